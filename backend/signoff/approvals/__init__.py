@@ -1,0 +1,1 @@
+"""The life of an approval: the service, and the rules that it applies."""

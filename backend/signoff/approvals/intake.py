@@ -1,0 +1,162 @@
+"""From a request as it arrived to what is kept of it: a safe presentation, and the bytes to bind."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from signoff import sanitize
+from signoff.protocol import errors, limits
+from signoff.protocol.approvals import (
+    DECISIONS,
+    Decision,
+    ExecPresentation,
+    Kind,
+    PluginPresentation,
+    Presentation,
+    Scope,
+    Variant,
+)
+from signoff.protocol.requests import Ask, ExecAsk, PluginAsk
+
+_EXEC_ID = re.compile(r"(?!\.{1,2}$|plugin:)[A-Za-z0-9._:-]{1,128}")
+_canonical = msgspec.json.Encoder(order="deterministic").encode
+
+
+def kind_of(ask: Ask) -> Kind:
+    return "exec" if isinstance(ask, ExecAsk) else "plugin"
+
+
+def requested_id(ask: Ask) -> str | None:
+    if not isinstance(ask, ExecAsk) or ask.id is None:
+        return None
+    if not _EXEC_ID.fullmatch(ask.id):
+        raise errors.invalid("id must be 1 to 128 of A-Z a-z 0-9 . _ : -, not . or .., and not begin with plugin:")
+    if ask.idempotency_key:
+        raise errors.invalid("id cannot be given with idempotencyKey, from which the gateway makes the id")
+    return ask.id
+
+
+def binding(ask: Ask) -> bytes:
+    """Exactly what will run, in one canonical form. Only its keyed hash is kept."""
+    bound: tuple[Any, ...]
+    if isinstance(ask, ExecAsk):
+        what = (ask.command, ask.command_argv, ask.system_run_plan)
+        bound = (*what, ask.env or {}, ask.node_id, ask.resolved_path, ask.files or {}, ask.reads_stdin)
+    else:
+        bound = (ask.title, ask.description, ask.detail, ask.plugin_id, ask.tool_name, ask.mcp_tool)
+    return _canonical((kind_of(ask), ask.cwd, ask.host, ask.scope, bound))
+
+
+def present(ask: Ask) -> Presentation:
+    return _present_exec(ask) if isinstance(ask, ExecAsk) else _present_plugin(ask)
+
+
+def source_session(ask: Ask) -> str | None:
+    plan = ask.system_run_plan if isinstance(ask, ExecAsk) else None
+    key = ask.session_key or (plan and plan.session_key)
+    return session_key(key, _agent(ask)) if key and key.strip() else None
+
+
+def session_key(raw: str, agent_id: str | None) -> str:
+    key = raw.strip().lower()
+    if not key:
+        raise errors.invalid("key is blank")
+    if not key.startswith("agent:"):
+        key = f"agent:{(agent_id or '').strip().lower() or 'main'}:{key}"
+    # Masking could make two keys one, so a key is only made visible.
+    return sanitize.reveal(key)
+
+
+def _present_exec(ask: ExecAsk) -> ExecPresentation:
+    plan = ask.system_run_plan
+    forms: dict[str, str] = {}
+    for field, label, text in (
+        ("command", "Command", ask.command),
+        ("commandArgv", "Arguments", sanitize.quote(ask.command_argv) if ask.command_argv else None),
+        ("systemRunPlan.commandText", "Planned command", plan.command_text if plan else None),
+        (
+            "systemRunPlan.argv",
+            "Planned arguments",
+            sanitize.quote(plan.argv) if plan and plan.argv else None,
+        ),
+    ):
+        if text is not None:
+            forms.setdefault(_within_limit(field, text), label)
+    blank_argv = ask.command_argv and not ask.command_argv[0].strip()
+    if not forms or blank_argv or not all(text.strip() for text in forms):
+        raise errors.invalid("command is missing or blank")
+
+    command, *variants = (Variant(label=label, text=sanitize.text(text)) for text, label in forms.items())
+    if plan and plan.cwd and ask.cwd and plan.cwd != ask.cwd:
+        variants.append(Variant(label="Planned directory", text=sanitize.line(plan.cwd)))
+    files = [
+        *(ask.files or ()),
+        *([plan.mutable_file_operand.path] if plan and plan.mutable_file_operand else []),
+    ]
+    once_only = ask.unavailable_decisions or (ask.ask or "").strip().lower() == "always"
+    return ExecPresentation(
+        command_text=command.text,
+        variants=tuple(variants),
+        command_preview=_optional(plan.command_preview if plan else None),
+        warning_text=_optional(ask.warning_text, sanitize.text),
+        cwd=_optional(ask.cwd or (plan.cwd if plan else None)),
+        host=_optional(ask.host),
+        node_id=_optional(ask.node_id),
+        agent_id=_optional(_agent(ask)),
+        env_keys=tuple(map(sanitize.line, sorted(ask.env or ()))),
+        resolved_path=_optional(ask.resolved_path),
+        bound_files=tuple(map(sanitize.line, files)),
+        reads_stdin=ask.reads_stdin,
+        scope=_scope(ask.scope),
+        allowed_decisions=("allow-once", "deny") if once_only else DECISIONS,
+    )
+
+
+def _present_plugin(ask: PluginAsk) -> PluginPresentation:
+    if not ask.title.strip():
+        raise errors.invalid("title is blank")
+    offered: list[Decision] = [*(ask.allowed_decisions or DECISIONS), "deny"]
+    tools = [ask.tool_name, f"{ask.mcp_tool.tool} on the MCP server {ask.mcp_tool.server}" if ask.mcp_tool else None]
+    return PluginPresentation(
+        title=sanitize.line(ask.title),
+        description=sanitize.text(ask.description),
+        detail=_optional(_within_limit("detail", ask.detail or ""), sanitize.text),
+        severity=ask.severity or "warning",
+        plugin_id=_optional(ask.plugin_id),
+        tool_name=_optional(": ".join(filter(None, tools))),
+        cwd=_optional(ask.cwd),
+        host=_optional(ask.host),
+        agent_id=_optional(ask.agent_id),
+        scope=_scope(ask.scope),
+        allowed_decisions=tuple(decision for decision in DECISIONS if decision in offered),
+    )
+
+
+def _agent(ask: Ask) -> str | None:
+    plan = ask.system_run_plan if isinstance(ask, ExecAsk) else None
+    return ask.agent_id or (plan.agent_id if plan else None)
+
+
+def _scope(scope: Scope | None) -> Scope | None:
+    if scope is None:
+        return None
+    clean: dict[str, Any] = {}
+    for name, value in asdict(scope).items():
+        if isinstance(value, str):
+            clean[name] = sanitize.line(value)
+        elif isinstance(value, tuple):
+            clean[name] = tuple(map(sanitize.line, value))
+    return replace(scope, **clean)
+
+
+def _optional(raw: str | None, clean: Callable[[str], str] = sanitize.line) -> str | None:
+    return clean(raw) if raw else None
+
+
+def _within_limit(field: str, text: str) -> str:
+    if len(text.encode()) > limits.TEXT_BYTES:
+        raise errors.invalid(f"{field} is over the limit of 256 KiB")
+    return text

@@ -1,0 +1,246 @@
+"""The life of an approval. Every surface reaches records through these methods, with a principal."""
+
+import asyncio
+import secrets
+import uuid
+from collections.abc import Awaitable, Callable, Container
+from contextlib import nullcontext
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from signoff.approvals import access, intake, rules
+from signoff.approvals.waiters import Attachments, Waiters
+from signoff.identity.keys import Keys
+from signoff.identity.principal import Principal
+from signoff.protocol import errors, limits
+from signoff.protocol.approvals import Kind
+from signoff.protocol.requests import Ask
+from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, Outcome, Position, Record, resolution_ref
+from signoff.store.approvals import CHUNK, ApprovalStore
+from signoff.store.rows import is_corrupt
+from signoff.store.wakeups import Change, Wakeup
+
+Filter = Callable[[Record], bool]
+Reader = Callable[[Position | None, int], Awaitable[list[Record]]]
+
+
+class Resolution(NamedTuple):
+    applied: bool
+    record: Record
+
+
+class ApprovalService:
+    def __init__(self, store: ApprovalStore, keys: Keys, clock: Clock, has_route: Filter) -> None:
+        """It must be the first to subscribe to wake-ups: a waiter is in place before anyone is told."""
+        self.epoch = store.epoch
+        self._store = store
+        self._keys = keys
+        self._clock = clock
+        self._has_route = has_route
+        self._waiters = Waiters()
+        self._attachments = Attachments(clock)
+        self._stopping = False
+        store.wakeups.subscribe(self._on_commit)
+
+    async def start(self) -> None:
+        await self._store.expire_overdue()
+        await self._store.cancel_orphans()
+
+    async def stop(self) -> None:
+        """Refuse new requests and cancel the pending ones, which wakes whoever waits on them."""
+        self._stopping = True
+        await self._store.expire_overdue()
+        await self._store.cancel_epoch()
+
+    async def ask(self, who: Principal, ask: Ask, *, ours: bool, accepted: Callable[[Record], None]) -> Record:
+        """Create a request or reattach to it, call `accepted` if it is pending, and wait for its end.
+
+        `ours` is a `signoff-v1` requester: it consumes its allows, and its request ends if it goes away.
+        """
+        if self._stopping:
+            raise errors.stopping()
+        draft = self._draft(who, ask, ours)
+        attached = self._attachments.attach(who.credential, draft.approval_id) if ours else nullcontext()
+        with attached, self._waiters.watch(draft.approval_id) as ended:
+            record = await self._create(who, draft, retry=ask.idempotency_key is not None)
+            if ask.replaces and record.pending:
+                await self._store.replace(ask.replaces, record)
+            if not record.pending:
+                return record
+            accepted(record)
+            return await ended
+
+    async def get(self, who: Principal, approval_id: str, kind: Kind | None = None) -> Record:
+        return await self._settle(_authorize(who, await self._store.get(approval_id), access.may_read, kind))
+
+    async def wait(self, who: Principal, approval_id: str, kind: Kind, *, ours: bool) -> Record:
+        attached = self._attachments.attach(who.credential, approval_id) if ours else nullcontext()
+        with attached, self._waiters.watch(approval_id) as ended:
+            record = await self.get(who, approval_id, kind)
+            return await ended if record.pending else record
+
+    def is_void(self, record: Record) -> bool:
+        """Whether this is an allow from a dead epoch. The record keeps it, but no wait may return it."""
+        return record.status == "allowed" and record.runtime_epoch != self.epoch
+
+    async def resolve(
+        self,
+        who: Principal,
+        key: str,
+        decision: str,
+        note: str | None,
+        offered: Callable[[Record], Container[str]],
+        per_kind: Kind | None = None,
+    ) -> Resolution:
+        """Answer by id or reference. `offered` gives the decisions that the caller could have been shown."""
+        rule = access.may_answer_per_kind if per_kind else access.may_answer
+        record = _authorize(who, await self._locate(key, or_ref=not per_kind), rule, per_kind)
+        return await self._end(record, rules.answer(who, decision, note, offered(record)))
+
+    async def cancel(self, who: Principal, approval_id: str) -> Resolution:
+        return await self._end(_authorize(who, await self._locate(approval_id), access.may_cancel), ABORTED)
+
+    async def cancel_all(self, credential: str) -> None:
+        await self._store.cancel_requester(credential)
+
+    async def consume(self, who: Principal, approval_id: str, about_to_run: Ask, nonce: str) -> Record:
+        """Redeem an allow, once. A retry with the same nonce gets the same success."""
+        _authorize(who, await self._locate(approval_id), access.owns)
+        digest, by = self._digest(about_to_run), self._keys.digest("nonce", nonce.encode())
+        applied, _, record = await self._store.consume(approval_id, digest, by)
+        if record is None:
+            raise errors.not_found()
+        if not applied and (reason := rules.why_unusable(record, digest, by, self.epoch)):
+            raise errors.unusable(reason)
+        return record
+
+    async def pending(
+        self, who: Principal, wanted: Filter, limit: int | None = None, after: Position | None = None
+    ) -> list[Record]:
+        """What `who` may review, soonest deadline first."""
+        return await self._collect(self._store.pending, who, wanted, limit, after)
+
+    async def history(self, who: Principal, wanted: Filter, limit: int, before: Position | None) -> list[Record]:
+        """What `who` may review and has ended, newest first."""
+        await self.expire_overdue()
+        return await self._collect(self._store.ended, who, wanted, limit, before)
+
+    async def expire_overdue(self) -> int | None:
+        """Returns the next deadline, if anything is pending."""
+        while (deadline := await self._store.next_deadline()) is not None and deadline <= self._clock():
+            await self._store.expire_overdue()
+        return deadline
+
+    async def cancel_abandoned(self) -> None:
+        async def cancel(credential: str, approval_id: str) -> None:
+            record = self._waiters.held(approval_id)
+            if record and record.consumable and record.requester_id == credential:
+                await self._store.end(approval_id, ABORTED)
+            self._attachments.forget(credential, approval_id)
+
+        await asyncio.gather(*(cancel(*key) for key in self._attachments.lapsed()))
+
+    async def wake_stragglers(self) -> None:
+        """A waiter still held well past its deadline missed its wake-up, so read its row again."""
+        for approval_id in self._waiters.due_before(self._clock() - limits.REATTACH_MS):
+            if (record := await self._store.get(approval_id)) and not record.pending:
+                self._waiters.release(record)
+
+    def _draft(self, who: Principal, ask: Ask, ours: bool) -> Record:
+        kind, now = intake.kind_of(ask), self._clock()
+        approval_id = intake.requested_id(ask) or self._new_id(who, kind, ask.idempotency_key)
+        presentation, session = intake.present(ask), intake.source_session(ask)
+        usual_wait = limits.DEFAULT_WAIT_MS if ours or kind == "exec" else limits.DEFAULT_V4_PLUGIN_WAIT_MS
+        record = Record(
+            approval_id=approval_id,
+            resolution_ref=resolution_ref(kind, approval_id),
+            kind=kind,
+            status="pending",
+            presentation=presentation,
+            source_agent_id=presentation.agent_id,
+            source_session_key=session,
+            audience=(session,) if session else (),
+            reviewers=access.reviewers_for(who, ask.approval_reviewer_device_ids),
+            requester_id=who.credential,
+            requester_name=who.name,
+            requester_device_id=who.device_id,
+            requester_connection=who.connection,
+            consumable=ours,
+            runtime_epoch=self.epoch,
+            binding_digest=self._digest(ask),
+            created_at_ms=now,
+            expires_at_ms=now + (ask.timeout_ms or usual_wait),
+            updated_at_ms=now,
+        )
+        if ask.require_delivery_route and not self._has_route(record):
+            return replace(record, resolved_at_ms=now, **asdict(NO_ROUTE))
+        return record
+
+    def _new_id(self, who: Principal, kind: Kind, idempotency_key: str | None) -> str:
+        # The same key gives the same id, so the primary key itself rules out a second card.
+        if idempotency_key:
+            bits = self._keys.digest("approval id", f"{who.credential}\0{idempotency_key}".encode())
+        else:
+            bits = secrets.token_hex(16)
+        return bits[:16] if kind == "exec" else f"plugin:{uuid.UUID(bits[:32], version=4)}"
+
+    async def _create(self, who: Principal, draft: Record, *, retry: bool) -> Record:
+        with self._waiters.room_for(draft):
+            created, record = await self._store.insert(draft)
+        if created:
+            return draft
+        if not (retry and record and access.owns(who, record)):
+            raise errors.invalid("id is taken by another approval")
+        if (record.binding_digest, record.reviewers) != (draft.binding_digest, draft.reviewers):
+            raise errors.invalid("idempotencyKey was already used for a different request")
+        return await self._settle(record)
+
+    async def _collect(
+        self, read: Reader, who: Principal, wanted: Filter, limit: int | None, start: Position | None
+    ) -> list[Record]:
+        found: list[Record] = []
+        size = min(limit or CHUNK, CHUNK)
+        while limit is None or len(found) < limit:
+            chunk, now = await read(start, size), self._clock()
+            unsound = {r.approval_id: r for r in chunk if rules.is_overdue(r, now) or (r.pending and is_corrupt(r))}
+            await asyncio.gather(*map(self._settle, unsound.values()))
+            found += (r for r in chunk if r.approval_id not in unsound and wanted(r) and access.may_review(who, r))
+            if len(chunk) < size:
+                break
+            start, size = chunk[-1].position, CHUNK
+        return found[:limit]
+
+    async def _locate(self, key: str, *, or_ref: bool = False) -> Record | None:
+        return self._waiters.held(key) or await self._store.get(key, or_ref=or_ref)
+
+    async def _settle(self, record: Record) -> Record:
+        """End a row that was read as pending but cannot be: it is overdue, or cannot be decoded."""
+        if record.pending and is_corrupt(record):
+            return (await self._end(record, CORRUPT)).record
+        if rules.is_overdue(record, self._clock()):
+            return (await self._end(record, None)).record
+        return record
+
+    async def _end(self, record: Record, outcome: Outcome | None) -> Resolution:
+        applied, _, current = await self._store.end(record.approval_id, outcome)
+        if current is None:
+            raise errors.not_found()
+        return Resolution(applied, current)
+
+    def _digest(self, ask: Ask) -> str:
+        return self._keys.digest("binding", intake.binding(ask))
+
+    def _on_commit(self, wakeup: Wakeup) -> None:
+        if not isinstance(wakeup, Change):
+            return
+        if wakeup.what == "requested":
+            self._waiters.hold(wakeup.record)
+        elif wakeup.what == "ended":
+            self._waiters.release(wakeup.record)
+
+
+def _authorize(who: Principal, record: Record | None, rule: access.Rule, kind: Kind | None = None) -> Record:
+    if record is None or not rule(who, record) or kind not in (None, record.kind):
+        raise errors.not_found()
+    return record

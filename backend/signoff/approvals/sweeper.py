@@ -1,0 +1,48 @@
+"""The work that falls due with no caller: expiry, abandoned requests and pruning."""
+
+import asyncio
+from contextlib import suppress
+
+from signoff.approvals.service import ApprovalService
+from signoff.protocol.errors import GatewayError
+from signoff.record import Clock
+from signoff.store.approvals import ApprovalStore
+from signoff.store.wakeups import Change, Wakeup
+
+LONGEST_SLEEP_MS = 1000
+"""Bounds how late the sweeper can be after the clock jumps, a write fails or a requester drops."""
+
+PRUNE_EVERY_SECONDS = 3600
+
+
+class Sweeper:
+    def __init__(self, service: ApprovalService, store: ApprovalStore, clock: Clock) -> None:
+        self._service = service
+        self._store = store
+        self._clock = clock
+        self._alarm = asyncio.Event()
+        store.wakeups.subscribe(self._on_commit)
+
+    async def watch_deadlines(self) -> None:
+        while True:
+            self._alarm.clear()
+            sleep_ms = LONGEST_SLEEP_MS
+            with suppress(GatewayError):  # The store has logged it, and the next round tries again.
+                await self._service.cancel_abandoned()
+                if (deadline := await self._service.expire_overdue()) is not None:
+                    sleep_ms = min(sleep_ms, deadline - self._clock())
+                await self._service.wake_stragglers()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(sleep_ms / 1000):
+                    await self._alarm.wait()
+
+    async def prune(self) -> None:
+        while True:
+            with suppress(GatewayError):
+                await self._store.prune()
+            await asyncio.sleep(PRUNE_EVERY_SECONDS)
+
+    def _on_commit(self, wakeup: Wakeup) -> None:
+        match wakeup:
+            case Change("requested", record) if record.expires_at_ms - self._clock() < LONGEST_SLEEP_MS:
+                self._alarm.set()

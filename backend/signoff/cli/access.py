@@ -1,0 +1,143 @@
+"""`pair`, `devices` and `token`."""
+
+import sys
+from argparse import Namespace
+
+from signoff.cli import terminal
+from signoff.cli.calls import call
+from signoff.cli.terminal import CommandError, local_time, print_json, print_table, say, styled
+from signoff.client.command import printable
+from signoff.client.target import Target
+from signoff.protocol.frames import Params
+from signoff.protocol.identity import (
+    ADMIN,
+    ByDevice,
+    ByToken,
+    Device,
+    Devices,
+    NewCode,
+    NewToken,
+    PairingCode,
+    RenameDevice,
+    Token,
+    Tokens,
+)
+
+
+def pair(args: Namespace) -> None:
+    role = "an admin" if args.admin else "a reviewer"
+    target = _granting("pairing", f"Make a code that pairs a browser as {role}?")
+    code = call(target, "device.pair.code", NewCode(admin=args.admin), PairingCode)
+    if args.json:
+        print_json(code)
+        return
+    print(f"\n  Open          {styled(code.phone_url or target.url + '/', 'bold')}")
+    print_code(code.code, role)
+    print_phone_help(code.phone_url, code.phone_command)
+
+
+def print_code(code: str, role: str) -> None:
+    print(f"  Pairing code  {styled(code, 'bold')}  {styled(f'(makes {role}; one use, ten minutes)', 'dim')}")
+
+
+def print_phone_help(url: str | None, command: str | None) -> None:
+    """The QR holds the plain address. A code never travels in a URL."""
+    print()
+    if url is None:
+        print(f"  A phone cannot reach this address. For one on your network, start with:\n  {command}\n")
+    elif sys.stdout.isatty():
+        import segno
+
+        segno.make_qr(url).terminal(compact=True, border=2)
+
+
+def list_devices(args: Namespace) -> None:
+    devices = _devices(Target.find("admin-token"))
+    if args.json:
+        print_json(devices)
+    elif devices:
+        rows = [
+            (
+                d.device_id[:12],
+                "admin" if ADMIN in d.scopes else "reviewer",
+                local_time(d.created_at_ms),
+                "yes" if d.connected else "no",
+                d.display_name,
+            )
+            for d in devices
+        ]
+        print_table(("ID", "ROLE", "PAIRED", "ONLINE", "NAME"), rows)
+    else:
+        print("No device is paired. Pair one with `signoff pair`.")
+
+
+def rename_device(args: Namespace) -> None:
+    target = Target.find("admin-token")
+    params = RenameDevice(device_id=_device(target, args.device).device_id, label=printable(args.name))
+    renamed = call(target, "device.pair.rename", params, dict[str, str])
+    _report(args, renamed, f"Renamed to {renamed['label']}.")
+
+
+def revoke_device(args: Namespace) -> None:
+    target = Target.find("admin-token")
+    device = _device(target, args.device)
+    revoked = call(target, "device.pair.remove", ByDevice(device_id=device.device_id), dict[str, str])
+    _report(args, revoked, f"Revoked {device.display_name}.")
+
+
+def create_token(args: Namespace) -> None:
+    power = "answer" if args.runtime else "make"
+    target = _granting("creating a token", f"Create a token that can {power} requests?")
+    reviewers = args.reviewer and [_device(target, wanted).device_id for wanted in args.reviewer]
+    params = NewToken(name=printable(args.name), role="runtime" if args.runtime else "agent", reviewers=reviewers)
+    token = call(target, "token.create", params, Token)
+    if not args.json:
+        say(f"Give this to {token.name} as SIGNOFF_TOKEN. It cannot be shown again.")
+    _report(args, token, str(token.token))
+
+
+def list_tokens(args: Namespace) -> None:
+    tokens = call(Target.find("admin-token"), "token.list", Params(), Tokens).tokens
+    if args.json:
+        print_json(tokens)
+    elif tokens:
+        rows = [
+            (t.name, t.role, local_time(t.created_at_ms), ", ".join(r[:12] for r in t.reviewers or ["any"]))
+            for t in tokens
+        ]
+        print_table(("NAME", "ROLE", "CREATED", "REVIEWERS"), rows)
+    else:
+        print("There are no tokens. Make one with `signoff token create NAME`.")
+
+
+def revoke_token(args: Namespace) -> None:
+    revoked = call(Target.find("admin-token"), "token.revoke", ByToken(name=printable(args.name)), dict[str, str])
+    _report(args, revoked, "Revoked. Its pending requests are cancelled.")
+
+
+def _granting(action: str, question: str) -> Target:
+    target = Target.find("admin-token")
+    if target.stored:
+        terminal.require_terminal(action)
+        terminal.confirm(question)
+    return target
+
+
+def _devices(target: Target) -> list[Device]:
+    return call(target, "device.pair.list", Params(), Devices).paired
+
+
+def _device(target: Target, typed: str) -> Device:
+    """A device by its name, or by the start of its id."""
+    wanted = typed.strip().casefold()
+    found = [d for d in _devices(target) if d.display_name.casefold() == wanted or d.device_id.startswith(wanted)]
+    if len(found) != 1 or not wanted:
+        raise CommandError(f"{typed!r} names {len(found) or 'no'} devices; see `signoff devices`")
+    return found[0]
+
+
+def _report(args: Namespace, result: object, sentence: str) -> None:
+    if args.json:
+        print_json(result)
+    else:
+        print(sentence)

@@ -1,0 +1,169 @@
+"""The command line's grammar. A command's module is imported only when that command runs."""
+
+import os
+import re
+from argparse import REMAINDER, SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable
+
+from signoff import __version__
+from signoff.protocol import limits
+
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
+_DURATION_PART = r"(\d+(?:\.\d+)?)(ms|[smhd]|$)"
+
+AddCommand = Callable[..., ArgumentParser]
+
+
+def duration(typed: str) -> float:
+    """Seconds, from `90`, `45s`, `10m` or `1h30m`."""
+    text = typed.lower().replace(" ", "")
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        raise ArgumentTypeError(f"{typed!r} is not a duration such as 90s, 10m or 1h30m")
+    seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
+    if not 1 <= seconds * 1000 <= limits.LONGEST_WAIT_MS:
+        raise ArgumentTypeError("the wait must be more than nothing, and at most 7 days")
+    return seconds
+
+
+def variable(typed: str) -> tuple[str, str]:
+    name, assigned, value = typed.partition("=")
+    if not name or not (assigned or name in os.environ):
+        raise ArgumentTypeError(f"{name!r} is not set; give NAME=VALUE")
+    return name, value if assigned else os.environ[name]
+
+
+def positive(typed: str) -> int:
+    if not typed.strip().isdecimal() or int(typed) < 1:
+        raise ArgumentTypeError(f"{typed!r} is not a whole number above zero")
+    return int(typed)
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="signoff",
+        description="Agents and scripts ask before they act, and a person answers.",
+        epilog="start here:\n  signoff serve\n  signoff run -- echo hello",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"signoff {__version__}")
+    add = _commands_of(parser, required=True)
+    _serving(add)
+    _asking(add)
+    _reviewing(add)
+    _access(add)
+    return parser
+
+
+def _commands_of(parent: ArgumentParser, *, required: bool) -> AddCommand:
+    commands = parent.add_subparsers(title="commands", metavar="COMMAND", required=required)
+
+    def add(name: str, handler: str, summary: str, example: str, *, json: bool = True) -> ArgumentParser:
+        parser = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"example:\n  signoff {example}",
+            formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        parser.set_defaults(handler=handler)
+        if json:
+            # Under `devices` and `token`, a subcommand must not undo a --json given before it.
+            default = False if required else SUPPRESS
+            parser.add_argument("--json", action="store_true", default=default, help="print the result as JSON")
+        return parser
+
+    return add
+
+
+def _serving(add: AddCommand) -> None:
+    example = "serve --host 0.0.0.0 --public-url http://laptop.local:7468"
+    serve = add("serve", "serving:serve", "run the gateway", example, json=False)
+    serve.add_argument("--host", help="the address to listen on (default 127.0.0.1)")
+    serve.add_argument("--port", type=int, help="the port to listen on (default 7468; 0 picks a free one)")
+    serve.add_argument("--base-path", metavar="PATH", help="serve under this path, such as /gate")
+    serve.add_argument("--public-url", metavar="URL", help="the address that links begin with")
+    serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
+
+
+def _asking(add: AddCommand) -> None:
+    run = add(
+        "run",
+        "asking:run",
+        "run a command if it is allowed",
+        "run --timeout 10m -- terraform apply",
+        json=False,
+    )
+    run.usage = "signoff run [options] -- COMMAND [ARGUMENT ...]"
+    run.add_argument("--warning", metavar="TEXT", help="a warning for the reviewer")
+    run.add_argument(
+        "--env",
+        type=variable,
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="a variable that matters: its name is shown and its value is bound",
+    )
+    run.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
+
+    ask = add(
+        "ask",
+        "asking:ask",
+        "exit 0 if a question is allowed",
+        'ask "Publish 2.0?" && make release',
+        json=False,
+    )
+    ask.add_argument("title", metavar="TITLE", help="the question")
+    ask.add_argument("--description", default="", metavar="TEXT", help="a paragraph under the title")
+    ask.add_argument("--detail", default="", metavar="TEXT", help="text to show verbatim, such as a plan")
+    ask.add_argument("--severity", type=str.lower, choices=["info", "warning", "critical"], default="info")
+
+    for parser in (run, ask):
+        wait = limits.DEFAULT_WAIT_MS / 1000
+        parser.add_argument("--timeout", type=duration, default=wait, help="how long to wait (default 30m)")
+        parser.add_argument("--require-route", action="store_true", help="refuse at once if no reviewer is connected")
+        parser.add_argument(
+            "--reviewer",
+            action="append",
+            metavar="ID",
+            help="a device, by its whole id, that alone may answer",
+        )
+        parser.add_argument("--agent", metavar="NAME", help="the agent that is asking")
+        parser.add_argument("--session", metavar="KEY", help="the session that it belongs to")
+
+
+def _reviewing(add: AddCommand) -> None:
+    add("pending", "reviewing:pending", "list what is waiting", "pending")
+    show = add("show", "reviewing:show", "show one request whole", "show 3f9c2a7be01d4c55")
+    approve = add("approve", "reviewing:approve", "allow a request, once", "approve 3f9c2a7be01d4c55")
+    deny = add("deny", "reviewing:deny", "deny a request", 'deny 3f9c2a7be01d4c55 --note "use staging"')
+    for parser in (show, approve, deny):
+        parser.add_argument("id", metavar="ID", help="the request's id or link")
+    for parser in (approve, deny):
+        parser.add_argument("--note", default="", metavar="TEXT", help="words for the requester")
+    history = add("history", "reviewing:history", "list what has ended, newest first", "history --limit 100")
+    history.add_argument("--limit", type=positive, default=50, metavar="N", help="how many (default 50)")
+
+
+def _access(add: AddCommand) -> None:
+    pair = add("pair", "access:pair", "make a code that pairs a browser", "pair")
+    pair.add_argument("--admin", action="store_true", help="make an admin, not a reviewer")
+
+    devices = add("devices", "access:list_devices", "list, rename and revoke paired devices", "devices")
+    add_device = _commands_of(devices, required=False)
+    add_device("list", "access:list_devices", "list paired devices", "devices list")
+    rename = add_device("rename", "access:rename_device", "rename a device", 'devices rename 8d41c0 "Work phone"')
+    revoke = add_device("revoke", "access:revoke_device", "sign a device out for good", "devices revoke 8d41c0")
+    for parser in (rename, revoke):
+        parser.add_argument("device", metavar="DEVICE", help="its name, or the start of its id")
+    rename.add_argument("name", metavar="NAME", help="the new name")
+
+    token = add("token", "access:list_tokens", "create, list and revoke tokens", "token create ci")
+    add_token = _commands_of(token, required=False)
+    add_token("list", "access:list_tokens", "list tokens", "token list")
+    create = add_token("create", "access:create_token", "make a token for an agent", "token create ci")
+    revoke = add_token("revoke", "access:revoke_token", "end a token and cancel its requests", "token revoke ci")
+    for parser in (create, revoke):
+        parser.add_argument("name", metavar="NAME", help="the name that reviewers see")
+    create.add_argument("--runtime", action="store_true", help="make a token that answers, and cannot ask or read")
+    create.add_argument("--reviewer", action="append", metavar="DEVICE", help="a device that alone may answer it")

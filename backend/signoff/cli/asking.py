@@ -1,0 +1,161 @@
+"""`run` and `ask`."""
+
+import asyncio
+import errno
+import os
+import signal
+import socket
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from signoff.cli.terminal import EXIT_NOT_ALLOWED, EXIT_USAGE, CommandError, die_by, say, styled
+from signoff.client import asking, command
+from signoff.client.command import printable
+from signoff.client.target import Target
+from signoff.protocol import wording
+from signoff.protocol.approvals import Approval
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.requests import Ask, PluginAsk
+
+_CREDENTIALS = ("SIGNOFF_TOKEN", "SIGNOFF_ADMIN_TOKEN")
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+EXIT_CANNOT_RUN = 126
+EXIT_NO_SUCH_COMMAND = 127
+
+
+def run(args: Namespace) -> NoReturn:
+    argv: list[str] = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not argv:
+        raise CommandError("give the command to run, as in: signoff run -- echo hello", EXIT_USAGE)
+    env = dict(args.env)
+    if (program := command.find_program(argv, env)) is None:
+        if "/" in argv[0] and Path(argv[0]).exists():
+            raise CommandError(f"{argv[0]!r} is not an executable file", EXIT_CANNOT_RUN)
+        raise CommandError(f"command not found: {argv[0]!r}", EXIT_NO_SUCH_COMMAND)
+
+    def describe() -> Ask:
+        # Looked up afresh, so that a program that has since appeared earlier on the PATH changes the binding.
+        return replace(command.describe(argv, command.find_program(argv, env), env), warning_text=args.warning)
+
+    _obtain(args, describe)
+    _become(program, argv, {k: v for k, v in (os.environ | env).items() if k not in _CREDENTIALS})
+
+
+def ask(args: Namespace) -> None:
+    question = PluginAsk(
+        title=printable(args.title),
+        description=printable(args.description),
+        detail=printable(args.detail) or None,
+        severity=args.severity,
+        cwd=printable(str(Path.cwd())),
+        host=printable(socket.gethostname()),
+        allowed_decisions=["allow-once", "deny"],
+    )
+    _obtain(args, lambda: question)
+
+
+def _obtain(args: Namespace, describe: Callable[[], Ask]) -> None:
+    """Return only with an allow that has been redeemed."""
+
+    def addressed() -> Ask:
+        return replace(
+            describe(),
+            agent_id=args.agent,
+            session_key=args.session,
+            approval_reviewer_device_ids=args.reviewer,
+            require_delivery_route=args.require_route,
+        )
+
+    try:
+        verdict = asyncio.run(_wait(Target.find("agent-token"), addressed, args.timeout))
+    except GatewayError as error:
+        raise CommandError(f"Not approved. The gateway refused the request: {error}", EXIT_NOT_ALLOWED) from None
+    if isinstance(verdict, signal.Signals):
+        say("Not approved. You stopped waiting, so the request is cancelled.")
+        die_by(verdict)
+    note = f" Note: {verdict.approval.note}" if verdict.approval.note else ""
+    if not verdict:
+        refusal = styled("Not approved.", "bad", sys.stderr)
+        raise CommandError(f"{refusal} {verdict.explanation}.{note}", EXIT_NOT_ALLOWED)
+    say(f"{styled(verdict.explanation, 'good', sys.stderr)}.{note}")
+
+
+async def _wait(target: Target, describe: Callable[[], Ask], timeout: float) -> asking.Verdict | signal.Signals:
+    loop, countdown = asyncio.get_running_loop(), _Countdown(target, timeout)
+    waiting = asyncio.create_task(asking.ask(target, describe, timeout, countdown))
+    received: list[signal.Signals] = []
+
+    def stop(number: signal.Signals) -> None:
+        received.append(number)
+        waiting.cancel()
+
+    # A signal that was ignored, as under nohup, stays so for the command too.
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            loop.add_signal_handler(number, stop, number)
+    while not waiting.done():
+        countdown.draw()
+        await asyncio.wait([waiting], timeout=0.5)
+    countdown.erase()
+    return received[0] if received else waiting.result()
+
+
+class _Countdown:
+    """The link, once for each request, and on a terminal a line that counts down beneath it."""
+
+    def __init__(self, target: Target, timeout: float) -> None:
+        self._target = target
+        self._deadline = time.monotonic() + timeout
+        self._announced: str | None = None
+        self._connected = True
+        self._animated = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+    def waiting(self, approval: Approval) -> None:
+        self._connected = True
+        if approval.id != self._announced:
+            self.erase()
+            again = "The gateway restarted, so this is a new request. " if self._announced else ""
+            say(f"{again}Waiting up to {self._left()} for approval:")
+            print(f"  {styled(self._target.link(approval), 'bold', sys.stderr)}", file=sys.stderr, flush=True)
+            self._announced = approval.id
+            self.draw()
+
+    def reconnecting(self) -> None:
+        if self._connected and self._announced and not self._animated:
+            say("The gateway is not answering; reconnecting.")
+        self._connected = False
+
+    def draw(self) -> None:
+        if self._animated and self._announced:
+            status = "Ctrl-C cancels" if self._connected else "reconnecting to the gateway"
+            line = styled(f"  {self._left()} left · {status}", "dim", sys.stderr)
+            print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def erase(self) -> None:
+        if self._animated and self._announced:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def _left(self) -> str:
+        return wording.countdown((self._deadline - time.monotonic()) * 1000)
+
+
+def _become(program: str, argv: list[str], env: dict[str, str]) -> NoReturn:
+    """Replace this process with the command, which so gets its streams, its signals and its exit status."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        try:
+            os.execve(program, argv, env)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            os.execve("/bin/sh", ["sh", program, *argv[1:]], env)  # A script with no #! line, as shells do.
+    except OSError as error:
+        raise CommandError(f"cannot run {program!r}: {error.strerror}", EXIT_CANNOT_RUN) from None

@@ -1,0 +1,28 @@
+"""Calling the gateway from a command that does a thing and exits."""
+
+import asyncio
+from typing import TypeVar
+
+from signoff.cli.terminal import CommandError
+from signoff.client.connection import open_connection
+from signoff.client.target import Target
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.frames import Payload
+
+T = TypeVar("T")
+
+
+def call(target: Target, method: str, params: Payload, returns: type[T]) -> T:
+    async def once() -> T:
+        async with open_connection(target) as connection:
+            return await connection.call(method, params, returns)
+
+    try:
+        return asyncio.run(once())
+    except GatewayError as error:
+        if error.reason == "AUTH_TOKEN_MISMATCH" and target.stored:
+            raise CommandError(
+                "the gateway does not know the stored admin token; if it was started with "
+                "SIGNOFF_ADMIN_TOKEN, set SIGNOFF_TOKEN to the same value"
+            ) from None
+        raise

@@ -1,0 +1,38 @@
+"""The entry point: run one command, and turn what goes wrong into a sentence and an exit status."""
+
+import signal
+import sys
+from importlib import import_module
+
+from signoff.cli.arguments import build_parser
+from signoff.cli.terminal import EXIT_FAILED, EXIT_NOT_ALLOWED, EXIT_UNREACHABLE, CommandError, die_by, say
+from signoff.client.target import UnreachableError
+from signoff.protocol.errors import GatewayError
+
+
+def main() -> None:
+    args = build_parser().parse_args()
+    module, _, function = args.handler.partition(":")
+    try:
+        getattr(import_module(f"signoff.cli.{module}"), function)(args)
+        sys.stdout.flush()
+    except CommandError as error:
+        _fail(error, error.status)
+    except UnreachableError as error:
+        _fail(error, EXIT_UNREACHABLE)
+    except GatewayError as error:
+        statuses = {
+            "UNAVAILABLE": EXIT_UNREACHABLE,
+            "MISSING_SCOPE": EXIT_NOT_ALLOWED,
+            "AUTH_TOKEN_MISMATCH": EXIT_NOT_ALLOWED,
+        }
+        _fail(error, statuses.get(error.reason, EXIT_FAILED))
+    except KeyboardInterrupt:
+        die_by(signal.SIGINT)
+    except BrokenPipeError:
+        die_by(signal.SIGPIPE)
+
+
+def _fail(error: Exception, status: int) -> None:
+    say(str(error))
+    raise SystemExit(status)

@@ -1,0 +1,74 @@
+"""`serve`."""
+
+import asyncio
+import gc
+import logging
+import os
+import shlex
+import shutil
+import signal
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import uvloop
+
+from signoff import __version__
+from signoff.cli.access import print_code, print_phone_help
+from signoff.cli.terminal import CommandError, styled
+from signoff.gateway import logs
+from signoff.gateway.core import Gateway
+from signoff.gateway.server import serving
+from signoff.protocol.errors import GatewayError
+from signoff.settings import Settings, load_settings
+from signoff.state import StartError, StateFolder
+
+log = logging.getLogger(__name__)
+
+
+def serve(args: Namespace) -> None:
+    state = StateFolder.locate()
+    flags = {name: getattr(args, name) for name in Settings.__struct_fields__}
+    logs.configure()
+    try:
+        uvloop.run(_serve(state, load_settings(state.config, os.environ, flags)))
+    except (StartError, GatewayError, OSError) as error:
+        raise CommandError(str(error)) from None
+
+
+async def _serve(state: StateFolder, settings: Settings) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    admin_token = os.environ.get("SIGNOFF_ADMIN_TOKEN", "").strip() or None
+    async with serving(state, settings, admin_token) as gateway:
+        gc.freeze()  # What start-up made lives for good, and need not be scanned while requests wait.
+        if sys.stdout.isatty():
+            await _welcome(gateway)
+        else:
+            log.info("gateway ready", extra={"fields": {"url": gateway.urls.local, "version": __version__}})
+        await stop.wait()
+
+
+async def _welcome(gateway: Gateway) -> None:
+    """For a terminal only, because a pairing code must not end up in a log."""
+    urls = gateway.urls
+    print(f"\n  {styled(f'Signoff {__version__}', 'good')} is ready.\n")
+    print(f"  Open          {styled(urls.phone or urls.local + '/', 'bold')}")
+    if gateway.settings.ui and not await gateway.identity.devices():
+        code, _ = await gateway.identity.new_code(admin=True)
+        print_code(code, "an admin")
+        print(f"  Then try      {styled(f'{_own_command()} run -- echo hello', 'bold')}")
+        print_phone_help(urls.phone, urls.phone_command.replace("signoff", _own_command(), 1))
+    else:
+        print()
+    sys.stdout.flush()
+
+
+def _own_command() -> str:
+    """What to type in another terminal to get this same program."""
+    script = Path(sys.argv[0])
+    if script.suffix == ".py":
+        return shlex.join([sys.executable, "-m", "signoff"])
+    on_path = shutil.which("signoff")
+    return "signoff" if on_path and script.samefile(on_path) else shlex.quote(str(script.absolute()))

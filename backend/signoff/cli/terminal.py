@@ -1,0 +1,73 @@
+"""Writing for a person at a terminal, and for a program behind a pipe."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal, NoReturn, TextIO
+
+import msgspec
+
+EXIT_FAILED = 1
+EXIT_USAGE = 2
+EXIT_UNREACHABLE = 69
+EXIT_NOT_ALLOWED = 77
+
+Style = Literal["bold", "dim", "good", "bad", "warning"]
+_SGR: dict[Style, str] = {"bold": "1", "dim": "2", "good": "32", "bad": "31", "warning": "33"}
+
+
+class CommandError(Exception):
+    def __init__(self, message: str, status: int = EXIT_FAILED) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def styled(text: str, style: Style, stream: TextIO | None = None) -> str:
+    return f"\x1b[{_SGR[style]}m{text}\x1b[0m" if has_colour(stream or sys.stdout) else text
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def say(message: str) -> None:
+    """Tell the person something, leaving stdout to the result."""
+    print(f"{styled('signoff:', 'dim', sys.stderr)} {message}", file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *rows)]
+    print(styled(lines[0], "dim"), *lines[1:], sep="\n")
+
+
+def local_time(ms: int) -> str:
+    return f"{datetime.fromtimestamp(ms / 1000, UTC).astimezone():%Y-%m-%d %H:%M}"
+
+
+def require_terminal(action: str) -> None:
+    """The stored admin token allows things only for a person, so that an agent cannot approve itself."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise CommandError(
+            f"refused: {action} with the stored admin token needs a confirmation typed on a terminal",
+            EXIT_NOT_ALLOWED,
+        )
+
+
+def confirm(question: str) -> None:
+    print(f"{styled(question, 'bold', sys.stderr)} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise CommandError("not confirmed; nothing was changed", EXIT_NOT_ALLOWED)
+
+
+def die_by(number: signal.Signals) -> NoReturn:
+    """End as the signal would have, so that a calling shell stops its own script too."""
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    raise SystemExit(128 + number)  # Reached only as process 1, which signals do not kill.

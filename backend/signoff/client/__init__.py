@@ -1,0 +1,1 @@
+"""Asking and reviewing from another process."""

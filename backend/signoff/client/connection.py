@@ -1,0 +1,100 @@
+"""One signed-in connection to a gateway, for one call at a time."""
+
+import asyncio
+import itertools
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed, InvalidMessage, WebSocketException
+
+from signoff import __version__
+from signoff.client.target import Target, UnreachableError, is_loopback
+from signoff.protocol import errors, limits
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.frames import PROTOCOL, SIGNOFF_CAP, Event, Payload, Response
+from signoff.protocol.identity import ADMIN_SCOPES, Auth, ClientInfo, Connect
+
+T = TypeVar("T")
+
+REPLY_SECONDS = 10
+
+_decode_frame = msgspec.json.Decoder(Response | Event).decode
+
+
+class DroppedError(UnreachableError):
+    """Something was there, and then the connection was lost. What was sent may have arrived."""
+
+
+class Connection:
+    def __init__(self, socket: ClientConnection, url: str) -> None:
+        self._socket = socket
+        self._url = url
+        self._ids = itertools.count(1)
+
+    async def call(self, method: str, params: Payload, returns: type[T]) -> T:
+        return await self.reply(await self.send(method, params), returns)
+
+    async def send(self, method: str, params: Payload) -> str:
+        request_id = str(next(self._ids))
+        frame = msgspec.json.encode({"type": "req", "id": request_id, "method": method, "params": params})
+        if len(frame) > limits.FRAME_BYTES:
+            raise errors.invalid("the request is over the limit of 2 MiB")
+        with _failing_closed(self._url):
+            await self._socket.send(frame, text=True)
+        return request_id
+
+    async def reply(self, request_id: str, returns: type[T], timeout: float = REPLY_SECONDS) -> T:
+        """The next reply to a request. Anything that is not exactly what was expected is an error."""
+        with _failing_closed(self._url):
+            async with asyncio.timeout(timeout):
+                while True:
+                    frame = _decode_frame(await self._socket.recv(decode=False))
+                    if isinstance(frame, Response) and frame.id == request_id:
+                        break
+            if not frame.ok:
+                raise GatewayError(frame.error) if frame.error else errors.invalid("the gateway refused")
+            return msgspec.json.decode(frame.payload, type=returns)
+
+
+@asynccontextmanager
+async def open_connection(target: Target) -> AsyncIterator[Connection]:
+    with _failing_closed(target.url):
+        socket = await connect(
+            target.socket_url,
+            compression=None,
+            max_size=None,
+            proxy=None if is_loopback(target.url) else True,
+            open_timeout=REPLY_SECONDS,
+            ping_interval=3,
+            ping_timeout=5,
+            close_timeout=1,
+        )
+    async with socket:
+        connection = Connection(socket, target.url)
+        hello = Connect(
+            min_protocol=PROTOCOL,
+            max_protocol=PROTOCOL,
+            client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode="cli"),
+            scopes=tuple(sorted(ADMIN_SCOPES)),
+            caps=(SIGNOFF_CAP,),
+            auth=Auth(token=target.token),
+        )
+        await connection.call("connect", hello, dict[str, Any])
+        yield connection
+
+
+@contextmanager
+def _failing_closed(url: str) -> Iterator[None]:
+    try:
+        yield
+    except (ConnectionClosed, ConnectionResetError, InvalidMessage, TimeoutError) as error:
+        raise DroppedError(f"lost the connection to {url}: {str(error) or 'no reply in time'}") from error
+    except OSError as error:
+        cause = "nothing is listening there" if isinstance(error, ConnectionRefusedError) else error
+        raise UnreachableError(f"cannot reach the gateway at {url}: {cause}") from error
+    except (WebSocketException, msgspec.DecodeError) as error:
+        raise UnreachableError(f"{url} did not answer as a Signoff gateway: {error}") from error

@@ -1,0 +1,1 @@
+"""The server: its method table, and the sockets and pages that call it."""

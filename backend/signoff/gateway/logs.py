@@ -1,0 +1,49 @@
+"""The log: one JSON object a line, on stderr. It never holds what a request says, or a credential."""
+
+import logging
+from datetime import UTC, datetime
+
+import msgspec
+
+from signoff.store.wakeups import Change, Wakeup
+
+log = logging.getLogger("signoff.transitions")
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info:
+            line["traceback"] = self.formatException(record.exc_info)
+        return msgspec.json.encode(line).decode()
+
+
+def configure() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonLines())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("signoff").setLevel(logging.INFO)
+    logging.getLogger("reactpy").handlers.clear()
+    logging.captureWarnings(True)
+
+
+def log_transition(wakeup: Wakeup) -> None:
+    if not isinstance(wakeup, Change):
+        log.info("credential revoked", extra={"fields": {"credential": wakeup.credential}})
+        return
+    what, record = wakeup
+    fields = {
+        "id": record.approval_id,
+        "kind": record.kind,
+        "session": record.source_session_key,
+        "status": record.status,
+        "reason": record.reason,
+        "latency_ms": record.updated_at_ms - record.created_at_ms,
+    }
+    step = what if what != "updated" else "asked again" if record.replaced_by else "consumed"
+    log.info(f"approval {step}", extra={"fields": fields})

@@ -1,0 +1,98 @@
+"""The `exec.` and `plugin.` methods of protocol v4: older shapes over the same service."""
+
+from functools import partial
+
+from signoff.gateway import v4
+from signoff.gateway.methods.approvals import offered
+from signoff.gateway.methods.call import READERS, REQUESTERS, REVIEWERS, Call, Method
+from signoff.protocol import errors, limits
+from signoff.protocol.approvals import DECISIONS, Kind
+from signoff.protocol.frames import Params
+from signoff.protocol.requests import Answer, Ask, ById, ExecAsk, PluginAsk
+from signoff.record import Record
+
+
+async def request(call: Call, params: Ask) -> object:
+    if isinstance(params, PluginAsk) and not call.peer.ours:
+        _hold_to_v4(params)
+
+    def accepted(record: Record) -> None:
+        if params.two_phase and call.interim:
+            call.interim({"status": "accepted", **_progress(call, record)})
+
+    record = await call.gateway.approvals.ask(call.who, params, ours=call.peer.ours, accepted=accepted)
+    return _verdict(call, record)
+
+
+async def wait_decision(kind: Kind, call: Call, params: ById) -> object:
+    record = await call.gateway.approvals.wait(call.who, params.id, kind, ours=call.peer.ours)
+    reason = "gateway-restart" if call.gateway.approvals.is_void(record) else record.reason
+    return _verdict(call, record) | {"terminalReason": reason}
+
+
+async def pending(kind: Kind, call: Call, _: Params) -> object:
+    records = await call.gateway.approvals.pending(call.who, lambda record: record.kind == kind)
+    return [v4.list_item(call.snapshot(record)) for record in records]
+
+
+async def resolve(kind: Kind, call: Call, params: Answer) -> object:
+    if params.decision not in DECISIONS:
+        raise errors.invalid(f"invalid decision: it must be one of {', '.join(DECISIONS)}")
+    applied, record = await call.gateway.approvals.resolve(
+        call.who, params.id, params.decision, params.note, partial(offered, call), per_kind=kind
+    )
+    if record.decision == params.decision:
+        return {"ok": True}
+    raise errors.not_on_offer(params.decision) if applied else errors.already_resolved(record.status)
+
+
+async def get_exec(call: Call, params: ById) -> object:
+    record = await call.gateway.approvals.get(call.who, params.id, "exec")
+    if not record.pending:
+        raise errors.not_found()
+    shown = v4.presentation(record.presentation)
+    names = ("commandText", "commandPreview", "allowedDecisions", "host", "nodeId", "agentId")
+    return {"id": record.approval_id, "expiresAtMs": record.expires_at_ms} | {name: shown[name] for name in names}
+
+
+async def no_system_approvals(_call: Call, _: Params) -> object:
+    """OpenClaw's CLI also lists a third kind, which only OpenClaw raises."""
+    return []
+
+
+def _hold_to_v4(ask: PluginAsk) -> None:
+    if len(ask.title) > limits.V4_TITLE_CHARS:
+        raise errors.invalid(f"title is over {limits.V4_TITLE_CHARS} characters")
+    if not 1 <= len(ask.description) <= limits.V4_DESCRIPTION_CHARS:
+        raise errors.invalid(f"description must be 1 to {limits.V4_DESCRIPTION_CHARS} characters")
+
+
+def _progress(call: Call, record: Record) -> v4.Json:
+    reply: v4.Json = {
+        "id": record.approval_id,
+        "createdAtMs": record.created_at_ms,
+        "expiresAtMs": record.expires_at_ms,
+    }
+    return reply | {"approval": call.snapshot(record)} if call.peer.ours else reply
+
+
+def _verdict(call: Call, record: Record) -> v4.Json:
+    undecided = record.reason == "no-route" or call.gateway.approvals.is_void(record)
+    return _progress(call, record) | {"decision": None if undecided else record.decision}
+
+
+def _methods_of(kind: Kind, ask: type[Ask]) -> tuple[Method, ...]:
+    return (
+        Method(f"{kind}.approval.request", REQUESTERS, ask, request, waits=True),
+        Method(f"{kind}.approval.waitDecision", READERS, ById, partial(wait_decision, kind), waits=True),
+        Method(f"{kind}.approval.list", REVIEWERS, Params, partial(pending, kind)),
+        Method(f"{kind}.approval.resolve", REVIEWERS, Answer, partial(resolve, kind)),
+    )
+
+
+METHODS = (
+    *_methods_of("exec", ExecAsk),
+    *_methods_of("plugin", PluginAsk),
+    Method("exec.approval.get", READERS, ById, get_exec),
+    Method("openclaw.approval.list", REVIEWERS, Params, no_system_approvals),
+)

@@ -1,0 +1,63 @@
+"""One signed-in connection, whichever surface it came through."""
+
+from abc import ABC, abstractmethod
+from asyncio import get_running_loop
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+import msgspec
+
+from signoff.identity.principal import Principal
+from signoff.protocol.frames import SIGNOFF_CAP
+
+
+class Broadcast:
+    """An event, encoded at most once however many connections hear it."""
+
+    def __init__(self, name: str, payload: object) -> None:
+        self.name = name
+        self.payload = payload
+
+    @cached_property
+    def unsequenced(self) -> str:
+        """The frame, up to the value of its `seq`."""
+        return f'{{"type":"event","event":"{self.name}","payload":{msgspec.json.encode(self.payload).decode()},"seq":'
+
+
+class Peer(ABC):
+    def __init__(self, principal: Principal, caps: Iterable[str]) -> None:
+        self.principal = principal
+        self.caps = frozenset(caps)
+        self.ours = SIGNOFF_CAP in self.caps
+        self.revoked = False
+        self._replays = 0
+        self._deferred: list[Broadcast] = []
+
+    def hear(self, event: Broadcast) -> None:
+        if self._replays:
+            self._deferred.append(event)
+        else:
+            self.deliver(event)
+
+    @contextmanager
+    def replaying(self) -> Iterator[None]:
+        """Keep events back until just after the reply, which would otherwise undo newer news."""
+        self._replays += 1
+        try:
+            yield
+        finally:
+            get_running_loop().call_soon(self._resume)
+
+    def _resume(self) -> None:
+        self._replays -= 1
+        deferred, self._deferred = self._deferred, []
+        for event in deferred:
+            self.hear(event)
+
+    @abstractmethod
+    def deliver(self, event: Broadcast) -> None:
+        """Queue an event without blocking. A peer that cannot keep up must close."""
+
+    @abstractmethod
+    def close(self, code: int, reason: str) -> None: ...

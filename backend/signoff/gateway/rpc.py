@@ -1,0 +1,170 @@
+"""The Gateway v4 socket: sign-in, then requests that run side by side."""
+
+import asyncio
+import itertools
+import logging
+import secrets
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from signoff import __version__
+from signoff.gateway.core import Gateway
+from signoff.gateway.hub import EVENTS
+from signoff.gateway.line import POLICY_VIOLATION, ClosedError, Line
+from signoff.gateway.methods import METHODS, dispatch
+from signoff.gateway.methods.call import Call
+from signoff.gateway.peer import Broadcast, Peer
+from signoff.identity.principal import Principal
+from signoff.protocol import errors, limits
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.frames import PROTOCOL, Request
+from signoff.protocol.identity import Connect
+
+log = logging.getLogger(__name__)
+
+TICK_MS = 15_000
+
+_decode_request = msgspec.json.Decoder(Request).decode
+
+
+class _Addressed(msgspec.Struct):
+    """Enough of a faulty request to answer it."""
+
+    id: str
+
+
+class SocketPeer(Peer):
+    def __init__(self, gateway: Gateway, line: Line, principal: Principal, caps: tuple[str, ...]) -> None:
+        super().__init__(principal, caps)
+        self._gateway = gateway
+        self._line = line
+        self._sequence = itertools.count(1)
+        self._calls: dict[asyncio.Task[None], bool] = {}
+
+    def deliver(self, event: Broadcast) -> None:
+        self._line.send(f"{event.unsequenced}{next(self._sequence)}}}")
+
+    def close(self, code: int, reason: str) -> None:
+        self._line.close(code, reason)
+
+    async def serve(self) -> None:
+        ticking = asyncio.create_task(self._tick())
+        try:
+            with self._gateway.hub.joined(self):
+                while True:
+                    if request := _parse(self._line, await self._line.receive()):
+                        self._start(request)
+        finally:
+            ticking.cancel()
+            await self._wind_down()
+
+    def _start(self, request: Request) -> None:
+        if len(self._calls) >= limits.CALLS_IN_FLIGHT:
+            _refuse(self._line, request.id, errors.unavailable("too many calls are running on this connection"))
+            return
+        task = asyncio.create_task(self._answer(request))
+        self._calls[task] = request.method in METHODS and METHODS[request.method].waits
+        task.add_done_callback(self._calls.pop)
+
+    async def _answer(self, request: Request) -> None:
+        reply = partial(_reply, self._line, request.id)
+        try:
+            reply(await dispatch(Call(self._gateway, self, reply), request.method, request.params))
+        except GatewayError as error:
+            _refuse(self._line, request.id, error)
+        except Exception:
+            log.exception("call failed", extra={"fields": {"method": request.method}})
+            _refuse(self._line, request.id, errors.unavailable("the gateway failed; see its log"))
+
+    async def _wind_down(self) -> None:
+        """End the waits. An answer that was sent just before the socket closed still counts."""
+        await asyncio.sleep(0)
+        for task, waits in self._calls.items():
+            if waits:
+                task.cancel()
+        if self._calls:
+            await asyncio.wait(list(self._calls))
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_MS / 1000)
+            self.deliver(Broadcast("tick", {"ts": self._gateway.clock()}))
+
+
+async def converse(gateway: Gateway, line: Line, address: str) -> None:
+    nonce = secrets.token_urlsafe(16)
+    challenge = {"nonce": nonce, "ts": gateway.clock()}
+    _send(line, {"type": "event", "event": "connect.challenge", "payload": challenge})
+    if (request := _parse(line, await line.receive_first())) is None:
+        raise ClosedError(POLICY_VIOLATION, "the first request must be connect")
+    try:
+        connect = _connect_params(request)
+        principal, device_token = await gateway.identity.sign_in(connect, nonce, address)
+    except GatewayError as error:
+        log.warning("sign-in refused", extra={"fields": {"address": address, "reason": error.reason}})
+        _refuse(line, request.id, error)
+        raise ClosedError(POLICY_VIOLATION, f"sign-in refused: {error.reason}") from None
+    _reply(line, request.id, _hello(gateway, principal, device_token))
+    await SocketPeer(gateway, line, principal, connect.caps).serve()
+
+
+def _connect_params(request: Request) -> Connect:
+    if request.method != "connect":
+        raise errors.invalid("the first request must be connect")
+    try:
+        connect = msgspec.json.decode(request.params, type=Connect)
+    except msgspec.DecodeError as error:
+        raise errors.invalid(f"invalid connect params: {error}") from None
+    if not connect.min_protocol <= PROTOCOL <= connect.max_protocol:
+        message = f"protocol mismatch: this gateway speaks version {PROTOCOL}"
+        raise errors.invalid(message, code="PROTOCOL_MISMATCH", expectedProtocol=PROTOCOL)
+    return connect
+
+
+def _hello(gateway: Gateway, principal: Principal, device_token: str | None) -> dict[str, Any]:
+    auth = {"role": "operator", "scopes": sorted(principal.scopes)}
+    return {
+        "type": "hello-ok",
+        "protocol": PROTOCOL,
+        "server": {"version": __version__, "bootId": gateway.approvals.epoch, "connId": principal.connection},
+        "features": {"methods": list(METHODS), "events": EVENTS},
+        "snapshot": {
+            "presence": [],
+            "health": {},
+            "stateVersion": {"presence": 0, "health": 0},
+            "uptimeMs": max(0, gateway.clock() - gateway.started_at_ms),
+        },
+        "auth": auth | {"deviceToken": device_token} if device_token else auth,
+        "policy": {
+            "maxPayload": limits.FRAME_BYTES,
+            "maxBufferedBytes": limits.UNSENT_BYTES,
+            "tickIntervalMs": TICK_MS,
+        },
+    }
+
+
+def _parse(line: Line, frame: str | bytes) -> Request | None:
+    """A faulty request is answered if it has an id. Without one, all that can be done is to close."""
+    try:
+        return _decode_request(frame)
+    except (ValueError, RecursionError) as fault:
+        error = errors.invalid(f"invalid request frame: {fault}")
+    try:
+        _refuse(line, msgspec.json.decode(frame, type=_Addressed).id, error)
+    except (ValueError, RecursionError):
+        raise ClosedError(POLICY_VIOLATION, str(error).encode("ascii", "replace")[:120].decode()) from None
+    return None
+
+
+def _reply(line: Line, request_id: str, payload: object) -> None:
+    _send(line, {"type": "res", "id": request_id, "ok": True, "payload": payload})
+
+
+def _refuse(line: Line, request_id: str, error: GatewayError) -> None:
+    _send(line, {"type": "res", "id": request_id, "ok": False, "error": error.shape})
+
+
+def _send(line: Line, frame: dict[str, Any]) -> None:
+    line.send(msgspec.json.encode(frame).decode())

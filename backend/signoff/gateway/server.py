@@ -1,0 +1,85 @@
+"""Running the gateway on a port, from a clean start to a graceful stop."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+from msgspec.structs import replace
+
+from signoff.gateway.app import create_app
+from signoff.gateway.core import Gateway, open_gateway
+from signoff.identity.keys import Keys
+from signoff.protocol import limits
+from signoff.record import Clock, system_clock
+from signoff.settings import Settings
+from signoff.state import StartError, StateFolder
+from signoff.store.database import open_database
+
+_LAST_WORDS_SECONDS = 0.05
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are the caller's: pending requests must be cancelled before their sockets close."""
+        yield
+
+
+@asynccontextmanager
+async def serving(
+    state: StateFolder, settings: Settings, admin_token: str | None = None, clock: Clock = system_clock
+) -> AsyncIterator[Gateway]:
+    """A gateway that is taking connections. `admin_token` replaces the stored one, and is not stored."""
+    state.prepare()
+    async with open_database(state.database) as database:
+        with _listen(settings) as listener:
+            keys = Keys(
+                admin_token or state.secret("admin-token"),
+                state.secret("agent-token"),
+                state.secret("secret-key"),
+            )
+            settings = replace(settings, port=listener.getsockname()[1])
+            async with open_gateway(database, settings, keys, clock) as gateway:
+                state.write("address", gateway.urls.local)
+                server = _Server(_config(gateway))
+                running = asyncio.create_task(server.serve([listener]), name="server")
+                gateway.tasks.append(running)
+                try:
+                    yield gateway
+                finally:
+                    await gateway.stop()
+                    await asyncio.sleep(_LAST_WORDS_SECONDS)
+                    server.should_exit = True
+                    await running
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server(
+            (settings.host, settings.port), family=family, backlog=2048, dualstack_ipv6=settings.host == "::"
+        )
+    except OSError as error:
+        where = f"{settings.host} port {settings.port}"
+        raise StartError(f"cannot listen on {where}: {error.strerror}; choose another --host or --port") from None
+
+
+def _config(gateway: Gateway) -> uvicorn.Config:
+    return uvicorn.Config(
+        create_app(gateway),
+        interface="asgi3",
+        http="httptools",
+        ws="websockets-sansio",
+        ws_max_size=limits.FRAME_BYTES,
+        ws_per_message_deflate=False,
+        ws_ping_interval=10,
+        ws_ping_timeout=10,
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=3,
+    )

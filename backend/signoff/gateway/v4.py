@@ -1,0 +1,127 @@
+"""Narrowing a snapshot to exactly the shapes of protocol v4, whose schemas forbid any other field."""
+
+from typing import Any
+
+import msgspec
+
+from signoff.protocol import limits
+from signoff.protocol.approvals import Approval, ExecPresentation, PluginPresentation, Presentation, Scope
+from signoff.protocol.wording import CUT, notices
+
+Json = dict[str, Any]
+
+_SCOPE_CHARS = {"amount": 40, "currency": 12, "command": 256}
+
+
+class _Cutter:
+    """Cuts text to v4's lengths, and remembers whether it had to."""
+
+    cut = False
+
+    def text(self, text: str, most: int) -> str:
+        if len(text) <= most:
+            return text
+        self.cut = True
+        return text[: most - len(CUT)] + CUT
+
+    def scope(self, scope: Scope) -> Json:
+        fields: Json = msgspec.to_builtins(scope)
+        for name, value in fields.items():
+            if isinstance(value, str):
+                fields[name] = self.text(value, _SCOPE_CHARS.get(name, 128))
+            elif name == "recipients":
+                fields[name] = [self.text(recipient, 128) for recipient in value]
+        return fields
+
+
+def presentation(shown: Presentation) -> Json:
+    """A copy that had to be cut offers only deny."""
+    cutter = _Cutter()
+    narrow = _exec(shown) if isinstance(shown, ExecPresentation) else _plugin(shown, cutter)
+    if shown.scope:
+        narrow["scope"] = cutter.scope(shown.scope)
+    narrow["agentId"] = shown.agent_id
+    narrow["allowedDecisions"] = ("deny",) if cutter.cut else shown.allowed_decisions
+    return narrow
+
+
+def snapshot(approval: Approval, *, attributed: bool = False) -> Json:
+    """`attributed` adds where an ended approval came from and who ended it, as history has it."""
+    narrow: Json = {
+        "id": approval.id,
+        "status": approval.status,
+        "presentation": presentation(approval.presentation),
+        "urlPath": approval.url_path,
+        "createdAtMs": approval.created_at_ms,
+        "expiresAtMs": approval.expires_at_ms,
+    }
+    if approval.resolver:
+        narrow |= {"resolvedAtMs": approval.resolved_at_ms, "reason": approval.reason}
+        if approval.decision:
+            narrow["decision"] = approval.decision
+        if attributed:
+            resolver = msgspec.structs.replace(approval.resolver, name=None, surface=None)
+            narrow |= {"source": approval.source, "resolver": resolver}
+    return narrow
+
+
+def request(approval: Approval) -> Json:
+    """The `request` of the per-kind lists and events."""
+    shown = approval.presentation
+    fields = presentation(shown)
+    del fields["kind"]
+    fields |= {"cwd": shown.cwd, "sessionKey": approval.source.session_key}
+    if isinstance(shown, ExecPresentation):
+        command = fields.pop("commandText")
+        fields |= {"command": command, "envKeys": shown.env_keys, "resolvedPath": shown.resolved_path}
+    return fields
+
+
+def list_item(approval: Approval) -> Json:
+    return {
+        "id": approval.id,
+        "approvalKind": approval.kind,
+        "request": request(approval),
+        "createdAtMs": approval.created_at_ms,
+        "expiresAtMs": approval.expires_at_ms,
+    }
+
+
+def resolved(approval: Approval) -> Json:
+    return {
+        "id": approval.id,
+        "decision": approval.decision or "deny",
+        "resolvedBy": approval.resolver and approval.resolver.name,
+        "ts": approval.resolved_at_ms,
+        "request": request(approval),
+    }
+
+
+def _exec(shown: ExecPresentation) -> Json:
+    # v4 has one field for the command and one for warnings, and its clients draw the first on one line.
+    command, warning = shown.command_text, shown.warning_text
+    if shown.variants or shown.reads_stdin:
+        command += "".join(f"  [{variant.label}: {variant.text}]" for variant in shown.variants)
+        warning = " ".join(notice.text for notice in notices(shown) if notice.severity != "info")
+    return {
+        "kind": "exec",
+        "commandText": command.replace("\n", r"\u{A}"),
+        "commandPreview": shown.command_preview,
+        "warningText": warning,
+        "host": shown.host,
+        "nodeId": shown.node_id,
+    }
+
+
+def _plugin(shown: PluginPresentation, cutter: _Cutter) -> Json:
+    narrow: Json = {
+        "kind": "plugin",
+        "title": cutter.text(shown.title, limits.V4_TITLE_CHARS),
+        "description": cutter.text(shown.description or shown.title, limits.V4_DESCRIPTION_CHARS),
+        "severity": shown.severity,
+        "pluginId": shown.plugin_id,
+        "toolName": shown.tool_name,
+    }
+    if shown.detail:
+        narrow["detail"] = cutter.text(shown.detail, limits.V4_DETAIL_CHARS)
+    return narrow

@@ -1,0 +1,34 @@
+"""The snapshot of a record. Everything that leaves the gateway is this, or is narrowed from it in `v4`."""
+
+from signoff.gateway.urls import Urls
+from signoff.protocol.approvals import Approval, Resolver, Source
+from signoff.record import Record
+
+
+def snapshot(record: Record, urls: Urls) -> Approval:
+    path = urls.approve_path(record.approval_id)
+    resolver = record.resolver_kind and Resolver(
+        kind=record.resolver_kind,
+        id=record.resolver_id,
+        name=record.resolver_name,
+        surface=record.resolver_surface,
+    )
+    return Approval(
+        id=record.approval_id,
+        status=record.status,
+        presentation=record.presentation,
+        url_path=path,
+        url=urls.absolute(path),
+        requester=record.requester_name,
+        source=Source(agent_id=record.source_agent_id, session_key=record.source_session_key),
+        created_at_ms=record.created_at_ms,
+        expires_at_ms=record.expires_at_ms,
+        resolved_at_ms=record.resolved_at_ms,
+        decision=record.decision,
+        reason=record.reason,
+        note=record.note,
+        resolver=resolver,
+        consumable=record.consumable,
+        consumed_at_ms=record.consumed_at_ms,
+        replaced_by=record.replaced_by,
+    )

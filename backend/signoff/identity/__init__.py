@@ -1,0 +1,1 @@
+"""Who is calling: tokens, devices and pairing."""

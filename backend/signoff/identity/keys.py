@@ -1,0 +1,30 @@
+"""The gateway's own secrets, and the hashes that stand in for secrets in the database."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Keys:
+    admin_token: str = field(repr=False)
+    agent_token: str = field(repr=False)
+    secret: str = field(repr=False)
+
+    def digest(self, purpose: str, data: bytes) -> str:
+        """A keyed hash, for input that could be guessed from a plain one: a command, or a short code."""
+        return hashlib.blake2b(data, key=self._key, person=purpose.encode(), digest_size=32).hexdigest()
+
+    @cached_property
+    def _key(self) -> bytes:
+        return hashlib.sha256(self.secret.encode()).digest()
+
+
+def token_hash(token: str) -> str:
+    """Tokens are random and long, so they need no key, and a restored database alone still knows them."""
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def browser_id(key: str) -> str:
+    """The prefix keeps a browser from choosing a key that gives it the id of an Ed25519 device."""
+    return token_hash(f"signoff browser key, not a public key:{key}")

@@ -1,0 +1,238 @@
+"""Turning credentials into principals, and issuing and revoking them."""
+
+import hmac
+import re
+import secrets
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, cast
+
+from msgspec.structs import replace
+
+from signoff import sanitize
+from signoff.identity import codes, proof
+from signoff.identity.keys import Keys, browser_id, token_hash
+from signoff.identity.principal import Principal
+from signoff.protocol import errors, limits
+from signoff.protocol.approvals import Surface
+from signoff.protocol.identity import (
+    ADMIN,
+    ADMIN_SCOPES,
+    APPROVALS,
+    REVIEWER_SCOPES,
+    Connect,
+    DeviceProof,
+    NewToken,
+    Token,
+    TokenRole,
+)
+from signoff.record import Clock
+from signoff.state import new_token
+from signoff.store.identity import IdentityStore
+from signoff.store.models import DeviceRow, TokenRow
+from signoff.store.wakeups import Revoked, Wakeup
+
+_TOKEN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+_BUILT_IN_NAMES = ("admin", "local")
+
+
+class SignedIn(NamedTuple):
+    principal: Principal
+    device_token: str | None = None
+    """Set if this sign-in paired a device."""
+
+
+class _Newcomer(NamedTuple):
+    device_id: str
+    name: str
+    public_key: str | None
+    token: str
+
+
+class IdentityService:
+    def __init__(self, store: IdentityStore, keys: Keys, clock: Clock) -> None:
+        self._store = store
+        self._keys = keys
+        self._clock = clock
+        self._guesses = codes.Guesses()
+        self._revocations = 0
+        store.wakeups.subscribe(self._count_revocation)
+
+    async def sign_in(self, connect: Connect, nonce: str, address: str) -> SignedIn:
+        """A connection gets the scopes that it asks for, within what its credential holds."""
+        if connect.device:
+            proof.verify(connect, connect.device, nonce, self._clock())
+        principal, device_token = await self._authenticate(connect, address)
+        asked = ADMIN_SCOPES.intersection(connect.scopes)
+        scopes = frozenset(filter(principal.has, asked))
+        surface: Surface = "terminal" if connect.client.mode == "cli" else "socket"
+        return SignedIn(replace(principal, scopes=scopes, surface=surface), device_token)
+
+    async def browser(self, cookie: str, key: str | None) -> Principal | None:
+        """The browser that holds this cookie. Without `key` the caller must let it read, and no more."""
+        row = await self._lookup(cookie)
+        if not isinstance(row, DeviceRow) or row.public_key is not None:
+            return None
+        if key is not None and not hmac.compare_digest(browser_id(key), row.device_id):
+            return None
+        return replace(_principal(row), surface="page")
+
+    async def pair_browser(self, code: str, key: str, name: str, address: str) -> str:
+        """Use up a code, and return the value of the cookie."""
+        newcomer = _Newcomer(browser_id(key), name, None, new_token("browser"))
+        await self._redeem(code, newcomer, address)
+        return newcomer.token
+
+    async def new_code(self, *, admin: bool) -> tuple[str, int]:
+        """A code, and when it expires."""
+        code, now = codes.new_code(), self._clock()
+        await self._store.add_code(self._code_hash(code), admin, now + limits.PAIRING_CODE_MS, now)
+        self._guesses.reset()
+        return code, now + limits.PAIRING_CODE_MS
+
+    async def devices(self) -> Sequence[DeviceRow]:
+        return await self._store.devices()
+
+    async def rename_device(self, device_id: str, name: str) -> str:
+        if not name.strip():
+            raise errors.invalid("label is blank")
+        if not await self._store.rename_device(device_id, shown := sanitize.line(name.strip())):
+            raise errors.invalid("deviceId is not a paired device")
+        return shown
+
+    async def revoke_device(self, device_id: str) -> None:
+        if not await self._store.remove_device(device_id):
+            raise errors.invalid("deviceId is not a paired device")
+
+    async def tokens(self) -> list[Token]:
+        return [_describe(row) for row in await self._store.tokens()]
+
+    async def create_token(self, wanted: NewToken) -> Token:
+        name = wanted.name.strip().lower()
+        if not _TOKEN_NAME.fullmatch(name):
+            raise errors.invalid("name must be 1 to 64 letters, digits and . _ -, and begin with a letter or digit")
+        if wanted.reviewers is not None:
+            if wanted.role != "agent" or not wanted.reviewers:
+                raise errors.invalid("reviewers is for agent tokens, and must name at least one device")
+            if set(wanted.reviewers) - {device.device_id for device in await self.devices()}:
+                raise errors.invalid("reviewers names a device that is not paired; see `signoff devices`")
+        secret = new_token(wanted.role)
+
+        def token() -> TokenRow:
+            return TokenRow(
+                token_id=f"token:{secrets.token_hex(8)}",
+                name=name,
+                role=wanted.role,
+                token_hash=token_hash(secret),
+                reviewers=wanted.reviewers,
+                created_at_ms=self._clock(),
+            )
+
+        if name in _BUILT_IN_NAMES or not (row := await self._store.add_token(name, token)):
+            raise errors.invalid(f"name {name} is taken by another token")
+        return replace(_describe(row), token=secret)
+
+    async def revoke_token(self, name: str) -> str:
+        """Returns the credential that it was."""
+        if not (removed := await self._store.remove_token(name.strip().lower())):
+            raise errors.invalid("name is not that of a token; see `signoff token list`")
+        return removed[0]
+
+    async def _authenticate(self, connect: Connect, address: str) -> SignedIn:
+        auth, device = connect.auth, connect.device
+        if auth.approval_runtime_token:
+            row = await self._lookup(auth.approval_runtime_token)
+            if isinstance(row, TokenRow) and row.role == "runtime":
+                return SignedIn(_principal(row))
+            raise errors.wrong_token()
+        for secret in filter(None, (auth.token, auth.password, auth.device_token)):
+            if _same(secret, self._keys.admin_token):
+                return await self._pair_as_asked(connect, device) if device else SignedIn(_built_in("admin"))
+            if _same(secret, self._keys.agent_token):
+                return SignedIn(_built_in("local"))
+            row = await self._lookup(secret)
+            if isinstance(row, TokenRow) or (row and device and device.id == row.device_id):
+                return SignedIn(_principal(row))
+        if not auth.bootstrap_token:
+            raise errors.wrong_token()
+        if not device:
+            raise errors.bad_device("is required with a pairing code")
+        newcomer = _newcomer(connect, device)
+        return SignedIn(_principal(await self._redeem(auth.bootstrap_token, newcomer, address)), newcomer.token)
+
+    async def _pair_as_asked(self, connect: Connect, device: DeviceProof) -> SignedIn:
+        """A device that brings the admin token keeps only the scopes that it asked for."""
+        newcomer = _newcomer(connect, device)
+        row = await self._store.pair(lambda: self._device(newcomer, ADMIN_SCOPES.intersection(connect.scopes)))
+        return SignedIn(_principal(row), newcomer.token)
+
+    async def _redeem(self, code: str, newcomer: _Newcomer, address: str) -> DeviceRow:
+        self._guesses.admit(address, now := self._clock())
+        row = await self._store.pair_by_code(
+            self._code_hash(code),
+            now,
+            lambda admin: self._device(newcomer, ADMIN_SCOPES if admin else REVIEWER_SCOPES),
+        )
+        if row is None:
+            raise errors.wrong_code()
+        self._guesses.forgive(address, now)
+        return row
+
+    def _device(self, newcomer: _Newcomer, scopes: frozenset[str]) -> DeviceRow:
+        return DeviceRow(
+            device_id=newcomer.device_id,
+            name=sanitize.line(newcomer.name[:64]),
+            public_key=newcomer.public_key,
+            token_hash=token_hash(newcomer.token),
+            scopes=sorted(scopes),
+            created_at_ms=self._clock(),
+        )
+
+    async def _lookup(self, secret: str) -> TokenRow | DeviceRow | None:
+        # A revocation closes the connections that exist. One that is still signing in must look again.
+        while True:
+            revocations = self._revocations
+            row = await self._store.by_secret(token_hash(secret))
+            if revocations == self._revocations:
+                return row
+
+    def _count_revocation(self, wakeup: Wakeup) -> None:
+        self._revocations += isinstance(wakeup, Revoked)
+
+    def _code_hash(self, code: str) -> str:
+        return self._keys.digest("pairing code", codes.canonical(code).encode())
+
+
+def _same(given: str, known: str) -> bool:
+    return hmac.compare_digest(given.encode(), known.encode())
+
+
+def _newcomer(connect: Connect, device: DeviceProof) -> _Newcomer:
+    name = connect.client.display_name or f"{connect.client.id} on {connect.client.platform}"
+    return _Newcomer(device.id, name, device.public_key, new_token("device"))
+
+
+def _built_in(name: Literal["admin", "local"]) -> Principal:
+    if name == "local":
+        return Principal(role="agent", credential=name, name=name)
+    return Principal(role="operator", credential=name, name=name, scopes=frozenset({ADMIN}))
+
+
+def _principal(row: TokenRow | DeviceRow) -> Principal:
+    if isinstance(row, DeviceRow):
+        scopes = frozenset(row.scopes)
+        return Principal(
+            role="operator", credential=row.device_id, name=row.name, scopes=scopes, device_id=row.device_id
+        )
+    if row.role == "runtime":
+        return Principal(role="runtime", credential=row.token_id, name=row.name, scopes=frozenset({APPROVALS}))
+    reviewers = None if row.reviewers is None else tuple(row.reviewers)
+    return Principal(role="agent", credential=row.token_id, name=row.name, reviewers=reviewers)
+
+
+def _describe(row: TokenRow) -> Token:
+    return Token(
+        name=row.name,
+        role=cast(TokenRole, row.role),
+        reviewers=row.reviewers,
+        created_at_ms=row.created_at_ms,
+    )

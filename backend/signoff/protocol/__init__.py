@@ -1,0 +1,1 @@
+"""What travels between the gateway, its pages and its clients."""

@@ -1,0 +1,142 @@
+"""An approval as reviewers and requesters see it. All text in it is sanitized."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from signoff.protocol.frames import Params, Payload
+
+Kind = Literal["exec", "plugin"]
+Status = Literal["pending", "allowed", "denied", "expired", "cancelled"]
+Decision = Literal["allow-once", "allow-always", "deny"]
+Reason = Literal[
+    "user", "malformed-verdict", "no-route", "storage-corrupt", "timeout", "run-aborted", "gateway-restart"
+]
+Severity = Literal["info", "warning", "critical"]
+ResolverKind = Literal["device", "channel", "runtime", "system"]
+Surface = Literal["page", "terminal", "socket"]
+
+DECISIONS: tuple[Decision, ...] = ("allow-once", "allow-always", "deny")
+
+_Text = Annotated[str, Meta(min_length=1)]
+
+
+class MessageScope(Params, frozen=True, kw_only=True, tag_field="kind", tag="message-send"):
+    target: _Text
+    recipient_count: Annotated[int, Meta(ge=1, le=1_000_000)]
+    recipients: Annotated[tuple[_Text, ...], Meta(max_length=5)] = ()
+    audience: Literal["internal", "external"] | None = None
+
+
+class PaymentScope(Params, frozen=True, kw_only=True, tag_field="kind", tag="payment"):
+    amount: _Text
+    currency: _Text
+    target: _Text
+
+
+class PostScope(Params, frozen=True, kw_only=True, tag_field="kind", tag="external-post"):
+    target: _Text
+    visibility: Literal["public", "restricted"]
+
+
+class StandingScope(Params, frozen=True, kw_only=True, tag_field="kind", tag="standing-grant"):
+    automation: _Text
+    command: _Text
+    expires_in_days: Annotated[int, Meta(ge=1, le=3650)] | None = None
+
+
+Scope = MessageScope | PaymentScope | PostScope | StandingScope
+
+
+class Variant(Payload, frozen=True, kw_only=True):
+    """Another form of the command that the request carries, and that differs from the first."""
+
+    label: str
+    text: str
+
+
+class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
+    allowed_decisions: tuple[Decision, ...]
+    cwd: str | None = None
+    host: str | None = None
+    agent_id: str | None = None
+    scope: Scope | None = None
+
+
+class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
+    command_text: str
+    variants: tuple[Variant, ...] = ()
+    command_preview: str | None = None
+    warning_text: str | None = None
+    node_id: str | None = None
+    env_keys: tuple[str, ...] = ()
+    resolved_path: str | None = None
+    bound_files: tuple[str, ...] = ()
+    reads_stdin: bool = False
+
+
+class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin"):
+    title: str
+    severity: Severity
+    description: str = ""
+    detail: str | None = None
+    plugin_id: str | None = None
+    tool_name: str | None = None
+
+
+Presentation = ExecPresentation | PluginPresentation
+
+
+class Source(Payload, frozen=True, kw_only=True):
+    agent_id: str | None = None
+    session_key: str | None = None
+
+
+class Resolver(Payload, frozen=True, kw_only=True):
+    kind: ResolverKind
+    id: str | None = None
+    name: str | None = None
+    surface: Surface | None = None
+
+
+class Approval(Payload, frozen=True, kw_only=True):
+    id: str
+    status: Status
+    presentation: Presentation
+    url_path: str
+    url: str | None = None
+    requester: str
+    """The name of the credential that asked: the one thing here that the requester did not write."""
+    source: Source
+    created_at_ms: int
+    expires_at_ms: int
+    resolved_at_ms: int | None = None
+    decision: Decision | None = None
+    reason: Reason | None = None
+    note: str | None = None
+    resolver: Resolver | None = None
+    consumable: bool = False
+    """Whether the requester redeems an allow before it acts. Plain v4 clients do not."""
+    consumed_at_ms: int | None = None
+    replaced_by: str | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return "exec" if isinstance(self.presentation, ExecPresentation) else "plugin"
+
+
+class One(Payload, frozen=True, kw_only=True):
+    approval: Approval
+
+
+class Resolved(One, frozen=True, kw_only=True):
+    applied: bool
+
+
+class Consumed(One, frozen=True, kw_only=True):
+    consumed: Literal[True]
+
+
+class Listing(Payload, frozen=True, kw_only=True):
+    items: list[Approval]
+    next_cursor: str | None = None

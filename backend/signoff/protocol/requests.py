@@ -1,0 +1,149 @@
+"""The params of the methods that ask, answer and read."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from signoff.protocol import limits
+from signoff.protocol.approvals import Decision, Scope, Severity
+from signoff.protocol.frames import Name, Params
+
+Label = Annotated[str, Meta(max_length=512)]
+PathText = Annotated[str, Meta(max_length=4096)]
+Paragraph = Annotated[str, Meta(max_length=16_384)]
+Note = Annotated[str, Meta(max_length=limits.NOTE_CHARS)]
+DeviceIds = Annotated[list[Name], Meta(max_length=100)]
+Environment = Annotated[dict[Label, str], Meta(max_length=1000)]
+
+
+class FileOperand(Params, frozen=True, kw_only=True):
+    argv_index: int
+    path: PathText
+    sha256: Label
+
+
+class RunPlan(Params, frozen=True, kw_only=True):
+    argv: list[str]
+    command_text: str
+    cwd: PathText | None = None
+    command_preview: Paragraph | None = None
+    agent_id: Label | None = None
+    session_key: Label | None = None
+    policy_snapshot: dict[str, Any] | None = None
+    mutable_file_operand: FileOperand | None = None
+
+
+class _Ask(Params, frozen=True, kw_only=True):
+    cwd: PathText | None = None
+    host: Label | None = None
+    scope: Scope | None = None
+    agent_id: Label | None = None
+    session_key: Label | None = None
+    approval_reviewer_device_ids: DeviceIds | None = None
+    require_delivery_route: bool = True
+    timeout_ms: Annotated[int, Meta(ge=1, le=limits.LONGEST_WAIT_MS)] | None = None
+    two_phase: bool = False
+    idempotency_key: Name | None = None
+    replaces: Name | None = None
+
+    # Accepted and ignored. Nothing here can turn a timeout into an allow.
+    ask_fallback: Any = None
+    timeout_behavior: Any = None
+    tool_call_id: str | None = None
+    turn_source_channel: str | None = None
+    turn_source_to: str | None = None
+    turn_source_account_id: str | None = None
+    turn_source_thread_id: str | float | None = None
+
+
+class ExecAsk(_Ask, frozen=True, kw_only=True):
+    id: str | None = None
+    command: str | None = None
+    command_argv: list[str] | None = None
+    system_run_plan: RunPlan | None = None
+    env: Environment | None = None
+    node_id: Label | None = None
+    resolved_path: PathText | None = None
+    files: Annotated[dict[PathText, Label], Meta(max_length=100)] | None = None
+    """The digest of each script that the command will run, by path."""
+    reads_stdin: bool = False
+    warning_text: Paragraph | None = None
+    ask: Label | None = None
+    unavailable_decisions: tuple[Literal["allow-always"], ...] = ()
+
+    # Accepted and ignored.
+    security: str | None = None
+    command_spans: list[dict[str, int]] | None = None
+    session_id: str | None = None
+    run_id: str | None = None
+    suppress_delivery: bool = False
+    deliver_to_approval_clients_only: bool = False
+
+
+class McpTool(Params, frozen=True, kw_only=True):
+    server: Name
+    tool: Name
+
+
+class PluginAsk(_Ask, frozen=True, kw_only=True):
+    title: Name
+    description: Paragraph = ""
+    detail: str | None = None
+    severity: Severity | None = None
+    plugin_id: Label | None = None
+    tool_name: Label | None = None
+    mcp_tool: McpTool | None = None
+    allowed_decisions: Annotated[list[Decision], Meta(min_length=1)] | None = None
+
+
+Ask = ExecAsk | PluginAsk
+
+
+class ById(Params, frozen=True, kw_only=True):
+    id: Name
+
+
+class Answer(ById, frozen=True, kw_only=True):
+    decision: str
+    note: Note | None = None
+
+    # Accepted and ignored: the resolver is the credential that called.
+    reviewer: dict[str, str] | None = None
+    grant_expires_in_days: int | None = None
+
+
+class Resolve(Answer, frozen=True, kw_only=True):
+    kind: str | None = None
+    """Required of plain v4 clients. Without it the gateway looks the kind up."""
+
+
+class Consume(ById, frozen=True, kw_only=True):
+    """Redeems an allow. One of `exec` and `plugin` restates what is about to run."""
+
+    nonce: Name
+    exec: ExecAsk | None = None
+    plugin: PluginAsk | None = None
+
+
+class Watch(Params, frozen=True, kw_only=True):
+    id: Name | None = None
+
+
+class Paging(Params, frozen=True, kw_only=True):
+    cursor: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=100)] = 50
+    kind: Literal["exec", "plugin", "system-agent"] | None = None
+
+
+class SessionKey(Params, frozen=True, kw_only=True):
+    key: Name
+    agent_id: Label | None = None
+
+
+class Subscribe(SessionKey, frozen=True, kw_only=True):
+    include_approvals: bool = False
+
+
+class Health(Params, frozen=True, kw_only=True):
+    probe: bool = False
+    """Accepted and ignored: the answer is never cached."""

@@ -1,0 +1,138 @@
+"""The words for an approval, so that every surface says the same thing."""
+
+from typing import NamedTuple, assert_never
+
+from signoff.protocol.approvals import (
+    Approval,
+    ExecPresentation,
+    MessageScope,
+    PaymentScope,
+    PostScope,
+    Presentation,
+    Reason,
+    Scope,
+    Severity,
+    StandingScope,
+    Surface,
+)
+
+CUT = "… [cut]"
+
+_WHERE: dict[Surface | None, str] = {
+    "page": " in a browser",
+    "terminal": " on the command line",
+    "socket": " over the API",
+    None: "",
+}
+
+_WHY: dict[Reason, str] = {
+    "malformed-verdict": "Denied, because the answer was not one of those on offer",
+    "no-route": "Denied, because no reviewer was connected to see it",
+    "storage-corrupt": "Denied, because its record could not be read",
+    "timeout": "It expired before anyone answered",
+    "run-aborted": "It was cancelled, because the requester stopped waiting",
+    "gateway-restart": "It was cancelled, because the gateway restarted",
+}
+
+
+class Notice(NamedTuple):
+    severity: Severity
+    label: str
+    text: str
+
+
+def outcome(approval: Approval) -> str:
+    """How an approval ended, as a sentence without its full stop."""
+    if approval.reason is None:
+        return "Waiting for an answer"
+    if approval.reason != "user" or approval.resolver is None:
+        return _WHY[approval.reason]
+    return f"{headline(approval)} by {approval.resolver.name}{_WHERE[approval.resolver.surface]}"
+
+
+def headline(approval: Approval) -> str:
+    if approval.status == "allowed":
+        return "Always allowed" if approval.decision == "allow-always" else "Allowed once"
+    return approval.status.capitalize()
+
+
+def use(approval: Approval) -> str | None:
+    """Whether an allow was used, where the gateway can know."""
+    if approval.status != "allowed" or not approval.consumable:
+        return None
+    if approval.consumed_at_ms is not None:
+        return "The requester has used this allow."
+    return "The requester has not used this allow."
+
+
+def preview(shown: Presentation, width: int) -> str:
+    """One line for a list. It says when it is not the whole request."""
+    text = shown.command_text if isinstance(shown, ExecPresentation) else shown.title
+    line = text[: width + 1].replace("\n", r"\u{A}")
+    more = isinstance(shown, ExecPresentation) and shown.variants
+    return f"{line[: width - len(CUT)]}{CUT}" if len(line) > width or more else line
+
+
+def notices(shown: Presentation) -> list[Notice]:
+    """What a reviewer must not miss."""
+    found = []
+    if isinstance(shown, ExecPresentation):
+        if shown.variants:
+            text = "The request gives its command in forms that differ. Any of them may be what runs."
+            found.append(Notice("warning", "Forms differ", text))
+        if shown.reads_stdin:
+            found.append(Notice("warning", "Hidden input", "The command will read input not shown here."))
+        if shown.warning_text:
+            found.append(Notice("warning", "Requester’s warning", shown.warning_text))
+    else:
+        found.append(Notice(shown.severity, "Severity", shown.severity.capitalize()))
+    if shown.scope:
+        found.append(Notice("info", "Stated effect", effect(shown.scope)))
+    return found
+
+
+def claims(approval: Approval) -> list[tuple[str, str]]:
+    """What the requester says of itself. The gateway can check none of it."""
+    shown = approval.presentation
+    rows = [("Agent", shown.agent_id), ("Host", shown.host), ("Session", approval.source.session_key)]
+    if isinstance(shown, ExecPresentation):
+        rows += [
+            ("Node", shown.node_id),
+            ("Summary", shown.command_preview),
+            ("Program", shown.resolved_path),
+            ("Scripts", ", ".join(shown.bound_files)),
+            ("Environment", ", ".join(shown.env_keys)),
+        ]
+    else:
+        rows += [("Tool", shown.tool_name), ("Plugin", shown.plugin_id)]
+    return [(label, value) for label, value in rows if value]
+
+
+def effect(scope: Scope) -> str:
+    match scope:
+        case PaymentScope():
+            return f"Pays {scope.amount} {scope.currency} to {scope.target}"
+        case MessageScope():
+            whom = count(scope.recipient_count, f"{scope.audience or ''} recipient".strip())
+            named = f": {', '.join(scope.recipients)}" if scope.recipients else ""
+            return f"Sends a message through {scope.target} to {whom}{named}"
+        case PostScope():
+            return f"Makes a {scope.visibility} post on {scope.target}"
+        case StandingScope():
+            term = f"for {count(scope.expires_in_days, 'day')}" if scope.expires_in_days else "until revoked"
+            return f"Lets {scope.automation} run {scope.command} {term}"
+    assert_never(scope)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def countdown(ms: float) -> str:
+    """Time left, as `4:05`, `2h 10m` or `3d 4h`."""
+    minutes, seconds = divmod(max(0, -int(-ms // 1000)), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days}d {hours}h"
+    return f"{hours}h {minutes}m" if hours else f"{minutes}:{seconds:02}"

@@ -1,0 +1,91 @@
+"""The record of an approval: one row of `operator_approvals`, as a value."""
+
+import base64
+import hashlib
+import time
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from signoff.protocol.approvals import Decision, Kind, Presentation, Reason, ResolverKind, Status, Surface
+
+Clock = Callable[[], int]
+"""Milliseconds since the Unix epoch."""
+
+Position = tuple[int, str]
+"""A place in a listing: the time that it is ordered by, and the id that breaks ties."""
+
+
+def system_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Outcome(Struct, frozen=True):
+    """One way for a pending approval to end. The fields are the columns that it writes."""
+
+    status: Status
+    reason: Reason
+    decision: Decision | None = None
+    note: str | None = None
+    resolver_kind: ResolverKind = "system"
+    resolver_id: str | None = None
+    resolver_name: str | None = None
+    resolver_surface: Surface | None = None
+
+
+EXPIRED = Outcome("expired", "timeout")
+ABORTED = Outcome("cancelled", "run-aborted")
+RESTARTED = Outcome("cancelled", "gateway-restart")
+NO_ROUTE = Outcome("denied", "no-route", "deny")
+CORRUPT = Outcome("denied", "storage-corrupt", "deny")
+
+
+class Record(Struct, frozen=True, gc=False):
+    """Everything above `status` is fixed at insert."""
+
+    presentation: Presentation
+    audience: tuple[str, ...]
+    reviewers: tuple[str, ...] | None
+    approval_id: str
+    resolution_ref: str
+    kind: Kind
+    source_agent_id: str | None
+    source_session_key: str | None
+    requester_id: str
+    requester_name: str
+    requester_device_id: str | None
+    requester_connection: str
+    consumable: bool
+    runtime_epoch: str
+    binding_digest: str
+    created_at_ms: int
+    expires_at_ms: int
+
+    status: Status
+    updated_at_ms: int
+    resolved_at_ms: int | None = None
+    reason: Reason | None = None
+    decision: Decision | None = None
+    note: str | None = None
+    resolver_kind: ResolverKind | None = None
+    resolver_id: str | None = None
+    resolver_name: str | None = None
+    resolver_surface: Surface | None = None
+    consumed_at_ms: int | None = None
+    consumed_by: str | None = None
+    replaced_by: str | None = None
+
+    @property
+    def pending(self) -> bool:
+        return self.status == "pending"
+
+    @property
+    def position(self) -> Position:
+        """Pending records are listed by deadline, and ended ones by when they ended."""
+        return self.expires_at_ms if self.resolved_at_ms is None else self.resolved_at_ms, self.approval_id
+
+
+def resolution_ref(kind: Kind, approval_id: str) -> str:
+    """A locator of fixed size, for callbacks too small for the id. It confers no authority."""
+    digest = hashlib.sha256(f"{kind}\0{approval_id}".encode()).digest()
+    return base64.urlsafe_b64encode(digest).rstrip(b"=").decode()

@@ -1,0 +1,62 @@
+"""The state folder. A process that can read it is an admin."""
+
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Entry = Literal["admin-token", "agent-token", "secret-key", "address"]
+
+
+class StartError(Exception):
+    """The gateway cannot start. The message names the cause, for the person who started it."""
+
+
+def new_token(role: str) -> str:
+    """The prefix lets the sanitizer and secret scanners know a token on sight."""
+    return f"signoff_{role}_{secrets.token_hex(24)}"
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    path: Path
+
+    @classmethod
+    def locate(cls) -> "StateFolder":
+        home = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
+        chosen = os.environ.get("SIGNOFF_STATE_DIR") or f"{home}/signoff"
+        return cls(Path(chosen).expanduser().absolute())
+
+    @property
+    def database(self) -> Path:
+        return self.path / "signoff.db"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    def prepare(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path.chmod(0o700)
+
+    def read(self, entry: Entry) -> str | None:
+        try:
+            return (self.path / entry).read_text("utf-8-sig").strip() or None
+        except FileNotFoundError:
+            return None
+
+    def write(self, entry: Entry, value: str) -> None:
+        """Replace an entry whole, so that neither a reader nor a crash sees half of it."""
+        draft = self.path / f".{entry}.new"
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            file.write(value + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.path / entry)
+
+    def secret(self, entry: Entry) -> str:
+        """The secret that an entry holds, made on first use."""
+        if not (value := self.read(entry)):
+            self.write(entry, value := new_token(entry.partition("-")[0]))
+        return value

@@ -1,0 +1,1 @@
+"""The database, which alone decides the outcome of an approval."""

@@ -1,0 +1,121 @@
+"""The approvals store: reads, and writes that announce themselves once they are durable."""
+
+from collections.abc import Awaitable, Iterable
+from functools import partial
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, or_, select, tuple_
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from signoff.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Position, Record
+from signoff.store import transitions
+from signoff.store.database import Database
+from signoff.store.rows import COLUMNS, TABLE, to_record
+from signoff.store.transitions import OVERDUE, PENDING, Ended, Inserted
+from signoff.store.wakeups import Change, What
+
+CHUNK = 500
+"""Rows in one piece of a long job, so that none holds the writer or the event loop for long."""
+
+_c = TABLE.c
+_ALL = select(*COLUMNS)
+_BY_ID = _ALL.where(_c.approval_id == bindparam("key"))
+_BY_ID_OR_REF = _ALL.where(or_(_c.approval_id == bindparam("key"), _c.resolution_ref == bindparam("key")))
+_NEXT_DEADLINE = select(func.min(_c.expires_at_ms)).where(PENDING)
+
+
+class ApprovalStore:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self.epoch = database.epoch
+        self.wakeups = database.wakeups
+        self._database = database
+        self._submit = database.writer.submit
+        self._write = database.writer.submit_job
+        self._clock = clock
+
+    async def get(self, key: str, *, or_ref: bool = False) -> Record | None:
+        found = await self._select(_BY_ID_OR_REF if or_ref else _BY_ID, {"key": key})
+        return found[0] if found else None
+
+    async def next_deadline(self) -> int | None:
+        deadline: int | None = await self._database.read(lambda connection: connection.scalar(_NEXT_DEADLINE))
+        return deadline
+
+    async def pending(self, after: Position | None, limit: int) -> list[Record]:
+        """Soonest deadline first."""
+        order = (_c.expires_at_ms, _c.approval_id)
+        query = _ALL.where(PENDING).order_by(*order).limit(limit)
+        return await self._select(query.where(tuple_(*order) > after) if after else query)
+
+    async def ended(self, before: Position | None, limit: int) -> list[Record]:
+        """Newest first."""
+        order = (_c.resolved_at_ms, _c.approval_id)
+        query = _ALL.where(_c.resolved_at_ms.is_not(None)).order_by(*(c.desc() for c in order)).limit(limit)
+        return await self._select(query.where(tuple_(*order) < before) if before else query)
+
+    def insert(self, record: Record) -> Awaitable[Inserted]:
+        return self._submit(transitions.insert, record, self._inserted)
+
+    def end(self, approval_id: str, outcome: Outcome | None) -> Awaitable[Ended]:
+        """Propose an outcome. An overdue row expires instead; with `None`, that is all that can happen."""
+        return self._submit(self._end, (approval_id, outcome), partial(self._changed, "ended"))
+
+    def consume(self, approval_id: str, digest: str, by: str) -> Awaitable[Ended]:
+        return self._write(
+            lambda connection: transitions.consume(connection, approval_id, digest, by, self.epoch, self._clock()),
+            partial(self._changed, "updated"),
+        )
+
+    async def replace(self, old_id: str, new: Record) -> None:
+        await self._write(
+            lambda connection: transitions.replace(connection, old_id, new, self._clock()),
+            partial(self._publish, "updated"),
+        )
+
+    async def expire_overdue(self) -> None:
+        await self._end_all(OVERDUE, EXPIRED)
+
+    async def cancel_orphans(self) -> None:
+        """Cancel what dead epochs left pending, in one transaction."""
+        await self._end_some(_c.runtime_epoch != self.epoch, RESTARTED, limit=None)
+
+    async def cancel_epoch(self) -> None:
+        await self._end_all(_c.runtime_epoch == self.epoch, RESTARTED)
+
+    async def cancel_requester(self, requester_id: str) -> None:
+        await self._end_all(_c.requester_id == requester_id, ABORTED)
+
+    async def prune(self) -> None:
+        while await self._write(lambda connection: transitions.prune(connection, self._clock(), CHUNK)) == CHUNK:
+            pass
+
+    async def _select(self, query: Select[Any], values: dict[str, Any] | None = None) -> list[Record]:
+        async def run(connection: AsyncConnection) -> list[Record]:
+            return [to_record(row) for row in (await connection.execute(query, values)).all()]
+
+        return await self._database.read(run)
+
+    def _end(self, connection: Connection, proposals: list[tuple[str, Outcome | None]]) -> list[Ended]:
+        return transitions.end(connection, proposals, self._clock())
+
+    async def _end_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
+        while len(await self._end_some(which, outcome, CHUNK)) == CHUNK:
+            pass
+
+    def _end_some(self, which: ColumnElement[bool], outcome: Outcome, limit: int | None) -> Awaitable[list[Record]]:
+        return self._write(
+            lambda connection: transitions.end_where(connection, which, outcome, self._clock(), limit),
+            partial(self._publish, "ended"),
+        )
+
+    def _inserted(self, result: Inserted) -> None:
+        if result.created and result.record:
+            self._publish("requested" if result.record.pending else "ended", [result.record])
+
+    def _changed(self, what: What, result: Ended) -> None:
+        if result.changed and result.record:
+            self._publish(what, [result.record])
+
+    def _publish(self, what: What, records: Iterable[Record]) -> None:
+        for record in records:
+            self.wakeups.publish(Change(what, record))

@@ -1,0 +1,129 @@
+"""Devices, tokens and pairing codes. Their secrets are stored only as hashes."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from advanced_alchemy.filters import OrderBy
+from advanced_alchemy.repository import SQLAlchemySyncRepository
+from sqlalchemy import Connection
+from sqlalchemy.orm import Session
+
+from signoff.store.database import Database
+from signoff.store.models import DeviceRow, PairingCodeRow, TokenRow
+from signoff.store.wakeups import Revoked
+
+T = TypeVar("T")
+
+_OLDEST_FIRST = OrderBy("created_at_ms")
+
+
+class _Devices(SQLAlchemySyncRepository[DeviceRow]):
+    model_type = DeviceRow
+    id_attribute = "device_id"
+
+
+class _Tokens(SQLAlchemySyncRepository[TokenRow]):
+    model_type = TokenRow
+    id_attribute = "token_id"
+
+
+class _Codes(SQLAlchemySyncRepository[PairingCodeRow]):
+    model_type = PairingCodeRow
+    id_attribute = "code_hash"
+
+
+class _Repositories:
+    """Synchronous in form only: they run on an async connection, through `run_sync`."""
+
+    def __init__(self, session: Session) -> None:
+        self.devices = _Devices(session=session, wrap_exceptions=False)
+        self.tokens = _Tokens(session=session, wrap_exceptions=False)
+        self.codes = _Codes(session=session, wrap_exceptions=False)
+
+
+class IdentityStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.wakeups = database.wakeups
+
+    def by_secret(self, token_hash: str) -> Awaitable[TokenRow | DeviceRow | None]:
+        return self._read(
+            lambda r: (
+                r.tokens.get_one_or_none(token_hash=token_hash) or r.devices.get_one_or_none(token_hash=token_hash)
+            )
+        )
+
+    def devices(self) -> Awaitable[Sequence[DeviceRow]]:
+        return self._read(lambda r: r.devices.get_many(_OLDEST_FIRST))
+
+    def tokens(self) -> Awaitable[Sequence[TokenRow]]:
+        return self._read(lambda r: r.tokens.get_many(_OLDEST_FIRST))
+
+    def add_code(self, code_hash: str, admin: bool, expires_at_ms: int, now: int) -> Awaitable[None]:
+        def add(r: _Repositories) -> None:
+            r.codes.delete_where(PairingCodeRow.expires_at_ms <= now)
+            r.codes.add(PairingCodeRow(code_hash=code_hash, admin=admin, expires_at_ms=expires_at_ms))
+
+        return self._write(add)
+
+    def pair(self, device: Callable[[], DeviceRow]) -> Awaitable[DeviceRow]:
+        return self._write(lambda r: _save(r, device()))
+
+    def pair_by_code(
+        self, code_hash: str, now: int, device: Callable[[bool], DeviceRow]
+    ) -> Awaitable[DeviceRow | None]:
+        """Use up a live code and save its device, in one transaction. `device` is told if it is an admin's."""
+
+        def redeem(r: _Repositories) -> DeviceRow | None:
+            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, PairingCodeRow.expires_at_ms > now)
+            return _save(r, device(used[0].admin)) if used else None
+
+        return self._write(redeem)
+
+    def rename_device(self, device_id: str, name: str) -> Awaitable[bool]:
+        def rename(r: _Repositories) -> bool:
+            if row := r.devices.get_one_or_none(device_id=device_id):
+                row.name = name
+            return row is not None
+
+        return self._write(rename)
+
+    def add_token(self, name: str, token: Callable[[], TokenRow]) -> Awaitable[TokenRow | None]:
+        """`None` if the name is taken."""
+        return self._write(lambda r: None if r.tokens.exists(name=name) else r.tokens.add(token()))
+
+    def remove_device(self, device_id: str) -> Awaitable[list[str]]:
+        return self._write(
+            lambda r: [row.device_id for row in r.devices.delete_where(device_id=device_id)], self._revoked
+        )
+
+    def remove_token(self, name: str) -> Awaitable[list[str]]:
+        return self._write(lambda r: [row.token_id for row in r.tokens.delete_where(name=name)], self._revoked)
+
+    def _revoked(self, credentials: list[str]) -> None:
+        for credential in credentials:
+            self.wakeups.publish(Revoked(credential))
+
+    def _read(self, job: Callable[[_Repositories], T]) -> Awaitable[T]:
+        return self._database.read(lambda connection: connection.run_sync(_in_session, job))
+
+    def _write(self, job: Callable[[_Repositories], T], committed: Callable[[T], None] | None = None) -> Awaitable[T]:
+        return self._database.writer.submit_job(lambda connection: _in_session(connection, job), committed)
+
+
+def _in_session(connection: Connection, job: Callable[[_Repositories], T]) -> T:
+    if not connection.in_transaction():
+        connection.begin()  # A session rolls back any transaction that it had to begin itself.
+    with Session(connection) as session:
+        result = job(_Repositories(session))
+        session.flush()
+        return result
+
+
+def _save(r: _Repositories, device: DeviceRow) -> DeviceRow:
+    """A device that pairs again keeps its name and age, and gets a new token and scopes."""
+    known = r.devices.get_one_or_none(device_id=device.device_id)
+    if known is None:
+        return r.devices.add(device)
+    known.token_hash, known.scopes = device.token_hash, device.scopes
+    return known

@@ -1,0 +1,103 @@
+"""The tables. Constraints rule out every row that the lifecycle cannot produce."""
+
+from advanced_alchemy.base import DefaultBase
+from sqlalchemy import JSON, BigInteger, CheckConstraint, Index, Text
+from sqlalchemy.orm import Mapped, mapped_column
+
+_OUTCOMES = """
+    CASE status
+        WHEN 'pending' THEN reason IS NULL AND decision IS NULL AND note IS NULL
+        WHEN 'allowed' THEN coalesce(reason, '') = 'user'
+            AND coalesce(decision, '') IN ('allow-once', 'allow-always')
+        WHEN 'denied' THEN coalesce(decision, '') = 'deny'
+            AND coalesce(reason, '') IN ('user', 'malformed-verdict', 'no-route', 'storage-corrupt')
+        WHEN 'expired' THEN coalesce(reason, '') = 'timeout' AND decision IS NULL
+        WHEN 'cancelled' THEN coalesce(reason, '') IN ('run-aborted', 'gateway-restart') AND decision IS NULL
+        ELSE false
+    END
+"""
+
+
+class ApprovalRow(DefaultBase):
+    __tablename__ = "operator_approvals"
+    __table_args__ = (
+        CheckConstraint("kind IN ('exec', 'plugin')", name="kind"),
+        CheckConstraint(_OUTCOMES, name="outcome"),
+        CheckConstraint(
+            "(status = 'pending') = (resolved_at_ms IS NULL) AND (status = 'pending') = (resolver_kind IS NULL)",
+            name="resolved",
+        ),
+        CheckConstraint("status <> 'allowed' OR resolved_at_ms < expires_at_ms", name="allowed_in_time"),
+        CheckConstraint(
+            "(consumed_at_ms IS NULL) = (consumed_by IS NULL) AND (consumed_by IS NULL OR status = 'allowed')",
+            name="consumed",
+        ),
+        Index("ix_operator_approvals_deadline", "status", "expires_at_ms"),
+        Index("ix_operator_approvals_session", "source_session_key", "created_at_ms"),
+        Index("ix_operator_approvals_resolved", "resolved_at_ms"),
+    )
+
+    approval_id: Mapped[str] = mapped_column(primary_key=True)
+    resolution_ref: Mapped[str] = mapped_column(unique=True)
+    kind: Mapped[str]
+    status: Mapped[str]
+    source_agent_id: Mapped[str | None]
+    source_session_key: Mapped[str | None]
+    requester_id: Mapped[str]
+    requester_name: Mapped[str]
+    requester_device_id: Mapped[str | None]
+    requester_connection: Mapped[str]
+    consumable: Mapped[bool]
+    runtime_epoch: Mapped[str]
+    binding_digest: Mapped[str]
+    created_at_ms: Mapped[int] = mapped_column(BigInteger)
+    expires_at_ms: Mapped[int] = mapped_column(BigInteger)
+    updated_at_ms: Mapped[int] = mapped_column(BigInteger)
+    resolved_at_ms: Mapped[int | None] = mapped_column(BigInteger)
+    reason: Mapped[str | None]
+    decision: Mapped[str | None]
+    note: Mapped[str | None]
+    resolver_kind: Mapped[str | None]
+    resolver_id: Mapped[str | None]
+    resolver_name: Mapped[str | None]
+    resolver_surface: Mapped[str | None]
+    consumed_at_ms: Mapped[int | None] = mapped_column(BigInteger)
+    consumed_by: Mapped[str | None]
+    replaced_by: Mapped[str | None]
+
+    # JSON kept as text and decoded by the store, so that one corrupt value spoils only its own row.
+    audience: Mapped[str] = mapped_column(Text)
+    reviewers: Mapped[str | None] = mapped_column(Text)
+    presentation: Mapped[str] = mapped_column(Text)
+
+
+class DeviceRow(DefaultBase):
+    __tablename__ = "devices"
+
+    device_id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    public_key: Mapped[str | None]
+    """An Ed25519 key. A browser has none: its id is a hash of the random key that it stores."""
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    scopes: Mapped[list[str]] = mapped_column(JSON)
+    created_at_ms: Mapped[int] = mapped_column(BigInteger)
+
+
+class TokenRow(DefaultBase):
+    __tablename__ = "tokens"
+    __table_args__ = (CheckConstraint("role IN ('agent', 'runtime')", name="role"),)
+
+    token_id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[str]
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    reviewers: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    created_at_ms: Mapped[int] = mapped_column(BigInteger)
+
+
+class PairingCodeRow(DefaultBase):
+    __tablename__ = "pairing_codes"
+
+    code_hash: Mapped[str] = mapped_column(primary_key=True)
+    admin: Mapped[bool]
+    expires_at_ms: Mapped[int] = mapped_column(BigInteger)

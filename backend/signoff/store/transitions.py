@@ -1,0 +1,144 @@
+"""Every write to an approval. Each is a compare-and-set, so the database picks the winner.
+
+These run inside the writer's transaction. The statements of the two hot writes are built once.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from msgspec.structs import asdict
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, exists, select
+
+from signoff.protocol import limits
+from signoff.record import CORRUPT, EXPIRED, Outcome, Record
+from signoff.store.rows import COLUMNS, TABLE, is_corrupt, to_record, to_row
+from signoff.store.writer import DivideBatchError
+
+_c = TABLE.c
+PENDING = _c.status == "pending"
+OVERDUE = _c.expires_at_ms <= bindparam("now")
+
+_IDS = _c.approval_id.in_(bindparam("ids", expanding=True))
+_SELECT = select(*COLUMNS).where(_IDS)
+
+_new = {column.name: bindparam(column.name, type_=column.type) for column in COLUMNS}
+_locators = [_new["approval_id"], _new["resolution_ref"]]
+_INSERT = TABLE.insert().from_select(
+    COLUMNS,
+    select(*_new.values()).where(
+        *(~exists().where(column == new) for column in (_c.approval_id, _c.resolution_ref) for new in _locators)
+    ),
+)
+
+# The SET clause comes from the keys of the parameters.
+_UPDATE = TABLE.update().returning(*COLUMNS)
+# Joining an empty string keeps a planner without statistics on the primary key, and off the deadline index.
+_still_pending = (_c.status + "") == "pending"
+_END = _UPDATE.where(_IDS, _still_pending, _c.expires_at_ms > bindparam("now"))
+_EXPIRE = _UPDATE.where(_IDS, _still_pending, OVERDUE)
+_OVERWRITE = _UPDATE.where(_IDS)
+
+
+class Inserted(NamedTuple):
+    created: bool
+    record: Record | None
+    """The row that has this id, unless the id is taken as another row's reference."""
+
+
+class Ended(NamedTuple):
+    applied: bool
+    """Whether the outcome that this write proposed is the one recorded."""
+    changed: bool
+    """Whether this write ended the row: with its own outcome, or by finding it overdue or corrupt."""
+    record: Record | None
+
+
+def insert(connection: Connection, records: list[Record]) -> list[Inserted]:
+    if connection.execute(_INSERT, [to_row(record) for record in records]).rowcount == len(records):
+        return [Inserted(True, record) for record in records]
+    if len(records) > 1:
+        raise DivideBatchError  # Some id was taken, and a count cannot say which.
+    approval_id = records[0].approval_id
+    return [Inserted(False, _fetch(connection, _SELECT, {}, [approval_id]).get(approval_id))]
+
+
+def end(connection: Connection, proposals: list[tuple[str, Outcome | None]], now: int) -> list[Ended]:
+    """Try each outcome on its row. With `None`, only find out whether the row is overdue."""
+    first: dict[str, int] = {}
+    by_outcome: dict[Outcome, list[str]] = defaultdict(list)
+    for position, (approval_id, outcome) in enumerate(proposals):
+        if outcome and first.setdefault(approval_id, position) == position:
+            by_outcome[outcome].append(approval_id)
+
+    won: dict[str, Record] = {}
+    for outcome, ids in by_outcome.items():
+        won |= _fetch(connection, _END, _ending(outcome, now), ids)
+    # Nobody wins a row whose text is lost. This is still the transaction that ended it.
+    unreadable = [key for key, record in won.items() if is_corrupt(record) and record.reason != CORRUPT.reason]
+    changed = won | _fetch(connection, _OVERWRITE, _ending(CORRUPT, now), unreadable)
+
+    asked = {approval_id for approval_id, _ in proposals}
+    changed |= _fetch(connection, _EXPIRE, _ending(EXPIRED, now), asked - changed.keys())
+    records = changed | _fetch(connection, _SELECT, {}, asked - changed.keys())
+
+    results = []
+    for position, (approval_id, _) in enumerate(proposals):
+        applied = first.get(approval_id) == position and won.get(approval_id) is records.get(approval_id, False)
+        results.append(Ended(applied, changed.pop(approval_id, None) is not None, records.get(approval_id)))
+    return results
+
+
+def end_where(
+    connection: Connection, which: ColumnElement[bool], outcome: Outcome, now: int, limit: int | None
+) -> list[Record]:
+    chosen = select(_c.approval_id).where(PENDING, which).limit(limit)
+    statement = _UPDATE.where(_c.approval_id.in_(chosen), _still_pending)
+    return [to_record(row) for row in connection.execute(statement, _ending(outcome, now))]
+
+
+def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
+    redeem = _UPDATE.where(
+        _IDS,
+        _c.status == "allowed",
+        _c.consumed_at_ms.is_(None),
+        _c.binding_digest == digest,
+        _c.runtime_epoch == epoch,
+        _c.resolved_at_ms > now - limits.CONSUME_MS,
+    )
+    values = {"consumed_at_ms": now, "consumed_by": by, "updated_at_ms": now}
+    used = _fetch(connection, redeem, values, [approval_id])
+    record = (used or _fetch(connection, _SELECT, {}, [approval_id])).get(approval_id)
+    return Ended(bool(used), bool(used), record)
+
+
+def replace(connection: Connection, old_id: str, new: Record, now: int) -> list[Record]:
+    """Point a request that a restart lost at the same question, asked again by the same requester."""
+    link = _UPDATE.where(
+        _IDS,
+        _c.requester_id == new.requester_id,
+        _c.binding_digest == new.binding_digest,
+        _c.runtime_epoch != new.runtime_epoch,
+        _c.status.in_(["cancelled", "allowed"]),
+        _c.consumed_at_ms.is_(None),
+        _c.replaced_by.is_(None),
+    )
+    return [*_fetch(connection, link, {"replaced_by": new.approval_id, "updated_at_ms": now}, [old_id]).values()]
+
+
+def prune(connection: Connection, now: int, limit: int) -> int:
+    old = select(_c.approval_id).where(_c.resolved_at_ms <= now - limits.RETENTION_MS).limit(limit)
+    return connection.execute(TABLE.delete().where(_c.approval_id.in_(old))).rowcount
+
+
+def _ending(outcome: Outcome, now: int) -> dict[str, Any]:
+    return asdict(outcome) | {"now": now, "resolved_at_ms": now, "updated_at_ms": now}
+
+
+def _fetch(
+    connection: Connection, statement: Executable, values: dict[str, Any], ids: Iterable[str]
+) -> dict[str, Record]:
+    if not (ids := list(ids)):
+        return {}
+    records = map(to_record, connection.execute(statement, values | {"ids": ids}).all())
+    return {record.approval_id: record for record in records}

@@ -1,0 +1,36 @@
+"""How the rest of the gateway hears of a commit.
+
+Every wake-up passes through here. It is only a hint: whoever misses one reads the row again.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from signoff.record import Record
+
+What = Literal["requested", "ended", "updated"]
+
+
+class Change(NamedTuple):
+    what: What
+    record: Record
+
+
+class Revoked(NamedTuple):
+    credential: str
+
+
+Wakeup = Change | Revoked
+
+
+class Wakeups:
+    def __init__(self) -> None:
+        self._listeners: list[Callable[[Wakeup], None]] = []
+
+    def subscribe(self, listener: Callable[[Wakeup], None]) -> None:
+        """Listeners are called in the order that they subscribed, and must not block."""
+        self._listeners.append(listener)
+
+    def publish(self, wakeup: Wakeup) -> None:
+        for listener in self._listeners:
+            listener(wakeup)

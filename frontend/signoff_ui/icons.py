@@ -1,0 +1,29 @@
+"""Line icons on a 24-unit grid. Each stands beside words, so screen readers skip it."""
+
+from typing import Literal
+
+from reactpy import Vdom
+from reactpy.types import VdomDict
+
+Icon = Literal["check", "cross", "clock", "folder", "warning", "info", "stop", "key", "search", "next", "offline"]
+
+_RING = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z"
+_PATHS: dict[Icon, str] = {
+    "check": "M5 12.5l4.5 4.5L19 7.5",
+    "cross": "M6.5 6.5l11 11m0-11l-11 11",
+    "clock": f"{_RING}M12 7.5V12l3 2",
+    "folder": "M3 7a2 2 0 0 1 2-2h4l2 2.5h8a2 2 0 0 1 2 2V17a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2z",
+    "warning": "M12 4l9.5 16h-19zM12 10.5v4m0 2.8v.1",
+    "info": f"{_RING}M12 11v5.5m0-8.8v.1",
+    "stop": f"{_RING}M5.7 5.7l12.6 12.6",
+    "key": "M8 11.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM11.3 12.7L20 4m-3.5 3.5l3 3",
+    "search": "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.3 15.3L20 20",
+    "next": "M9.5 6l6 6-6 6",
+    "offline": "M2.5 9.5a14 14 0 0 1 19 0M6 13.3a9 9 0 0 1 12 0M12 18.5v.1M4 3.5l16 17",
+}
+
+_svg, _path = Vdom("svg"), Vdom("path")
+
+
+def icon(name: Icon) -> VdomDict:
+    return _svg({"class": "icon", "viewBox": "0 0 24 24", "aria-hidden": "true"}, _path({"d": _PATHS[name]}))

@@ -1,0 +1,70 @@
+"""ReactPy's machinery. Nothing else touches `Layout`, so its version matters only here."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from html import escape
+from typing import Any
+
+from reactpy.config import REACTPY_ASYNC_RENDERING
+from reactpy.core.layout import Layout
+from reactpy.core.serve import serve_layout
+from reactpy.types import Component, LayoutEventMessage, LayoutUpdateMessage
+
+from signoff_ui.frame import failure
+
+# Rendering in parallel can send a patch for a path that an earlier patch removed.
+REACTPY_ASYNC_RENDERING.set_current(False)
+
+Model = Mapping[str, Any]
+
+_VOID_TAGS = {"input", "br", "hr"}
+
+
+class _Layout(Layout):
+    async def deliver(self, event: LayoutEventMessage | dict[str, Any]) -> None:
+        # ReactPy keeps a task for every target that it is sent, known or not.
+        if event["target"] in self._event_handlers:
+            await super().deliver(event)
+
+    async def render(self) -> LayoutUpdateMessage:
+        update = await super().render()
+        # ReactPy logs a component's error and leaves a hole where it was. Half a card must not be answered.
+        if _has_error(update["model"]):
+            return {"type": "layout-update", "path": "", "model": failure()}
+        return update
+
+
+async def serve(
+    page: Component, send: Callable[[Any], Awaitable[None]], receive: Callable[[], Awaitable[dict[str, Any]]]
+) -> None:
+    await serve_layout(_Layout(page), send, receive)
+
+
+async def first_update(page: Component) -> LayoutUpdateMessage:
+    layout = _Layout(page)
+    async with layout:
+        return await layout.render()
+
+
+async def first_render(page: Component) -> str:
+    """The page as HTML. The script later patches these same elements in place."""
+    return "".join(_markup((await first_update(page))["model"]))
+
+
+def _has_error(model: Model | str) -> bool:
+    return not isinstance(model, str) and ("error" in model or any(map(_has_error, model.get("children", ()))))
+
+
+def _markup(model: Model | str) -> Iterator[str]:
+    if isinstance(model, str):
+        yield escape(model, quote=False)
+        return
+    if tag := model["tagName"]:
+        yield f"<{tag}"
+        for name, value in model.get("attributes", {}).items():
+            if value is not False and value is not None:
+                yield f' {"data-key" if name == "key" else name}="{"" if value is True else escape(str(value))}"'
+        yield ">"
+    for child in model.get("children", ()):
+        yield from _markup(child)
+    if tag and tag not in _VOID_TAGS:
+        yield f"</{tag}>"

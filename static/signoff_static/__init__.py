@@ -1,0 +1,1 @@
+"""The script, stylesheet and icons that the gateway serves from `public/`."""
