@@ -35,7 +35,7 @@ def answer_form(approval: Approval, on_answer: OnAnswer, *, frozen: bool, proble
         return html.button(attributes | {"data-answers": True, "onClick": pressed}, *label)
 
     always = button("allow-always", "small", "Always allow")
-    covers = "The requester will remember this and stop asking. Signoff cannot take that back."
+    covers = "The requester will stop asking about this. Only it can undo that."
     return html.form(
         {"class": "answer", "key": approval.id},
         html.p({"class": "problem", "role": "alert", "key": "problem"}, problem) if problem else None,
@@ -45,7 +45,7 @@ def answer_form(approval: Approval, on_answer: OnAnswer, *, frozen: bool, proble
                 "key": "note",
                 "name": "note",
                 "aria-label": "Note",
-                "placeholder": "Add a note for the requester (optional)",
+                "placeholder": "Add a note (optional)",
                 "maxlength": limits.NOTE_CHARS,
                 "autocomplete": "off",
                 "enterkeyhint": "done",

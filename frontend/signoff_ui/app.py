@@ -1,15 +1,11 @@
 """Which page a visitor gets."""
 
-from reactpy import component
 from reactpy.types import Component
 
 from signoff_ui.approve import open_approve_page
 from signoff_ui.context import Context, Link
-from signoff_ui.frame import failure
 from signoff_ui.home import open_home_page
 from signoff_ui.pairing import pairing_page
-
-unavailable_page = component(failure)
 
 
 async def open_page(context: Context, link: Link | None, approval_id: str | None) -> Component:

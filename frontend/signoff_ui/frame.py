@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from reactpy import html
+from reactpy import component, html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol.wording import countdown
@@ -65,7 +65,8 @@ def time_left(until_ms: int, now: int) -> VdomDict:
     )
 
 
-def failure() -> VdomDict:
+@component
+def failure_page() -> VdomDict:
     body = html.p("The gateway could not show this page. Nothing has been answered.")
     return frame(
         "connection-error",

@@ -1,5 +1,6 @@
 """ReactPy's machinery. Nothing else touches `Layout`, so its version matters only here."""
 
+import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from html import escape
 from typing import Any
@@ -9,10 +10,19 @@ from reactpy.core.layout import Layout
 from reactpy.core.serve import serve_layout
 from reactpy.types import Component, LayoutEventMessage, LayoutUpdateMessage
 
-from signoff_ui.frame import failure
+from signoff_ui.frame import failure_page
 
 # Rendering in parallel can send a patch for a path that an earlier patch removed.
 REACTPY_ASYNC_RENDERING.set_current(False)
+
+
+def _without_arguments(record: logging.LogRecord) -> bool:
+    """ReactPy's message quotes a failed component's arguments, and with them a request's text."""
+    record.msg, record.args = "page failed", ()
+    return True
+
+
+logging.getLogger("reactpy.core.layout").addFilter(_without_arguments)
 
 Model = Mapping[str, Any]
 
@@ -29,7 +39,7 @@ class _Layout(Layout):
         update = await super().render()
         # ReactPy logs a component's error and leaves a hole where it was. Half a card must not be answered.
         if _has_error(update["model"]):
-            return {"type": "layout-update", "path": "", "model": failure()}
+            return await first_update(failure_page())
         return update
 
 

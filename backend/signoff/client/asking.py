@@ -10,14 +10,14 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from signoff.client.connection import REPLY_SECONDS, Connection, DroppedError, open_connection
+from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, open_connection
 from signoff.client.target import Target, UnreachableError
 from signoff.protocol import wording
 from signoff.protocol.approvals import Approval, Consumed, One, Resolved
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import Ask, ById, Consume, ExecAsk
 
-_FIRST_CONTACT_SECONDS = 3
+_FIRST_REPLY_SECONDS = 10
 _REDEEM_SECONDS = 30
 _CANCEL_SECONDS = 2
 
@@ -63,7 +63,7 @@ class _Asking:
         self._request = replace(describe(), two_phase=True, idempotency_key=secrets.token_hex(16))
         self._timeout = timeout
         self._deadline: float | None = None
-        self._give_up = time.monotonic() + _FIRST_CONTACT_SECONDS
+        self._give_up = time.monotonic() + min(timeout, _FIRST_REPLY_SECONDS)
         self._approval: Approval | None = None
         self._consume: Consume | None = None
 
@@ -77,7 +77,7 @@ class _Asking:
                         pass
                     return verdict
             except (UnreachableError, GatewayError) as error:
-                if isinstance(error, GatewayError) and not error.shape.retryable:
+                if isinstance(error, NonsenseError) or (isinstance(error, GatewayError) and not error.shape.retryable):
                     raise
                 never_there = self._deadline is None and type(error) is UnreachableError
                 if never_there or time.monotonic() >= self._give_up:
@@ -118,11 +118,12 @@ class _Asking:
         method = "exec.approval.request" if isinstance(request, ExecAsk) else "plugin.approval.request"
         sent = await connection.send(method, request)
         self._approval = approval = (await connection.reply(sent, One)).approval
+        self._give_up = time.monotonic() + self._seconds_left()
         if approval.status == "pending":
             self._observer.waiting(approval)
             self._approval = approval = (await connection.reply(sent, One, left + REPLY_SECONDS)).approval
         if approval.status == "pending":
-            raise DroppedError("the gateway's final reply held no outcome")
+            raise NonsenseError("the gateway's final reply held no outcome")
         return approval
 
     async def _redeem(self, connection: Connection, approval: Approval) -> Approval:
@@ -136,6 +137,6 @@ class _Asking:
     def _seconds_left(self) -> float:
         """The wait begins when the request is first sent."""
         if self._deadline is None:
-            self._give_up = self._deadline = time.monotonic() + self._timeout
+            self._deadline = time.monotonic() + self._timeout
             return self._timeout
         return self._deadline - time.monotonic()

@@ -29,6 +29,10 @@ class DroppedError(UnreachableError):
     """Something was there, and then the connection was lost. What was sent may have arrived."""
 
 
+class NonsenseError(UnreachableError):
+    """The answer was not a gateway's. Trying again will not help."""
+
+
 class Connection:
     def __init__(self, socket: ClientConnection, url: str) -> None:
         self._socket = socket
@@ -96,5 +100,7 @@ def _failing_closed(url: str) -> Iterator[None]:
     except OSError as error:
         cause = "nothing is listening there" if isinstance(error, ConnectionRefusedError) else error
         raise UnreachableError(f"cannot reach the gateway at {url}: {cause}") from error
-    except (WebSocketException, msgspec.DecodeError) as error:
-        raise UnreachableError(f"{url} did not answer as a Signoff gateway: {error}") from error
+    except WebSocketException as error:  # Such as a proxy's 502 while the gateway restarts.
+        raise UnreachableError(f"cannot reach the gateway at {url}: {error}") from error
+    except msgspec.DecodeError as error:
+        raise NonsenseError(f"{url} did not answer as a Signoff gateway: {error}") from error

@@ -40,6 +40,9 @@ class Hub:
         self._topics: dict[Peer, set[Topic]] = {}
         self._listeners: dict[Topic, dict[Peer, None]] = defaultdict(dict)
 
+    def __len__(self) -> int:
+        return len(self._topics)
+
     @contextmanager
     def joined(self, peer: Peer) -> Iterator[None]:
         self._topics[peer] = set()

@@ -18,8 +18,9 @@ from signoff.protocol.approvals import Approval, One
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import SIGNOFF_CAP, UNAUTHORIZED, Params
 from signoff_ui import layout
-from signoff_ui.app import open_page, unavailable_page
+from signoff_ui.app import open_page
 from signoff_ui.context import Context
+from signoff_ui.frame import failure_page
 
 T = TypeVar("T")
 
@@ -76,7 +77,7 @@ async def paint(gateway: Gateway, cookie: str, approval_id: str | None) -> str:
         principal = await gateway.identity.browser(cookie, None) if cookie else None
         page = await open_page(context, PagePeer(gateway, principal, None) if principal else None, approval_id)
     except GatewayError:
-        page = unavailable_page()
+        page = failure_page()
     return await layout.first_render(page)
 
 
