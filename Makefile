@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint format compat
+
+run: .venv/installed
+	@$(BIN)/signoff serve $(ARGS)
+
+# Playwright's event loop and the in-process gateway's cannot share a process, so there are two runs.
+test: lint
+	sh e2e/install-browser.sh $(BIN)
+	$(BIN)/pytest -q -n 2 tests
+	$(BIN)/pytest -q -n 2 e2e
+
+lint: .venv/installed-dev
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix --select I .
+	$(BIN)/ruff format .
+
+# OpenClaw's own CLI, client library and schema against this gateway. Needs Node.js 24.
+compat: .venv/installed-dev
+	npm install --silent --ignore-scripts --no-package-lock --prefix e2e/compat
+	$(BIN)/pytest -q e2e/compat/check_openclaw.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Signoff into .venv"
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[all,dev]'
+	@touch $@ .venv/installed

@@ -1,0 +1,43 @@
+"""Driving the pages as a person does."""
+
+import shutil
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
+LAUNCH = {
+    "executable_path": shutil.which("chromium") or shutil.which("chromium-browser"),
+    "args": ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"],
+}
+
+expect.set_options(timeout=20_000)
+
+
+def expect_state(page, state):
+    expect(page.locator("[data-state]")).to_have_attribute("data-state", state)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def enter_code(page, code):
+    page.get_by_label("Pairing code").fill(code)
+    button(page, "Pair").click()
+
+
+def pair(page, gateway, url=None, *, admin=False):
+    page.goto(f"{url or gateway.url}/")
+    enter_code(page, gateway.call("device.pair.code", admin=admin)["code"])
+    expect_state(page, "ready")
+    return page
+
+
+def expect_accessible(page):
+    """WCAG 2.2 AA as axe can check it, in light and in dark."""
+    tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        results = Axe().run(page, options={"runOnly": tags})
+        assert results.violations_count == 0, results.generate_report()

@@ -1,0 +1,117 @@
+"""The product as its users run it: real processes, driven through the command line."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import unquote
+
+from anyio.from_thread import start_blocking_portal
+
+from tests.support.wire import OURS, Client
+
+SIGNOFF = str(Path(sys.executable).with_name("signoff"))
+
+
+def until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def clean_environment():
+    return {name: value for name, value in os.environ.items() if not name.startswith("SIGNOFF_")}
+
+
+class Asker(subprocess.Popen):
+    """A `signoff run` or `signoff ask` that is waiting."""
+
+    def next_link(self):
+        while not (found := re.search(r"http\S+/approve/(\S+)", line := self.stderr.readline())):
+            assert line, "it ended without printing a link"
+        self.link, self.id = found[0], unquote(found[1])
+        return self
+
+    def finish(self, stdin=None):
+        """Exit status, stdout, and the rest of stderr."""
+        if self.stdin:
+            with self.stdin:
+                self.stdin.write(stdin or "")
+        return self.wait(60), self.stdout.read(), self.stderr.read()
+
+
+class Gateway:
+    def __init__(self, folder, *flags, executable=SIGNOFF):
+        self.folder, self.state, self.log = folder, folder / "state", folder / "log"
+        self.executable, self.flags, self.port = executable, flags, 0
+        self._stack = ExitStack()
+
+    def __enter__(self):
+        self.folder.mkdir(exist_ok=True)
+        self._portal = self._stack.enter_context(start_blocking_portal())
+        self._stack.callback(self.stop)
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def env(self, **more):
+        return clean_environment() | {"SIGNOFF_STATE_DIR": str(self.state)} | more
+
+    def start(self):
+        with self.log.open("w") as log:
+            command = [self.executable, "serve", "--port", str(self.port), *self.flags]
+            self.process = subprocess.Popen(command, env=self.env(), cwd=self.folder, stdout=log, stderr=log)
+        until(lambda: "gateway ready" in self.log.read_text() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log.read_text()
+        self.url = (self.state / "address").read_text().strip()
+        self.port = int(re.search(r":(\d+)", self.url)[1])
+        self.admin_token = (self.state / "admin-token").read_text().strip()
+        self._admin = self._portal.call(lambda: Client.open(f"ws{self.url[4:]}/", self.admin_token, caps=OURS))
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        status = self.process.wait(30)
+        if hasattr(self, "_admin"):
+            self._portal.call(self._admin.close)
+        return status
+
+    def call(self, method, **params):
+        """Call a method as the admin, over the socket."""
+        return self._portal.call(lambda: self._admin.call(method, **params))
+
+    def ask(self, kind="exec", **params):
+        """Leave a request pending, and return its id."""
+        return self._portal.call(lambda: self._admin.ask(kind, **params)).id
+
+    def answer(self, approval_id, decision="allow-once", **more):
+        return self.call("approval.resolve", id=approval_id, decision=decision, **more)
+
+    def get(self, approval_id):
+        return self.call("approval.get", id=approval_id)["approval"]
+
+    def cli(self, *args, admin=False, **env):
+        env |= {"SIGNOFF_TOKEN": self.admin_token} if admin else {}
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 60}
+        return subprocess.run([self.executable, *args], env=self.env(**env), cwd=self.folder, **options)
+
+    def json(self, *args):
+        done = self.cli(*args, "--json", admin=True)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def spawn(self, *args, stdin=subprocess.DEVNULL, **env):
+        """Start a command that asks, and return once it has printed its link."""
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        asker = Asker([self.executable, *args], env=self.env(**env), cwd=self.folder, errors="replace", **pipes)
+        self._stack.enter_context(asker)
+        self._stack.callback(asker.kill)
+        return asker.next_link()

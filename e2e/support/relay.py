@@ -1,0 +1,55 @@
+"""A TCP relay on loopback that can lose what the gateway says, or cut the line."""
+
+import select
+import socket
+import socketserver
+import threading
+from contextlib import suppress
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), _Pipe)
+        self.upstream = port
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.down = False
+        self.mute = False
+        self.cut_at = []
+        """Each of these, in turn, is lost on its way from the gateway, and the connection with it."""
+        self.sockets = set()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def cut(self):
+        for each in list(self.sockets):
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.cut()
+        self.server_close()
+
+
+class _Pipe(socketserver.BaseRequestHandler):
+    def handle(self):
+        relay, client = self.server, self.request
+        if relay.down:
+            return
+        with suppress(OSError), socket.create_connection(("127.0.0.1", relay.upstream)) as gateway:
+            relay.sockets.add(client)
+            while True:
+                for source in select.select([client, gateway], [], [])[0]:
+                    if not (data := source.recv(65536)):
+                        return
+                    if source is client:
+                        gateway.sendall(data)
+                    elif relay.cut_at and relay.cut_at[0] in data:
+                        relay.cut_at.pop(0)
+                        return
+                    elif not relay.mute:
+                        client.sendall(data)
+
+    def finish(self):
+        self.server.sockets.discard(self.request)

@@ -1,0 +1,39 @@
+"""A command on a real pseudo-terminal."""
+
+import os
+import pty
+import re
+import subprocess
+from contextlib import suppress
+
+
+class Terminal:
+    def __init__(self, command, env):
+        self._master, slave = pty.openpty()
+        self.process = subprocess.Popen(command, env=env | {"TERM": "xterm"}, stdin=slave, stdout=slave, stderr=slave)
+        os.close(slave)
+        self._raw = b""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(30)
+        os.close(self._master)
+
+    @property
+    def screen(self):
+        return re.sub(r"\x1b\[[0-9;]*[mK]", "", self._raw.decode(errors="replace"))
+
+    def expect(self, pattern):
+        while not (found := re.search(pattern, self.screen)):
+            chunk = b""
+            with suppress(OSError):
+                chunk = os.read(self._master, 65536)
+            assert chunk, f"{pattern!r} never appeared in:\n{self.screen}"
+            self._raw += chunk
+        return found
+
+    def type(self, line):
+        os.write(self._master, f"{line}\n".encode())

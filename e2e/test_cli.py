@@ -1,0 +1,111 @@
+"""The commands that serve, review and give access."""
+
+import json
+
+import pytest
+
+from e2e.support.browser import enter_code, expect_state
+from e2e.support.gateway import SIGNOFF, Gateway, clean_environment
+from e2e.support.terminal import Terminal
+
+
+def test_a_first_serve_on_a_terminal_shows_the_address_a_code_and_a_command(page, tmp_path):
+    env = clean_environment() | {"SIGNOFF_STATE_DIR": str(tmp_path)}
+    with Terminal([SIGNOFF, "serve", "--port", "0"], env) as terminal:
+        terminal.expect(r"signoff run -- echo hello[\s\S]*signoff serve --host 0\.0\.0\.0")
+        page.goto(terminal.expect(r"Open +(http\S+)")[1])
+        enter_code(page, terminal.expect(r"Pairing code +(\S+) +\(makes an admin")[1])
+        expect_state(page, "ready")
+    with Terminal([SIGNOFF, "serve", "--port", "0"], env) as terminal:
+        terminal.expect(r"Open +http\S+\s+\n")
+        assert "Pairing code" not in terminal.screen
+
+
+def test_without_a_terminal_the_output_is_json_lines_and_holds_no_code(own_gateway):
+    own_gateway.answer(own_gateway.ask())
+    assert own_gateway.stop() == 0
+    events = [json.loads(line)["event"] for line in own_gateway.log.read_text().splitlines()]
+    assert events == ["gateway ready", "approval requested", "approval ended"]
+
+
+def test_a_start_that_fails_says_why_in_one_line(gateway, tmp_path):
+    elsewhere = {"SIGNOFF_STATE_DIR": str(tmp_path)}
+    for done, cause in [
+        (gateway.cli("serve", "--port", "0"), "another gateway"),
+        (gateway.cli("serve", "--port", str(gateway.port), **elsewhere), "already in use"),
+        (gateway.cli("serve", "--public-url", "gate.example", **elsewhere), "public_url"),
+    ]:
+        assert (done.returncode, cause in done.stderr, done.stderr.count("\n")) == (1, True, 1)
+
+
+def test_review_from_the_command_line(gateway):
+    first, second = gateway.ask(timeoutMs=60_000, cwd="/srv"), gateway.ask("plugin")
+    assert [approval["id"] for approval in gateway.json("pending")] == [first, second]
+    assert "/srv" in gateway.cli("show", f"{gateway.url}/approve/{first}").stdout
+    assert gateway.json("approve", first)["applied"]
+    assert gateway.cli("deny", second, "--note", "no").stdout == "Denied by admin on the command line.\n"
+    assert [(a["id"], a.get("note")) for a in gateway.json("history", "--limit", "2")] == [
+        (second, "no"),
+        (first, None),
+    ]
+    assert gateway.cli("pending").stdout == "Nothing is waiting.\n"
+
+
+def test_an_answer_that_lost_exits_with_the_winner(gateway):
+    gateway.answer(approval_id := gateway.ask(), "deny")
+    done = gateway.cli("approve", approval_id, admin=True)
+    assert (done.returncode, "Too late. Denied by admin" in done.stderr) == (1, True)
+
+
+def test_pending_lists_past_one_page_and_says_what_it_cut(gateway):
+    for _ in range(101):
+        gateway.ask(command="x" * 200)
+    assert gateway.cli("pending").stdout.count("[cut]") == 101
+
+
+@pytest.mark.parametrize("command", ["approve {}", "pair", "token create sly"])
+def test_without_a_terminal_the_stored_admin_token_gives_nothing(gateway, command):
+    approval_id = gateway.ask()
+    done = gateway.cli(*command.format(approval_id).split())
+    assert (done.returncode, done.stdout, "terminal" in done.stderr) == (77, "", True)
+    assert gateway.get(approval_id)["status"] == "pending"
+
+
+def test_an_agent_token_is_the_only_credential_tried(gateway):
+    token, approval_id = gateway.json("token", "create", "only")["token"], gateway.ask()
+    for command in (["approve", approval_id], ["deny", approval_id], ["pending"], ["devices"]):
+        assert gateway.cli(*command, SIGNOFF_TOKEN=token).returncode == 77
+    assert "only" in gateway.cli("token", "list").stdout
+    assert gateway.cli("token", "revoke", "only").returncode == 0
+
+
+def test_a_runtime_token_can_answer(gateway):
+    token = gateway.json("token", "create", "bridge", "--runtime")["token"]
+    assert gateway.cli("approve", gateway.ask(), SIGNOFF_TOKEN=token).stdout.startswith("Allowed once by bridge")
+
+
+@pytest.mark.parametrize(("typed", "status"), [("", "pending"), ("no", "pending"), (" Y ", "allowed")])
+def test_on_a_terminal_approve_shows_the_request_and_asks(gateway, typed, status):
+    approval_id = gateway.ask(command="echo a\necho b")
+    with Terminal([SIGNOFF, "approve", approval_id], gateway.env()) as terminal:
+        terminal.expect(r"2│ echo b[\s\S]*\[y/N\]")
+        terminal.type(typed)
+        assert terminal.process.wait(30) == (0 if status == "allowed" else 77)
+    assert gateway.get(approval_id)["status"] == status
+
+
+def test_pair_draws_a_qr_where_a_phone_can_reach_and_links_use_the_public_url(tmp_path):
+    with Gateway(tmp_path, "--public-url", "https://gate.example/ops") as gateway:
+        assert gateway.spawn("ask", "Go?").link.startswith("https://gate.example/ops/approve/plugin%3A")
+        with Terminal([SIGNOFF, "pair"], gateway.env()) as terminal:
+            terminal.expect(r"\[y/N\]")
+            terminal.type("y")
+            terminal.expect(r"Open +https://gate\.example/ops/\s[\s\S]*█")
+
+
+def test_devices_are_listed_renamed_and_revoked(phone, gateway):
+    device_id = gateway.json("devices")[-1]["deviceId"]
+    assert gateway.cli("devices", "rename", device_id[:8], "Work phone").returncode == 0
+    assert "Work phone" in gateway.cli("devices").stdout
+    assert gateway.cli("devices", "revoke", "work PHONE").stdout == "Revoked Work phone.\n"
+    expect_state(phone, "auth-required")

@@ -1,0 +1,85 @@
+"""A real gateway in the test's own process, on a real port and SQLite file, with a clock that tests move."""
+
+import asyncio
+import sqlite3
+from contextlib import AsyncExitStack, closing
+
+import httpx
+
+from signoff.gateway.server import serving
+from signoff.settings import Settings
+from signoff.state import StateFolder
+from tests.support.wire import OURS, REVIEWER, Client, Device
+
+ADMIN_TOKEN = "admin-token-for-tests"
+
+
+class Clock:
+    def __init__(self):
+        self.now = 1_800_000_000_000
+
+    def __call__(self):
+        return self.now
+
+
+class Rig:
+    def __init__(self, folder):
+        self.state = StateFolder(folder)
+        self.clock = Clock()
+        self._stack = AsyncExitStack()
+        self._clients = []
+        self._tokens = 0
+
+    async def start(self, **settings):
+        running = serving(self.state, Settings(**{"port": 0} | settings), ADMIN_TOKEN, self.clock)
+        self.gateway = await self._stack.enter_async_context(running)
+        self.url = self.gateway.urls.local
+        self.ws = f"ws{self.url.removeprefix('http')}/"
+        self.http = await self._stack.enter_async_context(httpx.AsyncClient(base_url=self.url, verify=False))
+        self.admin = await self.connect(caps=OURS)
+
+    async def stop(self):
+        await self._stack.aclose()
+        while self._clients:
+            await self._clients.pop().close()
+
+    async def restart(self, *, crash=False, **settings):
+        """A crash leaves pending rows as they are."""
+        if crash:
+            self.gateway.approvals.stop = lambda: asyncio.sleep(0)
+        await self.stop()
+        await self.start(**settings)
+
+    async def connect(self, auth=ADMIN_TOKEN, **options):
+        self._clients.append(client := await Client.open(self.ws, auth, **options))
+        return client
+
+    async def token(self, **params):
+        self._tokens += 1
+        return (await self.admin.call("token.create", **{"name": f"bot{self._tokens}"} | params))["token"]
+
+    async def agent(self, caps=OURS, **params):
+        client = await self.connect(token := await self.token(**params), scopes=[], caps=caps)
+        client.token = token
+        return client
+
+    async def runtime(self):
+        return await self.connect({"approvalRuntimeToken": await self.token(role="runtime")}, scopes=REVIEWER)
+
+    async def code(self, **params):
+        return (await self.admin.call("device.pair.code", **params))["code"]
+
+    async def reviewer(self, caps=("approvals",)):
+        return await self.connect({"bootstrapToken": await self.code()}, scopes=REVIEWER, caps=caps, device=Device())
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.state.database)) as connection, connection:
+            return connection.execute(statement, values).fetchall()
+
+    async def drop(self, client):
+        """Close a connection, and return once the gateway has noticed."""
+        before = len(self.gateway.hub)
+        await client.close()
+        while len(self.gateway.hub) == before:
+            await asyncio.sleep(0.001)
+        await self.admin.settle()
