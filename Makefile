@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint format compat
+.PHONY: run test lint format compat screenshots
 
 run: .venv/installed
 	@$(BIN)/signoff serve $(ARGS)
 
 # Playwright's event loop and the in-process gateway's cannot share a process, so there are two runs.
 test: lint
-	sh e2e/install-browser.sh $(BIN)
+	$(BIN)/python -m e2e.support.programs
 	$(BIN)/pytest -q -n 2 tests
 	$(BIN)/pytest -q -n 2 e2e
 
@@ -27,6 +27,9 @@ format: .venv/installed-dev
 compat: .venv/installed-dev
 	npm install --silent --ignore-scripts --no-package-lock --prefix e2e/compat
 	$(BIN)/pytest -q e2e/compat/check_openclaw.py
+
+screenshots: .venv/installed-dev
+	$(BIN)/python -m e2e.screenshots
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -123,7 +123,8 @@ async def test_a_runtime_answers_and_neither_reads_nor_asks(rig, agent):
     assert await visible(runtime) == set()
     assert (await refusal(runtime.get(asked.id))).reason == NOT_FOUND
     assert (await refusal(runtime.ask())).reason == "MISSING_SCOPE"
-    assert (await runtime.resolve(asked))["applied"]
+    results = [await runtime.resolve(asked) for _ in range(2)]
+    assert [(result["applied"], "make deploy" in str(result)) for result in results] == [(True, False), (False, False)]
 
 
 async def test_no_field_of_a_request_confers_the_runtime_principal(rig, agent):

@@ -49,11 +49,11 @@ def test_every_dependency_has_its_reason():
     assert [r for r in wanted if re.match(r"[\w-]+", r)[0] not in notes] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_a_page_and_a_heading(page):
-    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text()
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
+@pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
+def test_links_lead_to_a_page_and_a_heading(file):
+    assert file == PAGES[0] or f"docs/{file.name}" in PAGES[0].read_text()
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", file.read_text()):
+        target = file.parent / path if path else file
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)

@@ -29,7 +29,7 @@ async def open_live(rig, approval_id, key=KEY, origin=None):
         f"{rig.ws}live", origin=origin or origin_of(rig), additional_headers={"Cookie": cookie}, proxy=None
     )
     if not origin:
-        await socket.send(json.dumps({"type": "hello", "key": key, "approval": approval_id}))
+        await socket.send(json.dumps({"type": "hello", "key": key, "url": "/", "approval": approval_id}))
     return socket
 
 
@@ -41,11 +41,11 @@ async def next_update(socket):
 
 @pytest.mark.parametrize("approval_id", ["bundle.js", "manifest.json", "signoff.css", "a:b", "..."])
 async def test_an_id_that_looks_like_a_file_is_still_an_approval(rig, agent, approval_id):
-    asked = await agent.ask(id=approval_id)
+    asked = await agent.ask(id=approval_id, command="deploy")
     await pair(rig)
     response = await rig.http.get(asked.accepted["approval"]["urlPath"])
     assert response.headers["content-type"].startswith("text/html")
-    assert (state_of(response), "make deploy" in response.text) == ("loading", True)
+    assert (state_of(response), "deploy" in response.text) == ("loading", True)
 
 
 @pytest.mark.parametrize("path", ["a%2Fb", "a/b", "%2561", "%ff", "%00", "x" * 600, '"><script>'])

@@ -204,6 +204,12 @@ async def test_a_retry_with_the_same_key_reattaches(rig, agent, admin, kind):
     assert (await again.verdict())["decision"] == "allow-once"
 
 
+async def test_a_plain_client_cannot_get_an_allow_again_with_its_key(rig, admin):
+    plain = await rig.agent(caps=[])
+    await admin.resolve(await plain.ask(idempotencyKey="k"))
+    assert "taken" in str(await refusal(plain.ask(idempotencyKey="k")))
+
+
 async def test_a_key_reattaches_only_the_same_requester_and_binding(rig, agent):
     first = await agent.ask(idempotencyKey="k")
     assert "idempotencyKey" in str(await refusal(agent.ask(idempotencyKey="k", command="make clean")))

@@ -206,6 +206,7 @@ async def test_every_form_of_a_command_shows_where_they_differ(agent, plain):
         ({"command": None, "commandArgv": [""]}, "command"),
         ({"command": 7}, "command"),
         ({"command": "é" * (128 * 1024 + 1)}, "256 KiB"),
+        ({"scope": {"kind": "external-post", "visibility": "public", "target": "x" * 5000}}, "scope"),
         ({"timeoutMs": 0}, "timeoutMs"),
         ({"timeoutMs": limits.LONGEST_WAIT_MS + 1}, "timeoutMs"),
         *(({"id": bad}, "id must") for bad in ("", ".", "..", "a/b", "a\n", "plugin:1", "x" * 129)),

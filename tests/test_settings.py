@@ -81,10 +81,12 @@ def test_a_bad_duration_is_refused(typed):
         duration(typed)
 
 
-def test_a_stored_token_is_never_offered_to_another_host(tmp_path, monkeypatch):
+@pytest.mark.parametrize("url", ["https://gate.example", "http://127.0.0.1:2"])
+def test_the_stored_admin_token_is_never_offered_to_another_server(tmp_path, monkeypatch, url):
+    StateFolder(tmp_path).write("address", "http://127.0.0.1:1")
     StateFolder(tmp_path).secret("admin-token")
     monkeypatch.setenv("SIGNOFF_STATE_DIR", str(tmp_path))
-    monkeypatch.setenv("SIGNOFF_URL", "https://gate.example")
+    monkeypatch.setenv("SIGNOFF_URL", url)
     monkeypatch.delenv("SIGNOFF_TOKEN", raising=False)
     with pytest.raises(UnreachableError, match="SIGNOFF_TOKEN"):
         Target.find("admin-token")

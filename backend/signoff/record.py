@@ -7,7 +7,17 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from signoff.protocol.approvals import Decision, Kind, Presentation, Reason, ResolverKind, Status, Surface
+from signoff.protocol.approvals import (
+    Decision,
+    ExecPresentation,
+    Kind,
+    PluginPresentation,
+    Presentation,
+    Reason,
+    ResolverKind,
+    Status,
+    Surface,
+)
 
 Clock = Callable[[], int]
 """Milliseconds since the Unix epoch."""
@@ -83,6 +93,13 @@ class Record(Struct, frozen=True, gc=False):
     def position(self) -> Position:
         """Pending records are listed by deadline, and ended ones by when they ended."""
         return self.expires_at_ms if self.resolved_at_ms is None else self.resolved_at_ms, self.approval_id
+
+
+def placeholder(kind: Kind, text: str) -> Presentation:
+    """Stands in for a presentation that cannot be given."""
+    if kind == "exec":
+        return ExecPresentation(command_text=text, allowed_decisions=("deny",))
+    return PluginPresentation(title=text, severity="warning", allowed_decisions=("deny",))
 
 
 def resolution_ref(kind: Kind, approval_id: str) -> str:

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
@@ -12,11 +12,14 @@ from msgspec import Meta, Struct
 
 from signoff.state import StartError
 
+SIMPLE_SETTINGS = ("host", "port", "base_path", "public_url", "tailscale", "ui")
+"""Those that also have a flag and a variable."""
+
 _SEGMENTS = re.compile(r"(/(?!\.{1,2}(/|$))[\w.~-]+)*", re.ASCII)
 _AUTHORITY = re.compile(r"([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", re.ASCII)
 
-# A proxy may strip the base path, and then these would be mistaken for it.
-_OWN_PATHS = {"approve", "assets", "healthz", "live", "pair"}
+OWN_PATHS = {"", "access", "approve", "assets", "healthz", "history", "live", "metrics", "pair", "sessions"}
+"""The first segments that the gateway serves. No plugin gets them, and no base path may begin with one."""
 
 
 class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -26,11 +29,16 @@ class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
     """Empty, or a path with a leading slash and none at the end."""
     public_url: str | None = None
     """An origin. A path given with it becomes the base path."""
+    tailscale: Literal["serve", "funnel"] | None = None
     ui: bool = True
+    plugins: tuple[str, ...] = ()
+    plugin: dict[str, dict[str, Any]] = {}
 
     def __post_init__(self) -> None:
         self.host = self.host.strip().strip("[]")
         self.base_path = _base_path(self.base_path)
+        if self.public_url and self.tailscale:
+            raise ValueError("public_url cannot be given with tailscale, which finds the address itself")
         if self.public_url:
             self.public_url, path = _split_public_url(self.public_url)
             if path and self.base_path not in ("", path):
@@ -40,7 +48,7 @@ class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
 
 def load_settings(file: Path, environ: Mapping[str, str], flags: Mapping[str, Any]) -> Settings:
     from_environment = {
-        name: value.strip() for name in Settings.__struct_fields__ if (value := environ.get(f"SIGNOFF_{name.upper()}"))
+        name: value.strip() for name in SIMPLE_SETTINGS if (value := environ.get(f"SIGNOFF_{name.upper()}"))
     }
     from_flags = {name: value for name, value in flags.items() if value is not None}
     try:
@@ -64,7 +72,7 @@ def _base_path(raw: str) -> str:
     path = f"/{raw.strip().strip('/')}".rstrip("/")
     if not _SEGMENTS.fullmatch(path):
         raise ValueError(f"base_path {raw!r} may hold only letters, digits and . _ ~ - between its slashes")
-    if path and (first := path.split("/")[1]) in _OWN_PATHS:
+    if path and (first := path.split("/")[1]) in OWN_PATHS:
         raise ValueError(f"base_path cannot begin with /{first}, which the gateway uses itself")
     return path
 

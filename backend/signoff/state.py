@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-Entry = Literal["admin-token", "agent-token", "secret-key", "address"]
+Entry = Literal["admin-token", "agent-token", "secret-key", "address", "tailscale-route"]
 
 
 class StartError(Exception):

@@ -1,13 +1,14 @@
 """Driving the pages as a person does."""
 
-import shutil
-
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from e2e.support.programs import chromium
+
+DESKTOP = {"viewport": {"width": 1200, "height": 800}, "is_mobile": False, "has_touch": False}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 LAUNCH = {
-    "executable_path": shutil.which("chromium") or shutil.which("chromium-browser"),
+    "executable_path": chromium(),
     "args": ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"],
 }
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -24,6 +25,11 @@ def until(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def clean_environment():
@@ -51,7 +57,7 @@ class Gateway:
     def __init__(self, folder, *flags, executable=SIGNOFF):
         self.folder, self.state, self.log = folder, folder / "state", folder / "log"
         self.executable, self.flags, self.port = executable, flags, 0
-        self._stack = ExitStack()
+        self._stack, self._clients = ExitStack(), []
 
     def __enter__(self):
         self.folder.mkdir(exist_ok=True)
@@ -75,22 +81,27 @@ class Gateway:
         self.url = (self.state / "address").read_text().strip()
         self.port = int(re.search(r":(\d+)", self.url)[1])
         self.admin_token = (self.state / "admin-token").read_text().strip()
-        self._admin = self._portal.call(lambda: Client.open(f"ws{self.url[4:]}/", self.admin_token, caps=OURS))
+        self._admin = self.connect(self.admin_token)
+
+    def connect(self, token):
+        client = self._portal.call(lambda: Client.open(f"ws{self.url[4:]}/", token, caps=OURS))
+        self._clients.append(client)
+        return client
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
         status = self.process.wait(30)
-        if hasattr(self, "_admin"):
-            self._portal.call(self._admin.close)
+        while self._clients:
+            self._portal.call(self._clients.pop().close)
         return status
 
     def call(self, method, **params):
         """Call a method as the admin, over the socket."""
         return self._portal.call(lambda: self._admin.call(method, **params))
 
-    def ask(self, kind="exec", **params):
+    def ask(self, kind="exec", client=None, **params):
         """Leave a request pending, and return its id."""
-        return self._portal.call(lambda: self._admin.ask(kind, **params)).id
+        return self._portal.call(lambda: (client or self._admin).ask(kind, **params)).id
 
     def answer(self, approval_id, decision="allow-once", **more):
         return self.call("approval.resolve", id=approval_id, decision=decision, **more)

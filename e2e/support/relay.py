@@ -4,7 +4,7 @@ import select
 import socket
 import socketserver
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -19,7 +19,18 @@ class Relay(socketserver.ThreadingTCPServer):
         self.cut_at = []
         """Each of these, in turn, is lost on its way from the gateway, and the connection with it."""
         self.sockets = set()
+        self.flowing = threading.Event()
+        self.flowing.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    @contextmanager
+    def delaying(self):
+        """Hold back what the gateway says until the block ends."""
+        self.flowing.clear()
+        try:
+            yield
+        finally:
+            self.flowing.set()
 
     def cut(self):
         for each in list(self.sockets):
@@ -40,7 +51,9 @@ class _Pipe(socketserver.BaseRequestHandler):
         with suppress(OSError), socket.create_connection(("127.0.0.1", relay.upstream)) as gateway:
             relay.sockets.add(client)
             while True:
-                for source in select.select([client, gateway], [], [])[0]:
+                for source in select.select([client, gateway] if relay.flowing.is_set() else [client], [], [], 0.02)[0]:
+                    if source is gateway and not relay.flowing.is_set():
+                        continue
                     if not (data := source.recv(65536)):
                         return
                     if source is client:

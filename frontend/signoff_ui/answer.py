@@ -1,7 +1,6 @@
 """Giving an answer, and seeing the outcome."""
 
 from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime
 
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
@@ -9,21 +8,28 @@ from reactpy.types import VdomChild, VdomDict
 from signoff.protocol import limits, wording
 from signoff.protocol.approvals import Approval, Decision, Status
 from signoff_ui.context import Context
+from signoff_ui.frame import moment
 from signoff_ui.icons import Icon, icon
 from signoff_ui.text import marked
 
 OnAnswer = Callable[[Decision, str], Awaitable[None]]
 
-_SYMBOLS: dict[Status, Icon] = {
+SYMBOLS: dict[Status, Icon] = {
     "allowed": "check",
     "denied": "cross",
     "expired": "clock",
     "cancelled": "stop",
 }
+_KEYS: dict[Decision, str] = {"allow-once": "a", "deny": "d"}
 
 
-def answer_form(approval: Approval, on_answer: OnAnswer, *, frozen: bool, problem: str | None) -> VdomDict:
-    """No button submits the form, so Enter in the note answers nothing."""
+def answer_form(
+    approval: Approval, on_answer: OnAnswer, *, frozen: bool, problem: str | None, guarded: bool = False
+) -> VdomDict:
+    """No button submits the form, so Enter in the note answers nothing.
+
+    `guarded` is for buttons that can appear under a finger. They get keys, and ignore their first half second.
+    """
 
     def button(decision: Decision, style: str, *label: VdomChild) -> VdomDict | None:
         async def pressed(fields: dict[str, str]) -> None:
@@ -31,13 +37,20 @@ def answer_form(approval: Approval, on_answer: OnAnswer, *, frozen: bool, proble
 
         if decision not in approval.presentation.allowed_decisions:
             return None
-        attributes = {"key": decision, "type": "button", "class": f"button {style}", "disabled": frozen}
+        attributes: dict[str, object] = {
+            "key": decision,
+            "type": "button",
+            "class": f"button {style}",
+            "disabled": frozen,
+        }
+        if guarded:
+            attributes |= {"data-guard": "new", "data-keys": _KEYS.get(decision)}
         return html.button(attributes | {"data-answers": True, "onClick": pressed}, *label)
 
     always = button("allow-always", "small", "Always allow")
     covers = "The requester will stop asking about this. Only it can undo that."
     return html.form(
-        {"class": "answer", "key": approval.id},
+        {"class": "answer", "key": f"answer {approval.id}"},
         html.p({"class": "problem", "role": "alert", "key": "problem"}, problem) if problem else None,
         html.div({"class": "always", "key": "always"}, html.p(covers), always) if always else None,
         html.input(
@@ -49,6 +62,7 @@ def answer_form(approval: Approval, on_answer: OnAnswer, *, frozen: bool, proble
                 "maxlength": limits.NOTE_CHARS,
                 "autocomplete": "off",
                 "enterkeyhint": "done",
+                "data-keys": "n" if guarded else None,
             }
         ),
         html.div(
@@ -61,8 +75,7 @@ def answer_form(approval: Approval, on_answer: OnAnswer, *, frozen: bool, proble
 
 def outcome(approval: Approval, context: Context, *, here: bool) -> VdomDict:
     """Always drawn from the stored record, and never from the button that was pressed."""
-    at = approval.resolved_at_ms or 0
-    when = html.time({"data-at": at}, f"{datetime.fromtimestamp(at / 1000, UTC):%H:%M} UTC")
+    when = moment(approval.resolved_at_ms or 0)
     if here and approval.reason == "user":
         how = "You answered on this device"
     elif approval.reason == "user":
@@ -79,7 +92,7 @@ def outcome(approval: Approval, context: Context, *, here: bool) -> VdomDict:
             "tabindex": -1,
             "data-focus": True,
         },
-        html.span({"class": "badge"}, icon(_SYMBOLS[approval.status])),
+        html.span({"class": "badge"}, icon(SYMBOLS[approval.status])),
         html.h1(wording.headline(approval)),
         html.p(marked(how), " (", when, ")."),
         html.p(effect) if effect else None,

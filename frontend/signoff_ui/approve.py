@@ -1,5 +1,7 @@
 """The approve page: one request, and its answer."""
 
+from collections.abc import Awaitable, Callable
+
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import Component, VdomDict
 
@@ -15,17 +17,20 @@ from signoff_ui.frame import State, frame, message, offline_notice, time_left
 async def open_approve_page(context: Context, link: Link, approval_id: str) -> Component:
     try:
         # Watching comes before reading, so that no change can fall between them.
+        changes = link.events(One)
         await link.call("approval.watch", Watch(id=approval_id), dict)
         found = await link.call("approval.get", ById(id=approval_id), One)
     except GatewayError as error:
         if error.shape.retryable:
             raise
         return not_found(context)
-    return approve_page(context, link, found.approval)
+    return approve_page(context, link, found.approval, changes)
 
 
 @component
-def approve_page(context: Context, link: Link, first: Approval) -> VdomDict:
+def approve_page(
+    context: Context, link: Link, first: Approval, changes: Callable[[], Awaitable[list[One]]]
+) -> VdomDict:
     approval, set_approval = use_state(first)
     sending, set_sending = use_state(False)
     problem, set_problem = use_state("")
@@ -35,8 +40,8 @@ def approve_page(context: Context, link: Link, first: Approval) -> VdomDict:
 
     @use_async_effect(dependencies=[])
     async def follow() -> None:
-        async for changed in link.changes():
-            learn(changed[-1])
+        while True:
+            learn((await changes())[-1].approval)
 
     async def answer(decision: Decision, note: str) -> None:
         set_sending(True)
@@ -61,7 +66,7 @@ def approve_page(context: Context, link: Link, first: Approval) -> VdomDict:
         state,
         home,
         card(approval),
-        aside=time_left(approval.expires_at_ms, context.clock()),
+        aside=time_left(approval.expires_at_ms),
         dock=[offline_notice(), answer_form(approval, answer, frozen=state != "pending", problem=problem)],
     )
 

@@ -1,44 +1,57 @@
 """The card: exactly what is being asked. What will run, and where, comes first."""
 
+from functools import lru_cache
+
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, ExecPresentation, Presentation
+from signoff.protocol.approvals import Approval, ExecPresentation, Field
+from signoff_ui import shell
+from signoff_ui.arguments import tool_blocks
 from signoff_ui.icons import icon
+from signoff_ui.inert import inert
 from signoff_ui.text import code_block, marked
 
 
+@lru_cache(maxsize=32)
 def card(approval: Approval) -> VdomDict:
+    """The same card serves the approve page and the modal."""
     shown = approval.presentation
     heading = html.h1 if approval.status == "pending" else html.h2
     if isinstance(shown, ExecPresentation):
         title: list[VdomChild] = ["Run this command?" if approval.status == "pending" else "The request"]
+        body = _command(shown)
     else:
         title = marked(shown.title)
-    return html.article(
-        {"class": "card", "key": approval.id},
-        heading({"class": "title"}, title),
-        _subject(shown),
-        [_notice(notice) for notice in wording.notices(shown)],
-        _facts(approval),
+        lead = html.p({"class": "description"}, marked(shown.description)) if shown.description else None
+        body = [lead, _subject(tool_blocks(shown), shown.cwd, directory_at=0)]
+    notices = [_notice(notice) for notice in wording.notices(shown)]
+    return inert(
+        html.article(
+            {"class": "card", "key": approval.id}, heading({"class": "title"}, title), body, notices, _facts(approval)
+        )
     )
 
 
-def _subject(shown: Presentation) -> list[VdomChild]:
-    if isinstance(shown, ExecPresentation):
-        lead = None
-        blocks = [
-            code_block("Command", shown.command_text),
-            *(code_block(v.label, v.text) for v in shown.variants),
-        ]
-    else:
-        lead = html.p({"class": "description"}, marked(shown.description)) if shown.description else None
-        blocks = [code_block("Detail", shown.detail)] if shown.detail else []
-    if shown.cwd:
-        where = html.span({"translate": "no"}, html.span({"class": "sr"}, "In "), marked(shown.cwd, code=True))
-        blocks.insert(1, html.p({"class": "directory"}, icon("folder"), where))
-    return [lead, html.div({"class": "subject"}, blocks) if blocks else None]
+def _command(shown: ExecPresentation) -> list[VdomChild]:
+    forms = [Field(label="Command", text=shown.command_text), *shown.variants]
+    readings = [shell.read(form.text) for form in forms]
+    blocks = [code_block(form.label, form.text, reading.spans) for form, reading in zip(forms, readings, strict=True)]
+    flags = [
+        html.li(icon("warning"), danger) for danger in dict.fromkeys(d for reading in readings for d in reading.dangers)
+    ]
+    if not all(reading.complete for reading in readings):
+        flags.append(html.li({"class": "unread"}, icon("info"), "Too long or unusual to check for dangers"))
+    listed = html.ul({"class": "flags", "aria-label": "Dangers"}, flags) if flags else None
+    return [_subject(blocks, shown.cwd, directory_at=1), listed]
+
+
+def _subject(blocks: list[VdomDict], cwd: str | None, *, directory_at: int) -> VdomDict | None:
+    if cwd:
+        where = html.span({"translate": "no"}, html.span({"class": "sr"}, "In "), marked(cwd, code=True))
+        blocks.insert(directory_at, html.p({"class": "directory"}, icon("folder"), where))
+    return html.div({"class": "subject"}, blocks) if blocks else None
 
 
 def _notice(notice: wording.Notice) -> VdomDict:

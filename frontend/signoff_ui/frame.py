@@ -1,11 +1,11 @@
 """What every page has around it. The one element with `data-state` is made here."""
 
+from datetime import UTC, datetime
 from typing import Literal
 
 from reactpy import component, html
 from reactpy.types import VdomChild, VdomDict
 
-from signoff.protocol.wording import countdown
 from signoff_ui.icons import Icon, icon
 
 State = Literal[
@@ -19,7 +19,6 @@ State = Literal[
     "cancelled",
     "not-found",
     "connection-error",
-    "ready",
 ]
 
 
@@ -27,17 +26,21 @@ def frame(
     state: State, home: str | None, *content: VdomChild, aside: VdomChild = None, dock: VdomChild = None
 ) -> VdomDict:
     """`dock` stays at the foot of the screen, in reach of a thumb, while the content scrolls."""
-    brand = [html.span({"class": "logo"}, icon("check")), "Signoff"]
     return html.main(
         {"class": "page", "data-state": state},
         html.header(
             {"class": "bar"},
-            html.a({"class": "brand", "href": home}, brand) if home else html.span({"class": "brand"}, brand),
+            brand(home),
             aside,
         ),
         html.div({"class": "content"}, *content),
         dock and html.div({"class": "dock", "key": "dock"}, dock),
     )
+
+
+def brand(home: str | None) -> VdomDict:
+    name = [html.span({"class": "logo"}, icon("check")), "Signoff"]
+    return html.a({"class": "brand", "href": home}, name) if home else html.span({"class": "brand"}, name)
 
 
 def offline_notice(*, shown: bool = False) -> VdomDict:
@@ -56,11 +59,17 @@ def message(symbol: Icon, title: str, *body: VdomChild) -> VdomDict:
     )
 
 
-def time_left(until_ms: int, now: int) -> VdomDict:
+def moment(ms: int) -> VdomDict:
+    """The script rewrites it in the browser's own time zone."""
+    return html.time({"data-at": ms}, f"{datetime.fromtimestamp(ms / 1000, UTC):%d %b %H:%M} UTC")
+
+
+def time_left(until_ms: int) -> VdomDict:
+    """The script fills it in and counts down."""
     return html.span(
         {"class": "countdown", "role": "timer"},
         icon("clock"),
-        html.span({"data-until": until_ms}, countdown(until_ms - now)),
+        html.span({"data-until": until_ms}),
         " left",
     )
 

@@ -5,7 +5,24 @@ from typing import Literal
 from reactpy import Vdom
 from reactpy.types import VdomDict
 
-Icon = Literal["check", "cross", "clock", "folder", "warning", "info", "stop", "key", "search", "next", "offline"]
+Icon = Literal[
+    "check",
+    "cross",
+    "clock",
+    "folder",
+    "warning",
+    "info",
+    "stop",
+    "key",
+    "search",
+    "next",
+    "offline",
+    "previous",
+    "inbox",
+    "tree",
+    "download",
+    "keyboard",
+]
 
 _RING = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z"
 _PATHS: dict[Icon, str] = {
@@ -18,6 +35,11 @@ _PATHS: dict[Icon, str] = {
     "stop": f"{_RING}M5.7 5.7l12.6 12.6",
     "key": "M8 11.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM11.3 12.7L20 4m-3.5 3.5l3 3",
     "search": "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.3 15.3L20 20",
+    "previous": "M14.5 6l-6 6 6 6",
+    "inbox": "M3.5 13.5L6 5h12l2.5 8.5V19h-17zM3.5 13.5h5l1 2.5h5l1-2.5h5",
+    "tree": "M4 4h6v4H4zM7 8v10h7M7 12h7m0-2h6v4h-6zm0 6h6v4h-6z",
+    "download": "M12 4v11m-4.5-4.5L12 15l4.5-4.5M5 19.5h14",
+    "keyboard": "M3 6.5h18v11H3zM7 10.5v.1m3.3-.1v.1m3.4-.1v.1m3.3-.1v.1M8 14.2h8",
     "next": "M9.5 6l6 6-6 6",
     "offline": "M2.5 9.5a14 14 0 0 1 19 0M6 13.3a9 9 0 0 1 12 0M12 18.5v.1M4 3.5l16 17",
 }

@@ -1,16 +1,19 @@
 """ReactPy's machinery. Nothing else touches `Layout`, so its version matters only here."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from html import escape
 from typing import Any
 
+import msgspec
 from reactpy.config import REACTPY_ASYNC_RENDERING
 from reactpy.core.layout import Layout
 from reactpy.core.serve import serve_layout
 from reactpy.types import Component, LayoutEventMessage, LayoutUpdateMessage
 
 from signoff_ui.frame import failure_page
+from signoff_ui.inert import encode_inert
 
 # Rendering in parallel can send a patch for a path that an earlier patch removed.
 REACTPY_ASYNC_RENDERING.set_current(False)
@@ -30,15 +33,20 @@ _VOID_TAGS = {"input", "br", "hr"}
 
 
 class _Layout(Layout):
+    _failed = False
+
     async def deliver(self, event: LayoutEventMessage | dict[str, Any]) -> None:
         # ReactPy keeps a task for every target that it is sent, known or not.
         if event["target"] in self._event_handlers:
             await super().deliver(event)
 
     async def render(self) -> LayoutUpdateMessage:
+        if self._failed:
+            await asyncio.Future()  # No later patch would fit the failure page. Its Retry starts afresh.
         update = await super().render()
         # ReactPy logs a component's error and leaves a hole where it was. Half a card must not be answered.
         if _has_error(update["model"]):
+            self._failed = True
             return await first_update(failure_page())
         return update
 
@@ -47,6 +55,10 @@ async def serve(
     page: Component, send: Callable[[Any], Awaitable[None]], receive: Callable[[], Awaitable[dict[str, Any]]]
 ) -> None:
     await serve_layout(_Layout(page), send, receive)
+
+
+def encode(message: object) -> str:
+    return msgspec.json.encode(message, enc_hook=encode_inert).decode()
 
 
 async def first_update(page: Component) -> LayoutUpdateMessage:
@@ -64,17 +76,18 @@ def _has_error(model: Model | str) -> bool:
     return not isinstance(model, str) and ("error" in model or any(map(_has_error, model.get("children", ()))))
 
 
-def _markup(model: Model | str) -> Iterator[str]:
-    if isinstance(model, str):
-        yield escape(model, quote=False)
+def _markup(model: Model | str | None) -> Iterator[str]:
+    if model is None or isinstance(model, str):
+        yield escape(model or "", quote=False)
         return
+    attributes = model.get("attributes", {})
     if tag := model["tagName"]:
         yield f"<{tag}"
-        for name, value in model.get("attributes", {}).items():
+        for name, value in attributes.items():
             if value is not False and value is not None:
                 yield f' {"data-key" if name == "key" else name}="{"" if value is True else escape(str(value))}"'
         yield ">"
-    for child in model.get("children", ()):
+    for child in attributes["inert"].children if "inert" in attributes else model.get("children", ()):
         yield from _markup(child)
     if tag and tag not in _VOID_TAGS:
         yield f"</{tag}>"

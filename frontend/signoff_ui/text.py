@@ -1,14 +1,17 @@
 """Drawing a requester's text, which is already sanitized. It only ever becomes text nodes."""
 
 import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol.wording import count
+from signoff_ui.shell import Span
 
 _SPECIAL = re.compile(
-    r"(?P<escape>(?:\\u\{[0-9A-F]{1,6}\}(?:\{×\d+\})?)+)"
+    r"(?P<escape>(?:\\u\{[0-9A-Fa-f]{1,6}\}(?:\{×\d+\})?)+)"
     r"|(?P<mask>\[redacted\])"
     r"|(?P<rtl>[\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\U00010800-\U00010FFF\U0001E800-\U0001EFFF\u200C\u200D]+)"
 )
@@ -19,11 +22,11 @@ MOST_ELEMENTS = 600
 
 def marked(text: str, *, code: bool = False) -> list[VdomChild]:
     """Escapes and masks stand out. In code, right-to-left words are isolated so that they cannot swap."""
+    if _specials(text) > MOST_ELEMENTS:
+        return [_flat(text) if code else text]
     pieces: list[VdomChild] = []
     done = 0
     for found in _SPECIAL.finditer(text):
-        if len(pieces) > MOST_ELEMENTS:
-            return [_flat(text) if code else text]
         if found.lastgroup != "rtl" or code:
             piece = html.bdi(found[0]) if found["rtl"] else html.mark({"class": found.lastgroup}, found[0])
             pieces += [text[done : found.start()], piece]
@@ -31,30 +34,66 @@ def marked(text: str, *, code: bool = False) -> list[VdomChild]:
     return [piece for piece in [*pieces, text[done:]] if piece != ""]
 
 
-def code_block(label: str, text: str) -> VdomDict:
+def code_block(label: str, text: str, spans: Sequence[Span] = ()) -> VdomDict:
     lines = text.split("\n")
-    if len(lines) + sum(1 for _ in _SPECIAL.finditer(text)) > MOST_ELEMENTS:
-        numbered = "\n".join(f"{number:>{len(str(len(lines)))}}│ {line}" for number, line in enumerate(lines, 1))
-        body: list[VdomChild] = [_flat(numbered if len(lines) > 1 else text)]
-    elif len(lines) > 1:
-        body = [html.span({"class": "line"}, marked(line, code=True), "\n") for line in lines]
+    if len(lines) + _specials(text) > MOST_ELEMENTS:
+        width = len(str(len(lines)))
+        numbered = "\n".join(f"{number:>{width}}│ {line}" for number, line in enumerate(lines, 1))
+        body: Sequence[VdomChild] = [_flat(numbered if len(lines) > 1 else text)]
     else:
-        body = marked(text, code=True)
-    size = count(len(lines), "line") if len(lines) > 1 else count(len(text), "character")
-    long = len(lines) > 1 or len(text) > 200
+        drawn = list(_coloured_lines(text, spans if len(spans) <= MOST_ELEMENTS else ()))
+        body = [html.span({"class": "line"}, line, "\n") for line in drawn] if len(drawn) > 1 else drawn[0]
+    size = count(len(lines), "line") if len(lines) > 1 else count(len(text), "character") if len(text) > 200 else None
+    return _block(label, size, body)
+
+
+def diff_block(label: str, lines: Sequence[str]) -> VdomDict:
+    """Each line begins with `+`, `-` or something else. The sign stays, so that colour is never the only cue."""
+    text = "\n".join(lines)
+    if len(lines) + _specials(text) > MOST_ELEMENTS:
+        return code_block(label, text)
+    styles = {"+": "change added", "-": "change removed"}
+    body = [html.span({"class": styles.get(line[:1], "change")}, marked(line, code=True), "\n") for line in lines]
+    return _block(label, count(len(lines), "line"), body)
+
+
+def _block(label: str, size: str | None, body: Sequence[VdomChild]) -> VdomDict:
+    more = html.span({"class": "more"}, "Scroll to read all")
+    box = {"tabindex": 0, "role": "group", "aria-label": label, "translate": "no", "data-scrolls": True}
     return html.div(
         {"class": "code"},
-        html.div(
-            {"class": "code-label"},
-            html.span(label),
-            html.span({"class": "more"}, "Scroll to read all"),
-            html.span(size) if long else None,
-        ),
-        html.pre(
-            {"tabindex": 0, "role": "group", "aria-label": label, "translate": "no", "data-scrolls": True},
-            html.code(body),
-        ),
+        html.div({"class": "code-label"}, html.span(label), more, html.span(size) if size else None),
+        html.pre(box, html.code(body)),
     )
+
+
+def _coloured_lines(text: str, spans: Sequence[Span]) -> Iterator[list[VdomChild]]:
+    line: list[VdomChild] = []
+    for start, end, style in _covering(text, spans):
+        # An operator starts a new row only between two commands on one line.
+        if style == "chain" and not (line and text[end:].partition("\n")[0].strip(" \\")):
+            style = "operator"
+        for number, part in enumerate(text[start:end].split("\n")):
+            if number:
+                yield line
+                line = []
+            pieces = marked(part, code=True)
+            line += [html.span({"class": f"sh-{style}"}, pieces)] if style and pieces else pieces
+    yield line
+
+
+def _covering(text: str, spans: Sequence[Span]) -> Iterator[Span]:
+    """The spans and the gaps between them, so that every character is drawn exactly once."""
+    done = 0
+    for span in spans:
+        yield Span(done, span.start, "")
+        yield span
+        done = span.end
+    yield Span(done, len(text), "")
+
+
+def _specials(text: str) -> int:
+    return sum(1 for _ in islice(_SPECIAL.finditer(text), MOST_ELEMENTS + 1))
 
 
 def _flat(text: str) -> VdomDict:

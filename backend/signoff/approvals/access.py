@@ -1,6 +1,7 @@
 """Who may do what to a record. Every rule reads only fields that never change."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 from signoff.identity.principal import Principal
 from signoff.protocol import errors
@@ -10,7 +11,16 @@ from signoff.record import Record
 Rule = Callable[[Principal, Record], bool]
 
 
-def may_review(who: Principal, record: Record) -> bool:
+class Restricted(Protocol):
+    """A record, or a count of records that are alike in these two."""
+
+    @property
+    def reviewers(self) -> tuple[str, ...] | None: ...
+    @property
+    def requester_device_id(self) -> str | None: ...
+
+
+def may_review(who: Principal, record: Restricted) -> bool:
     """List it, hear of it, read it and answer it."""
     if who.is_admin:
         return True

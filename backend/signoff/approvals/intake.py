@@ -8,16 +8,17 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from signoff import sanitize
+from signoff.approvals import arguments
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import (
     DECISIONS,
     Decision,
     ExecPresentation,
+    Field,
     Kind,
     PluginPresentation,
     Presentation,
     Scope,
-    Variant,
 )
 from signoff.protocol.requests import Ask, ExecAsk, PluginAsk
 
@@ -67,7 +68,7 @@ def session_key(raw: str, agent_id: str | None) -> str:
     if not key.startswith("agent:"):
         key = f"agent:{(agent_id or '').strip().lower() or 'main'}:{key}"
     # Masking could make two keys one, so a key is only made visible.
-    return sanitize.reveal(key)
+    return sanitize.reveal(key).lower()
 
 
 def _present_exec(ask: ExecAsk) -> ExecPresentation:
@@ -89,9 +90,9 @@ def _present_exec(ask: ExecAsk) -> ExecPresentation:
     if not forms or blank_argv or not all(text.strip() for text in forms):
         raise errors.invalid("command is missing or blank")
 
-    command, *variants = (Variant(label=label, text=sanitize.text(text)) for text, label in forms.items())
+    command, *variants = (Field(label=label, text=sanitize.text(text)) for text, label in forms.items())
     if plan and plan.cwd and ask.cwd and plan.cwd != ask.cwd:
-        variants.append(Variant(label="Planned directory", text=sanitize.line(plan.cwd)))
+        variants.append(Field(label="Planned directory", text=sanitize.line(plan.cwd)))
     files = [
         *(ask.files or ()),
         *([plan.mutable_file_operand.path] if plan and plan.mutable_file_operand else []),
@@ -124,6 +125,7 @@ def _present_plugin(ask: PluginAsk) -> PluginPresentation:
         title=sanitize.line(ask.title),
         description=sanitize.text(ask.description),
         detail=_optional(_within_limit("detail", ask.detail or ""), sanitize.text),
+        arguments=arguments.fields(ask.detail),
         severity=ask.severity or "warning",
         plugin_id=_optional(ask.plugin_id),
         tool_name=_optional(": ".join(filter(None, tools))),
@@ -143,6 +145,8 @@ def _agent(ask: Ask) -> str | None:
 def _scope(scope: Scope | None) -> Scope | None:
     if scope is None:
         return None
+    if len(_canonical(scope)) > 4 * limits.KIB:
+        raise errors.invalid("scope is over the limit of 4 KiB")
     clean: dict[str, Any] = {}
     for name, value in asdict(scope).items():
         if isinstance(value, str):

@@ -1,13 +1,17 @@
 """What an answer or a redemption amounts to. These take values, the time included, and return values."""
 
 from collections.abc import Container
-from typing import cast
+from typing import Literal, cast
+
+from msgspec.structs import replace
 
 from signoff import sanitize
 from signoff.identity.principal import Principal
 from signoff.protocol.approvals import Decision
 from signoff.protocol.errors import Unusable
-from signoff.record import Outcome, Record
+from signoff.record import Outcome, Record, placeholder
+
+Race = Literal["winner", "repeat", "conflict", "expired"]
 
 
 def answer(who: Principal, decision: str, note: str | None, offered: Container[str]) -> Outcome:
@@ -24,6 +28,18 @@ def answer(who: Principal, decision: str, note: str | None, offered: Container[s
         resolver_name=who.name,
         resolver_surface=who.surface,
     )
+
+
+def withheld(record: Record) -> Record:
+    """The outcome without the request, for a caller that may answer and not read."""
+    blank = placeholder(record.kind, "(withheld)")
+    return replace(record, presentation=blank, source_agent_id=None, source_session_key=None, note=None)
+
+
+def race(applied: bool, record: Record, decision: str) -> Race:
+    if applied:
+        return "winner"
+    return "expired" if record.status == "expired" else "repeat" if record.decision == decision else "conflict"
 
 
 def is_overdue(record: Record, now: int) -> bool:

@@ -3,26 +3,29 @@
 import asyncio
 import secrets
 import uuid
-from collections.abc import Awaitable, Callable, Container
+from collections.abc import Callable, Container
 from contextlib import nullcontext
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from signoff import audience
 from signoff.approvals import access, intake, rules
+from signoff.approvals.metrics import Metrics
 from signoff.approvals.waiters import Attachments, Waiters
 from signoff.identity.keys import Keys
 from signoff.identity.principal import Principal
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import Kind
+from signoff.protocol.approvals import Kind, Presentation
+from signoff.protocol.listings import Linked, LinkSession
 from signoff.protocol.requests import Ask
-from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, Outcome, Position, Record, resolution_ref
-from signoff.store.approvals import CHUNK, ApprovalStore
+from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, Outcome, Record, resolution_ref
+from signoff.store.approvals import ApprovalStore
 from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
 
-Filter = Callable[[Record], bool]
-Reader = Callable[[Position | None, int], Awaitable[list[Record]]]
+_SANITIZE_INLINE_BYTES = 8 * limits.KIB
+"""A larger request is sanitized in a thread, so that it cannot hold up the answers to others."""
 
 
 class Resolution(NamedTuple):
@@ -31,10 +34,13 @@ class Resolution(NamedTuple):
 
 
 class ApprovalService:
-    def __init__(self, store: ApprovalStore, keys: Keys, clock: Clock, has_route: Filter) -> None:
+    def __init__(
+        self, store: ApprovalStore, metrics: Metrics, keys: Keys, clock: Clock, has_route: Callable[[Record], bool]
+    ) -> None:
         """It must be the first to subscribe to wake-ups: a waiter is in place before anyone is told."""
         self.epoch = store.epoch
         self._store = store
+        self._metrics = metrics
         self._keys = keys
         self._clock = clock
         self._has_route = has_route
@@ -58,12 +64,15 @@ class ApprovalService:
 
         `ours` is a `signoff-v1` requester: it consumes its allows, and its request ends if it goes away.
         """
+        bound = intake.binding(ask)
+        large = len(bound) > _SANITIZE_INLINE_BYTES
+        presentation = await asyncio.to_thread(intake.present, ask) if large else intake.present(ask)
         if self._stopping:
             raise errors.stopping()
-        draft = self._draft(who, ask, ours)
+        draft = self._draft(who, ask, presentation, self._keys.digest("binding", bound), ours)
         attached = self._attachments.attach(who.credential, draft.approval_id) if ours else nullcontext()
         with attached, self._waiters.watch(draft.approval_id) as ended:
-            record = await self._create(who, draft, retry=ask.idempotency_key is not None)
+            record = await self._create(who, draft, retry=ours and ask.idempotency_key is not None)
             if ask.replaces and record.pending:
                 await self._store.replace(ask.replaces, record)
             if not record.pending:
@@ -96,7 +105,11 @@ class ApprovalService:
         """Answer by id or reference. `offered` gives the decisions that the caller could have been shown."""
         rule = access.may_answer_per_kind if per_kind else access.may_answer
         record = _authorize(who, await self._locate(key, or_ref=not per_kind), rule, per_kind)
-        return await self._end(record, rules.answer(who, decision, note, offered(record)))
+        resolution = await self._end(record, rules.answer(who, decision, note, offered(record)))
+        self._metrics.count_answer(rules.race(resolution.applied, resolution.record, decision))
+        if not access.may_read(who, record):
+            return resolution._replace(record=rules.withheld(resolution.record))
+        return resolution
 
     async def cancel(self, who: Principal, approval_id: str) -> Resolution:
         return await self._end(_authorize(who, await self._locate(approval_id), access.may_cancel), ABORTED)
@@ -107,7 +120,8 @@ class ApprovalService:
     async def consume(self, who: Principal, approval_id: str, about_to_run: Ask, nonce: str) -> Record:
         """Redeem an allow, once. A retry with the same nonce gets the same success."""
         _authorize(who, await self._locate(approval_id), access.owns)
-        digest, by = self._digest(about_to_run), self._keys.digest("nonce", nonce.encode())
+        digest = self._keys.digest("binding", intake.binding(about_to_run))
+        by = self._keys.digest("nonce", nonce.encode())
         applied, _, record = await self._store.consume(approval_id, digest, by)
         if record is None:
             raise errors.not_found()
@@ -115,20 +129,26 @@ class ApprovalService:
             raise errors.unusable(reason)
         return record
 
-    async def pending(
-        self, who: Principal, wanted: Filter, limit: int | None = None, after: Position | None = None
-    ) -> list[Record]:
-        """What `who` may review, soonest deadline first."""
-        return await self._collect(self._store.pending, who, wanted, limit, after)
+    async def link_session(self, who: Principal, link: LinkSession) -> Linked:
+        named = (link.controller_session_key, link.requester_session_key, link.parent_session_key, link.spawned_by)
+        key, *keys = (intake.session_key(raw, link.agent_id) if raw else "" for raw in (link.key, *named))
+        owners = audience.owners(*keys)
+        if not await self._store.link_session(key, owners, who.credential, override=who.is_admin):
+            raise errors.not_your_session()
+        return Linked(key=key, owners=owners)
 
-    async def history(self, who: Principal, wanted: Filter, limit: int, before: Position | None) -> list[Record]:
-        """What `who` may review and has ended, newest first."""
-        await self.expire_overdue()
-        return await self._collect(self._store.ended, who, wanted, limit, before)
+    async def sound(self, records: list[Record]) -> list[Record]:
+        """These records, less any that were read as pending and cannot be. Those are ended."""
+        now = self._clock()
+        unsound = {r.approval_id: r for r in records if rules.is_overdue(r, now) or (r.pending and is_corrupt(r))}
+        if not unsound:
+            return records
+        await asyncio.gather(*map(self._settle, unsound.values()))
+        return [record for record in records if record.approval_id not in unsound]
 
     async def expire_overdue(self) -> int | None:
         """Returns the next deadline, if anything is pending."""
-        while (deadline := await self._store.next_deadline()) is not None and deadline <= self._clock():
+        while (deadline := await self._store.listings.next_deadline()) is not None and deadline <= self._clock():
             await self._store.expire_overdue()
         return deadline
 
@@ -147,10 +167,10 @@ class ApprovalService:
             if (record := await self._store.get(approval_id)) and not record.pending:
                 self._waiters.release(record)
 
-    def _draft(self, who: Principal, ask: Ask, ours: bool) -> Record:
+    def _draft(self, who: Principal, ask: Ask, presentation: Presentation, digest: str, ours: bool) -> Record:
         kind, now = intake.kind_of(ask), self._clock()
         approval_id = intake.requested_id(ask) or self._new_id(who, kind, ask.idempotency_key)
-        presentation, session = intake.present(ask), intake.source_session(ask)
+        session = intake.source_session(ask)
         usual_wait = limits.DEFAULT_WAIT_MS if ours or kind == "exec" else limits.DEFAULT_V4_PLUGIN_WAIT_MS
         record = Record(
             approval_id=approval_id,
@@ -168,7 +188,7 @@ class ApprovalService:
             requester_connection=who.connection,
             consumable=ours,
             runtime_epoch=self.epoch,
-            binding_digest=self._digest(ask),
+            binding_digest=digest,
             created_at_ms=now,
             expires_at_ms=now + (ask.timeout_ms or usual_wait),
             updated_at_ms=now,
@@ -188,28 +208,13 @@ class ApprovalService:
     async def _create(self, who: Principal, draft: Record, *, retry: bool) -> Record:
         with self._waiters.room_for(draft):
             created, record = await self._store.insert(draft)
-        if created:
-            return draft
+        if created and record:
+            return record
         if not (retry and record and access.owns(who, record)):
             raise errors.invalid("id is taken by another approval")
         if (record.binding_digest, record.reviewers) != (draft.binding_digest, draft.reviewers):
             raise errors.invalid("idempotencyKey was already used for a different request")
         return await self._settle(record)
-
-    async def _collect(
-        self, read: Reader, who: Principal, wanted: Filter, limit: int | None, start: Position | None
-    ) -> list[Record]:
-        found: list[Record] = []
-        size = min(limit or CHUNK, CHUNK)
-        while limit is None or len(found) < limit:
-            chunk, now = await read(start, size), self._clock()
-            unsound = {r.approval_id: r for r in chunk if rules.is_overdue(r, now) or (r.pending and is_corrupt(r))}
-            await asyncio.gather(*map(self._settle, unsound.values()))
-            found += (r for r in chunk if r.approval_id not in unsound and wanted(r) and access.may_review(who, r))
-            if len(chunk) < size:
-                break
-            start, size = chunk[-1].position, CHUNK
-        return found[:limit]
 
     async def _locate(self, key: str, *, or_ref: bool = False) -> Record | None:
         return self._waiters.held(key) or await self._store.get(key, or_ref=or_ref)
@@ -227,9 +232,6 @@ class ApprovalService:
         if current is None:
             raise errors.not_found()
         return Resolution(applied, current)
-
-    def _digest(self, ask: Ask) -> str:
-        return self._keys.digest("binding", intake.binding(ask))
 
     def _on_commit(self, wakeup: Wakeup) -> None:
         if not isinstance(wakeup, Change):

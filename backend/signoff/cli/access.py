@@ -6,8 +6,8 @@ from argparse import Namespace
 from signoff.cli import terminal
 from signoff.cli.calls import call
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table, say, styled
-from signoff.client.command import printable
 from signoff.client.target import Target
+from signoff.protocol import wording
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import (
     ADMIN,
@@ -73,7 +73,7 @@ def list_devices(args: Namespace) -> None:
 
 def rename_device(args: Namespace) -> None:
     target = Target.find("admin-token")
-    params = RenameDevice(device_id=_device(target, args.device).device_id, label=printable(args.name))
+    params = RenameDevice(device_id=_device(target, args.device).device_id, label=args.name)
     renamed = call(target, "device.pair.rename", params, dict[str, str])
     _report(args, renamed, f"Renamed to {renamed['label']}.")
 
@@ -86,10 +86,9 @@ def revoke_device(args: Namespace) -> None:
 
 
 def create_token(args: Namespace) -> None:
-    power = "answer" if args.runtime else "make"
-    target = _granting("creating a token", f"Create a token that can {power} requests?")
+    target = _granting("creating a token", f"Create a token that can {wording.TOKEN_POWERS[args.role]}?")
     reviewers = args.reviewer and [_device(target, wanted).device_id for wanted in args.reviewer]
-    params = NewToken(name=printable(args.name), role="runtime" if args.runtime else "agent", reviewers=reviewers)
+    params = NewToken(name=args.name, role=args.role, reviewers=reviewers)
     token = call(target, "token.create", params, Token)
     if not args.json:
         say(f"Give this to {token.name} as SIGNOFF_TOKEN. It cannot be shown again.")
@@ -111,7 +110,7 @@ def list_tokens(args: Namespace) -> None:
 
 
 def revoke_token(args: Namespace) -> None:
-    revoked = call(Target.find("admin-token"), "token.revoke", ByToken(name=printable(args.name)), dict[str, str])
+    revoked = call(Target.find("admin-token"), "token.revoke", ByToken(name=args.name), dict[str, str])
     _report(args, revoked, "Revoked. Its pending requests are cancelled.")
 
 

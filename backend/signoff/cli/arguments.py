@@ -6,6 +6,7 @@ from argparse import REMAINDER, SUPPRESS, ArgumentParser, ArgumentTypeError, Raw
 from collections.abc import Callable
 
 from signoff import __version__
+from signoff.client.text import printable
 from signoff.protocol import limits
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
@@ -83,7 +84,9 @@ def _serving(add: AddCommand) -> None:
     serve.add_argument("--port", type=int, help="the port to listen on (default 7468; 0 picks a free one)")
     serve.add_argument("--base-path", metavar="PATH", help="serve under this path, such as /gate")
     serve.add_argument("--public-url", metavar="URL", help="the address that links begin with")
+    serve.add_argument("--tailscale", choices=["serve", "funnel"], help="expose it on your tailnet, or to the internet")
     serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
+    add("doctor", "doctor:doctor", "check the set-up, and name the fix for each fault", "doctor")
 
 
 def _asking(add: AddCommand) -> None:
@@ -95,7 +98,7 @@ def _asking(add: AddCommand) -> None:
         json=False,
     )
     run.usage = "signoff run [options] -- COMMAND [ARGUMENT ...]"
-    run.add_argument("--warning", metavar="TEXT", help="a warning for the reviewer")
+    run.add_argument("--warning", type=printable, metavar="TEXT", help="a warning for the reviewer")
     run.add_argument(
         "--env",
         type=variable,
@@ -113,9 +116,11 @@ def _asking(add: AddCommand) -> None:
         'ask "Publish 2.0?" && make release',
         json=False,
     )
-    ask.add_argument("title", metavar="TITLE", help="the question")
-    ask.add_argument("--description", default="", metavar="TEXT", help="a paragraph under the title")
-    ask.add_argument("--detail", default="", metavar="TEXT", help="text to show verbatim, such as a plan")
+    ask.add_argument("title", type=printable, metavar="TITLE", help="the question")
+    ask.add_argument("--description", type=printable, default="", metavar="TEXT", help="a paragraph under the title")
+    ask.add_argument(
+        "--detail", type=printable, default="", metavar="TEXT", help="text to show verbatim, such as a plan"
+    )
     ask.add_argument("--severity", type=str.lower, choices=["info", "warning", "critical"], default="info")
 
     for parser in (run, ask):
@@ -128,21 +133,33 @@ def _asking(add: AddCommand) -> None:
             metavar="ID",
             help="a device, by its whole id, that alone may answer",
         )
-        parser.add_argument("--agent", metavar="NAME", help="the agent that is asking")
-        parser.add_argument("--session", metavar="KEY", help="the session that it belongs to")
+        parser.add_argument("--agent", type=printable, metavar="NAME", help="the agent that is asking")
+        parser.add_argument("--session", type=printable, metavar="KEY", help="the session that it belongs to")
+        parser.add_argument(
+            "--parent", type=printable, metavar="KEY", help="the session above it, which hears of it too"
+        )
 
 
 def _reviewing(add: AddCommand) -> None:
-    add("pending", "reviewing:pending", "list what is waiting", "pending")
+    pending = add("pending", "reviewing:pending", "list what is waiting", "pending")
     show = add("show", "reviewing:show", "show one request whole", "show 3f9c2a7be01d4c55")
     approve = add("approve", "reviewing:approve", "allow a request, once", "approve 3f9c2a7be01d4c55")
     deny = add("deny", "reviewing:deny", "deny a request", 'deny 3f9c2a7be01d4c55 --note "use staging"')
     for parser in (show, approve, deny):
-        parser.add_argument("id", metavar="ID", help="the request's id or link")
+        parser.add_argument("id", type=printable, metavar="ID", help="the request's id or link")
     for parser in (approve, deny):
-        parser.add_argument("--note", default="", metavar="TEXT", help="words for the requester")
+        parser.add_argument("--note", type=printable, default="", metavar="TEXT", help="words for the requester")
     history = add("history", "reviewing:history", "list what has ended, newest first", "history --limit 100")
-    history.add_argument("--limit", type=positive, default=50, metavar="N", help="how many (default 50)")
+    amount = history.add_mutually_exclusive_group()
+    amount.add_argument("--limit", type=positive, default=50, metavar="N", help="how many (default 50)")
+    amount.add_argument("--export", type=str.lower, choices=["jsonl", "csv"], help="write all of it to stdout")
+    history.add_argument("--status", type=str.lower, choices=["allowed", "denied", "expired", "cancelled"])
+    pending.set_defaults(status=None)
+    for parser in (pending, history):
+        parser.add_argument("--search", type=printable, metavar="WORDS", help="only requests that hold all these words")
+        parser.add_argument("--agent", type=printable, metavar="NAME", help="only this credential's or agent's")
+        parser.add_argument("--kind", type=str.lower, choices=["exec", "plugin"], help="only commands, or tool calls")
+        parser.add_argument("--session", type=printable, metavar="KEY", help="only this session's, and those below it")
 
 
 def _access(add: AddCommand) -> None:
@@ -156,7 +173,7 @@ def _access(add: AddCommand) -> None:
     revoke = add_device("revoke", "access:revoke_device", "sign a device out for good", "devices revoke 8d41c0")
     for parser in (rename, revoke):
         parser.add_argument("device", metavar="DEVICE", help="its name, or the start of its id")
-    rename.add_argument("name", metavar="NAME", help="the new name")
+    rename.add_argument("name", type=printable, metavar="NAME", help="the new name")
 
     token = add("token", "access:list_tokens", "create, list and revoke tokens", "token create ci")
     add_token = _commands_of(token, required=False)
@@ -164,6 +181,17 @@ def _access(add: AddCommand) -> None:
     create = add_token("create", "access:create_token", "make a token for an agent", "token create ci")
     revoke = add_token("revoke", "access:revoke_token", "end a token and cancel its requests", "token revoke ci")
     for parser in (create, revoke):
-        parser.add_argument("name", metavar="NAME", help="the name that reviewers see")
-    create.add_argument("--runtime", action="store_true", help="make a token that answers, and cannot ask or read")
-    create.add_argument("--reviewer", action="append", metavar="DEVICE", help="a device that alone may answer it")
+        parser.add_argument("name", type=printable, metavar="NAME", help="the name that reviewers see")
+    create.add_argument(
+        "--reviewer", type=printable, action="append", metavar="DEVICE", help="a device that alone may answer it"
+    )
+    roles = create.add_mutually_exclusive_group()
+    for role, power in (("runtime", "answers, and cannot ask or read"), ("metrics", "only reads /metrics")):
+        roles.add_argument(
+            f"--{role}",
+            dest="role",
+            action="store_const",
+            const=role,
+            default="agent",
+            help=f"make a token that {power}",
+        )

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -16,11 +17,12 @@ from msgspec.structs import replace
 
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, EXIT_USAGE, CommandError, die_by, say, styled
 from signoff.client import asking, command
-from signoff.client.command import printable
 from signoff.client.target import Target
+from signoff.client.text import printable
 from signoff.protocol import wording
 from signoff.protocol.approvals import Approval
 from signoff.protocol.errors import GatewayError
+from signoff.protocol.listings import LinkSession
 from signoff.protocol.requests import Ask, PluginAsk
 
 _CREDENTIALS = ("SIGNOFF_TOKEN", "SIGNOFF_ADMIN_TOKEN")
@@ -44,15 +46,16 @@ def run(args: Namespace) -> NoReturn:
         # Looked up afresh, so that a program that has since appeared earlier on the PATH changes the binding.
         return replace(command.describe(argv, command.find_program(argv, env), env), warning_text=args.warning)
 
-    _obtain(args, describe)
+    if session := _obtain(args, describe).source.session_key:
+        env |= {"SIGNOFF_SESSION": session}
     _become(program, argv, {k: v for k, v in (os.environ | env).items() if k not in _CREDENTIALS})
 
 
 def ask(args: Namespace) -> None:
     question = PluginAsk(
-        title=printable(args.title),
-        description=printable(args.description),
-        detail=printable(args.detail) or None,
+        title=args.title,
+        description=args.description,
+        detail=args.detail or None,
         severity=args.severity,
         cwd=printable(str(Path.cwd())),
         host=printable(socket.gethostname()),
@@ -61,20 +64,21 @@ def ask(args: Namespace) -> None:
     _obtain(args, lambda: question)
 
 
-def _obtain(args: Namespace, describe: Callable[[], Ask]) -> None:
+def _obtain(args: Namespace, describe: Callable[[], Ask]) -> Approval:
     """Return only with an allow that has been redeemed."""
+    session, link = _session(args)
 
     def addressed() -> Ask:
         return replace(
             describe(),
             agent_id=args.agent,
-            session_key=args.session,
+            session_key=session,
             approval_reviewer_device_ids=args.reviewer,
             require_delivery_route=args.require_route,
         )
 
     try:
-        verdict = asyncio.run(_wait(Target.find("agent-token"), addressed, args.timeout))
+        verdict = asyncio.run(_wait(Target.find("agent-token"), addressed, args.timeout, link))
     except GatewayError as error:
         raise CommandError(f"Not approved. The gateway refused the request: {error}", EXIT_NOT_ALLOWED) from None
     if isinstance(verdict, signal.Signals):
@@ -85,11 +89,24 @@ def _obtain(args: Namespace, describe: Callable[[], Ask]) -> None:
         refusal = styled("Not approved.", "bad", sys.stderr)
         raise CommandError(f"{refusal} {verdict.explanation}.{note}", EXIT_NOT_ALLOWED)
     say(f"{styled(verdict.explanation, 'good', sys.stderr)}.{note}")
+    return verdict.approval
 
 
-async def _wait(target: Target, describe: Callable[[], Ask], timeout: float) -> asking.Verdict | signal.Signals:
+def _session(args: Namespace) -> tuple[str | None, LinkSession | None]:
+    """A nested call stays in its caller's session, or starts its own below it."""
+    inherited = os.environ.get("SIGNOFF_SESSION") or None
+    if not (args.session or args.parent):
+        return inherited, None
+    session = args.session or f"run-{secrets.token_hex(4)}"
+    parent = args.parent or inherited
+    return session, LinkSession(key=session, agent_id=args.agent, parent_session_key=parent) if parent else None
+
+
+async def _wait(
+    target: Target, describe: Callable[[], Ask], timeout: float, link: LinkSession | None
+) -> asking.Verdict | signal.Signals:
     loop, countdown = asyncio.get_running_loop(), _Countdown(target, timeout)
-    waiting = asyncio.create_task(asking.ask(target, describe, timeout, countdown))
+    waiting = asyncio.create_task(asking.ask(target, describe, timeout, countdown, link))
     received: list[signal.Signals] = []
 
     def stop(number: signal.Signals) -> None:

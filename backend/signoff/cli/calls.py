@@ -1,10 +1,11 @@
 """Calling the gateway from a command that does a thing and exits."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from signoff.cli.terminal import CommandError
-from signoff.client.connection import open_connection
+from signoff.client.connection import Connection, open_connection
 from signoff.client.target import Target
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Payload
@@ -13,9 +14,13 @@ T = TypeVar("T")
 
 
 def call(target: Target, method: str, params: Payload, returns: type[T]) -> T:
+    return session(target, lambda connection: connection.call(method, params, returns))
+
+
+def session(target: Target, work: Callable[[Connection], Awaitable[T]]) -> T:
     async def once() -> T:
         async with open_connection(target) as connection:
-            return await connection.call(method, params, returns)
+            return await work(connection)
 
     try:
         return asyncio.run(once())

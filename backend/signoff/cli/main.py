@@ -27,12 +27,14 @@ def main() -> None:
             "AUTH_TOKEN_MISMATCH": EXIT_NOT_ALLOWED,
         }
         _fail(error, statuses.get(error.reason, EXIT_FAILED))
-    except KeyboardInterrupt:
-        die_by(signal.SIGINT)
     except BrokenPipeError:
         die_by(signal.SIGPIPE)
+    except OSError as error:
+        _fail(f"{error.strerror or error}: {error.filename or 'the current directory, or an output'}", EXIT_FAILED)
+    except KeyboardInterrupt:
+        die_by(signal.SIGINT)
 
 
-def _fail(error: Exception, status: int) -> None:
+def _fail(error: object, status: int) -> None:
     say(str(error))
     raise SystemExit(status)

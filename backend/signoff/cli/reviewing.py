@@ -2,23 +2,26 @@
 
 import sys
 from argparse import Namespace
+from functools import partial
 from urllib.parse import unquote
 
 from signoff.cli import terminal
-from signoff.cli.calls import call
+from signoff.cli.calls import call, session
 from signoff.cli.card import print_card, time_left
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table
-from signoff.client.command import printable
+from signoff.client.connection import Connection
 from signoff.client.target import Target
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, Decision, Listing, One, Resolved
-from signoff.protocol.requests import ById, Paging, Resolve
+from signoff.protocol.approvals import Approval, Decision, One, Resolved
+from signoff.protocol.export import Format, export
+from signoff.protocol.listings import Filter, Listing, pages
+from signoff.protocol.requests import ById, Resolve
 
 _PREVIEW_WIDTH = 72
 
 
 def pending(args: Namespace) -> None:
-    approvals = _listing("approval.list", None)
+    approvals = _listing("approval.list", _filter(args), None)
     if args.json:
         print_json(approvals)
     elif approvals:
@@ -29,7 +32,10 @@ def pending(args: Namespace) -> None:
 
 
 def history(args: Namespace) -> None:
-    approvals = _listing("approval.history", args.limit)
+    if args.export:
+        session(Target.find("admin-token"), partial(_export, _filter(args), args.export))
+        return
+    approvals = _listing("approval.history", _filter(args), args.limit)
     if args.json:
         print_json(approvals)
     elif approvals:
@@ -64,7 +70,7 @@ def deny(args: Namespace) -> None:
 
 
 def _answer(target: Target, args: Namespace, decision: Decision) -> None:
-    params = Resolve(id=_id(args), decision=decision, note=printable(args.note) or None)
+    params = Resolve(id=_id(args), decision=decision, note=args.note or None)
     result = call(target, "approval.resolve", params, Resolved)
     outcome = wording.outcome(result.approval)
     if args.json:
@@ -75,21 +81,37 @@ def _answer(target: Target, args: Namespace, decision: Decision) -> None:
         print(f"{outcome}." if result.applied else f"It was already answered. {outcome}.")
 
 
-def _listing(method: str, most: int | None) -> list[Approval]:
-    target = Target.find("admin-token")
-    approvals: list[Approval] = []
-    cursor = None
-    while True:
-        limit = min(100, most - len(approvals)) if most else 100
-        page = call(target, method, Paging(cursor=cursor, limit=limit), Listing)
-        approvals += page.items
-        if not (cursor := page.next_cursor) or len(approvals) == most:
-            return approvals
+def _listing(method: str, wanted: Filter, most: int | None) -> list[Approval]:
+    async def read(connection: Connection) -> list[Approval]:
+        approvals: list[Approval] = []
+        async for page in pages(lambda paging: connection.call(method, paging, Listing), wanted):
+            approvals += page
+            if most and len(approvals) >= most:
+                break
+        return approvals[:most]
+
+    return session(Target.find("admin-token"), read)
+
+
+async def _export(wanted: Filter, form: Format, connection: Connection) -> None:
+    show_progress, written = sys.stderr.isatty() and not sys.stdout.isatty(), 0
+    async for piece, count in export(lambda paging: connection.call("approval.history", paging, Listing), wanted, form):
+        sys.stdout.buffer.write(piece)
+        written += count
+        if show_progress:
+            print(f"\rExported {wording.count(written, 'approval')}", end="", file=sys.stderr, flush=True)
+    if show_progress:
+        print(".", file=sys.stderr)
+
+
+def _filter(args: Namespace) -> Filter:
+    text, agent, key = (typed and typed.strip() for typed in (args.search, args.agent, args.session))
+    return Filter(text=text, agent=agent, session=key, kind=args.kind, status=args.status)
 
 
 def _id(args: Namespace) -> str:
     """People paste the whole link as often as the id."""
-    return printable(unquote(args.id.strip().rstrip("/").rpartition("/approve/")[2]))
+    return unquote(args.id.strip().rstrip("/").rpartition("/approve/")[2])
 
 
 def _preview(approval: Approval) -> str:

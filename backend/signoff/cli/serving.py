@@ -20,7 +20,7 @@ from signoff.gateway import logs
 from signoff.gateway.core import Gateway
 from signoff.gateway.server import serving
 from signoff.protocol.errors import GatewayError
-from signoff.settings import Settings, load_settings
+from signoff.settings import SIMPLE_SETTINGS, Settings, load_settings
 from signoff.state import StartError, StateFolder
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 def serve(args: Namespace) -> None:
     state = StateFolder.locate()
-    flags = {name: getattr(args, name) for name in Settings.__struct_fields__}
+    flags = {name: getattr(args, name) for name in SIMPLE_SETTINGS}
     logs.configure()
     try:
         uvloop.run(_serve(state, load_settings(state.config, os.environ, flags)))
@@ -55,6 +55,8 @@ async def _welcome(gateway: Gateway) -> None:
     urls = gateway.urls
     print(f"\n  {styled(f'Signoff {__version__}', 'good')} is ready.\n")
     print(f"  Open          {styled(urls.phone or urls.local + '/', 'bold')}")
+    if urls.problem:
+        print(f"  {styled(urls.problem, 'warning')}")
     if gateway.settings.ui and not await gateway.identity.devices():
         code, _ = await gateway.identity.new_code(admin=True)
         print_code(code, "an admin")

@@ -15,6 +15,7 @@ from signoff.client.target import Target, UnreachableError
 from signoff.protocol import wording
 from signoff.protocol.approvals import Approval, Consumed, One, Resolved
 from signoff.protocol.errors import GatewayError
+from signoff.protocol.listings import Linked, LinkSession
 from signoff.protocol.requests import Ask, ById, Consume, ExecAsk
 
 _FIRST_REPLY_SECONDS = 10
@@ -41,13 +42,16 @@ class Observer(Protocol):
     def reconnecting(self) -> None: ...
 
 
-async def ask(target: Target, describe: Callable[[], Ask], timeout: float, observer: Observer) -> Verdict:
+async def ask(
+    target: Target, describe: Callable[[], Ask], timeout: float, observer: Observer, link: LinkSession | None = None
+) -> Verdict:
     """Ask, and wait up to `timeout` seconds. Cancelling the task cancels the request.
 
     `describe` is called once to ask and again after an allow, which holds only if both say the same.
+    `link` is recorded first, so that the request reaches the sessions above its own.
     Raises `UnreachableError`, or `GatewayError` if the request itself is refused.
     """
-    asking = _Asking(target, describe, timeout, observer)
+    asking = _Asking(target, describe, timeout, observer, link)
     try:
         return await asking.until_answered()
     except asyncio.CancelledError:
@@ -56,8 +60,11 @@ async def ask(target: Target, describe: Callable[[], Ask], timeout: float, obser
 
 
 class _Asking:
-    def __init__(self, target: Target, describe: Callable[[], Ask], timeout: float, observer: Observer) -> None:
+    def __init__(
+        self, target: Target, describe: Callable[[], Ask], timeout: float, observer: Observer, link: LinkSession | None
+    ) -> None:
         self._target = target
+        self._link = link
         self._describe = describe
         self._observer = observer
         self._request = replace(describe(), two_phase=True, idempotency_key=secrets.token_hex(16))
@@ -113,6 +120,9 @@ class _Asking:
         return None
 
     async def _wait(self, connection: Connection) -> Approval:
+        if self._link:
+            await connection.call("session.link", self._link, Linked)
+            self._link = None
         left = self._seconds_left()
         request = replace(self._request, timeout_ms=max(1, round(left * 1000)))
         method = "exec.approval.request" if isinstance(request, ExecAsk) else "plugin.approval.request"

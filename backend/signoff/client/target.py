@@ -35,8 +35,9 @@ class Target:
             url = _checked(url)
             if token is not None:
                 return cls(url, token.strip())
-            # A stored token never leaves this machine's own gateway.
-            local = is_loopback(url) or url == state.read("address")
+            # The admin token goes only to the gateway that stored it. The agent token may pass a local proxy.
+            own = url.replace("//localhost:", "//127.0.0.1:") == state.read("address")
+            local = own or (fallback == "agent-token" and is_loopback(url))
             if not (local and (token := state.read(fallback))):
                 raise UnreachableError(f"there is no stored {fallback} for {url}; set SIGNOFF_TOKEN")
         except OSError as error:

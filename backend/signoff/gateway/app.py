@@ -3,21 +3,28 @@
 from functools import partial
 from typing import Annotated, Any
 
-from litestar import Litestar, MediaType, Request, Response, post, route, websocket
+from litestar import Litestar, MediaType, Request, Response, get, post, route, websocket
 from litestar.config.compression import CompressionConfig
 from litestar.datastructures import State
 from litestar.exceptions import NotFoundException
 from litestar.params import FromPath, URLEncodedBody
+from litestar.response import Stream
 from litestar.types import ASGIApp
 from msgspec import Meta, Struct
 
 from signoff.gateway import browsers, pages, rpc
 from signoff.gateway.assets import Asset, load_assets
+from signoff.gateway.caller import Caller
 from signoff.gateway.core import Gateway
 from signoff.gateway.line import Line, Socket
 from signoff.gateway.mount import mounted
-from signoff.protocol import limits
+from signoff.gateway.plugins import plugin_app
+from signoff.protocol import errors, limits
 from signoff.protocol.errors import GatewayError
+from signoff.protocol.export import Format, export
+from signoff.protocol.frames import Params
+from signoff.protocol.listings import Listing, Tally
+from signoff_ui.control.location import Location
 from signoff_ui.document import document
 
 HttpRequest = Request[Any, Any, Any]
@@ -28,6 +35,18 @@ _POLICY = (
 )
 _EVERY_RESPONSE = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
 _PAGE = {"Content-Security-Policy": _POLICY, "X-Frame-Options": "DENY", "Cache-Control": "no-store"}
+_EXPORTS: dict[str, tuple[Format, str]] = {
+    "signoff-history.csv": ("csv", "text/csv"),
+    "signoff-history.jsonl": ("jsonl", "application/jsonl"),
+}
+_STATUSES = {
+    "INVALID_REQUEST": 400,
+    "AUTH_TOKEN_MISMATCH": 401,
+    "AUTH_BOOTSTRAP_TOKEN_INVALID": 403,
+    "FORBIDDEN": 403,
+    "AUTH_RATE_LIMITED": 429,
+    "UNAVAILABLE": 503,
+}
 
 
 class AppState(State):
@@ -50,15 +69,41 @@ async def protocol(socket: Socket, state: AppState) -> None:
 async def healthz(state: AppState) -> Response[dict[str, Any]]:
     if dead := state.gateway.dead_tasks():
         return Response({"ok": False, "dead": dead}, status_code=503)
-    return Response({"ok": True})
+    return Response({"ok": True}, headers={"Signoff-Boot": state.gateway.approvals.epoch})
 
 
-@route(["/", "/approve"], http_method=["GET", "HEAD"], media_type=MediaType.HTML)
+@get("/metrics")
+async def metrics(request: HttpRequest, state: AppState) -> Response[str]:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    principal = await state.gateway.identity.bearer(token.strip()) if scheme.lower() == "bearer" else None
+    if principal is None:
+        raise errors.wrong_token()
+    text = await Caller(state.gateway, principal).call("gateway.metrics", Params(), str)
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
+@get("/history/{name:str}")
+async def download(request: HttpRequest, state: AppState, name: FromPath[str]) -> Stream:
+    """An export. It only reads, so the cookie is enough."""
+    gateway = state.gateway
+    if name not in _EXPORTS:
+        raise NotFoundException
+    if (principal := await gateway.identity.browser(browsers.cookie_of(gateway, request), None)) is None:
+        raise errors.wrong_token()
+    form, media_type = _EXPORTS[name]
+    caller, wanted = Caller(gateway, principal), Location.parse(_url(request)).filter
+    await caller.call("approval.tally", wanted, Tally)  # A bad filter is refused before the file begins.
+    pieces = export(lambda paging: caller.call("approval.history", paging, Listing), wanted, form)
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    return Stream((piece async for piece, _ in pieces), media_type=media_type, headers=headers)
+
+
+@route(["/", "/approve", "/history", "/sessions", "/access"], http_method=["GET", "HEAD"], media_type=MediaType.HTML)
 async def page(request: HttpRequest, state: AppState) -> Response[str]:
     gateway, approval_id = state.gateway, request.state.get("approval_id")
     cookie = browsers.cookie_of(gateway, request)
     markup = document(
-        await pages.paint(gateway, cookie, approval_id),
+        await pages.paint(gateway, cookie, _url(request), approval_id),
         asset=lambda name: gateway.urls.path(f"/assets/{name}?v={state.assets[name].version}"),
         live_path=gateway.urls.path("/live"),
         approval_id=approval_id,
@@ -80,10 +125,7 @@ async def pair(request: HttpRequest, state: AppState, data: URLEncodedBody[Pairi
     if not browsers.is_own_origin(gateway, request):
         return Response("This page is not the gateway’s own. Behind a proxy, set --public-url.", status_code=403)
     name, address = browsers.device_name(request), browsers.address_of(request)
-    try:
-        value = await gateway.identity.pair_browser(data.code, data.key, name, address)
-    except GatewayError as error:
-        return Response(str(error), status_code={"AUTH_RATE_LIMITED": 429, "UNAVAILABLE": 503}.get(error.reason, 403))
+    value = await gateway.identity.pair_browser(data.code, data.key, name, address)
     return Response("Paired.", cookies=[browsers.new_cookie(gateway, request, value)])
 
 
@@ -95,14 +137,25 @@ async def asset(name: FromPath[str], state: AppState) -> Response[bytes]:
     return Response(found.body, media_type=found.media_type, headers=headers)
 
 
+def _url(request: HttpRequest) -> str:
+    return f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}"
+
+
+def _refusal(_: HttpRequest, error: GatewayError) -> Response[str]:
+    status = _STATUSES.get(error.reason) or _STATUSES[error.shape.code]
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return Response(str(error), status_code=status, media_type=MediaType.TEXT, headers=headers)
+
+
 def create_app(gateway: Gateway) -> ASGIApp:
     app = Litestar(
-        [protocol, healthz, *([page, live, pair, asset] if gateway.settings.ui else [])],
+        [protocol, healthz, metrics, *([page, live, pair, download, asset] if gateway.settings.ui else [])],
         state=AppState({"gateway": gateway, "assets": load_assets()}),
         compression_config=CompressionConfig("gzip", gzip_compress_level=6),
         response_headers=_EVERY_RESPONSE,
         request_max_body_size=limits.FRAME_BYTES_BEFORE_SIGN_IN,
+        exception_handlers={GatewayError: _refusal},
         logging_config=None,
         openapi_config=None,
     )
-    return mounted(app, gateway.settings.base_path)
+    return mounted(app, plugin_app(gateway.settings), gateway.settings.base_path)

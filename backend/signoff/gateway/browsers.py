@@ -46,7 +46,7 @@ def is_own_origin(gateway: Gateway, connection: Connection) -> bool:
     """Whether the page that made this request is ours. `Host` is fit for this check, and never for links."""
     origin = connection.headers.get("origin", "").lower()
     host = connection.headers.get("host", "").lower()
-    return origin in (f"http://{host}", f"https://{host}", gateway.settings.public_url)
+    return origin in (f"http://{host}", f"https://{host}", gateway.urls.origin)
 
 
 def device_name(connection: Connection) -> str:

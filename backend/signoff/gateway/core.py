@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from signoff.approvals.lists import ApprovalLists
+from signoff.approvals.metrics import Metrics
 from signoff.approvals.service import ApprovalService
 from signoff.approvals.sweeper import Sweeper
 from signoff.gateway.hub import Hub
@@ -31,6 +33,8 @@ class Gateway:
     clock: Clock
     started_at_ms: int
     approvals: ApprovalService
+    lists: ApprovalLists
+    metrics: Metrics
     identity: IdentityService
     hub: Hub
     tasks: list[asyncio.Task[None]]
@@ -49,11 +53,13 @@ class Gateway:
 async def open_gateway(database: Database, settings: Settings, keys: Keys, clock: Clock) -> AsyncIterator[Gateway]:
     urls = Urls(settings)
     hub, store = Hub(urls), ApprovalStore(database, clock)
-    approvals = ApprovalService(store, keys, clock, hub.has_route)
+    metrics = Metrics(database.epoch, hub.count_routes)
+    approvals = ApprovalService(store, metrics, keys, clock, hub.has_route)
+    lists = ApprovalLists(approvals, store.listings)
     identity = IdentityService(IdentityStore(database), keys, clock)
     sweeper = Sweeper(approvals, store, clock)
-    database.wakeups.subscribe(hub.on_commit)
-    database.wakeups.subscribe(log_transition)
+    for listener in (hub.on_commit, metrics.on_commit, log_transition):
+        database.wakeups.subscribe(listener)
     await approvals.start()
 
     chores = [
@@ -64,7 +70,7 @@ async def open_gateway(database: Database, settings: Settings, keys: Keys, clock
     for task in tasks:
         task.add_done_callback(_report)
     try:
-        yield Gateway(settings, urls, keys, clock, clock(), approvals, identity, hub, tasks)
+        yield Gateway(settings, urls, keys, clock, clock(), approvals, lists, metrics, identity, hub, tasks)
     finally:
         for task in chores:
             task.cancel()

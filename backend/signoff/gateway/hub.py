@@ -10,6 +10,7 @@ from typing import Literal
 from signoff.approvals.access import Rule, may_read, may_review
 from signoff.gateway import v4
 from signoff.gateway.peer import Broadcast, Peer
+from signoff.gateway.pulse import Pulse
 from signoff.gateway.urls import Urls
 from signoff.gateway.views import snapshot
 from signoff.protocol import errors, limits
@@ -18,9 +19,9 @@ from signoff.protocol.frames import UNAUTHORIZED
 from signoff.record import Record
 from signoff.store.wakeups import Change, Revoked, Wakeup
 
-Topic = tuple[Literal["kind", "session", "approval"], str]
+Topic = tuple[Literal["kind", "session", "approval", "queue"], str]
 
-EVERY_APPROVAL: Topic = ("approval", "")
+QUEUE: Topic = ("queue", "")
 
 EVENTS = (
     "connect.challenge",
@@ -31,6 +32,7 @@ EVENTS = (
     "plugin.approval.resolved",
     "session.approval",
     "approval.updated",
+    "approval.queue",
 )
 
 
@@ -39,6 +41,7 @@ class Hub:
         self._urls = urls
         self._topics: dict[Peer, set[Topic]] = {}
         self._listeners: dict[Topic, dict[Peer, None]] = defaultdict(dict)
+        self._pulse = Pulse(lambda: self._listeners.get(QUEUE, ()))
 
     def __len__(self) -> int:
         return len(self._topics)
@@ -75,9 +78,13 @@ class Hub:
         """Whether another live connection shows approvals and may review this one."""
         return any(
             peer.principal.connection != record.requester_connection and may_review(peer.principal, record)
-            for topic in (("kind", record.kind), EVERY_APPROVAL)
+            for topic in (("kind", record.kind), QUEUE)
             for peer in self._listeners.get(topic, ())
         )
+
+    def count_routes(self) -> int:
+        shows = (("kind", "exec"), ("kind", "plugin"), QUEUE)
+        return sum(peer.principal.is_reviewer and not topics.isdisjoint(shows) for peer, topics in self._topics.items())
 
     def connected(self) -> set[str]:
         return {peer.principal.credential for peer in self._topics}
@@ -105,7 +112,7 @@ class Hub:
                     peer.hear(events[peer.ours])
 
         tell(("approval", record.approval_id), "approval.updated", lambda _: One(approval=approval), may_read)
-        tell(EVERY_APPROVAL, "approval.updated", lambda _: One(approval=approval))
+        self._pulse.note(record)
         if what == "updated":
             return
         name = f"{record.kind}.approval.{'requested' if record.pending else 'resolved'}"

@@ -1,34 +1,28 @@
 """The pages: painted over HTTP, then kept live over a socket. Both call the method table."""
 
-import asyncio
-from collections.abc import AsyncIterator
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from signoff.gateway.browsers import BrowserKey
+from signoff.gateway.caller import Caller
 from signoff.gateway.core import Gateway
-from signoff.gateway.line import POLICY_VIOLATION, SERVER_ERROR, TRY_AGAIN, ClosedError, Line
-from signoff.gateway.methods import dispatch
-from signoff.gateway.methods.call import Call
-from signoff.gateway.peer import Broadcast, Peer
-from signoff.identity.principal import Principal
-from signoff.protocol.approvals import Approval, One
+from signoff.gateway.line import POLICY_VIOLATION, SERVER_ERROR, ClosedError, Line
+from signoff.gateway.peer import Broadcast
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.frames import SIGNOFF_CAP, UNAUTHORIZED, Params
+from signoff.protocol.frames import UNAUTHORIZED
 from signoff_ui import layout
 from signoff_ui.app import open_page
-from signoff_ui.context import Context
+from signoff_ui.context import Context, Navigate
 from signoff_ui.frame import failure_page
 
 T = TypeVar("T")
 
-_UNREAD_CHANGES = 20_000
-
 
 class Hello(Struct, tag="hello"):
     key: BrowserKey
+    url: str
     approval: str | None = None
 
 
@@ -41,41 +35,16 @@ class LayoutEvent(Struct, tag="layout-event"):
     data: Annotated[list[dict[str, str]], Meta(min_length=1, max_length=1)]
 
 
-class PagePeer(Peer):
-    """What the components are handed: a way to call, and a stream of changes."""
-
-    def __init__(self, gateway: Gateway, principal: Principal, line: Line | None) -> None:
-        super().__init__(principal, [SIGNOFF_CAP])
-        self.device_id = principal.credential
-        self._gateway = gateway
-        self._line = line
-        self._changes: asyncio.Queue[Approval] = asyncio.Queue()
-
-    async def call(self, method: str, params: Params, returns: type[T]) -> T:
-        return msgspec.convert(await dispatch(Call(self._gateway, self), method, params), returns)
-
-    async def changes(self) -> AsyncIterator[list[Approval]]:
-        while True:
-            first = await self._changes.get()
-            yield [first, *(self._changes.get_nowait() for _ in range(self._changes.qsize()))]
-
-    def deliver(self, event: Broadcast) -> None:
-        if self._changes.qsize() >= _UNREAD_CHANGES:
-            self.close(TRY_AGAIN, "too many unread changes")
-        elif isinstance(event.payload, One):
-            self._changes.put_nowait(event.payload.approval)
-
-    def close(self, code: int, reason: str) -> None:
-        if self._line:
-            self._line.close(code, reason)
+_hello = msgspec.json.Decoder(Hello)
+_message: msgspec.json.Decoder[Ping | Navigate | LayoutEvent] = msgspec.json.Decoder(Ping | Navigate | LayoutEvent)
 
 
-async def paint(gateway: Gateway, cookie: str, approval_id: str | None) -> str:
+async def paint(gateway: Gateway, cookie: str, url: str, approval_id: str | None) -> str:
     """The markup of a page's first render. With only a cookie it can read, and not act."""
-    context = _context(gateway, live=False)
     try:
         principal = await gateway.identity.browser(cookie, None) if cookie else None
-        page = await open_page(context, PagePeer(gateway, principal, None) if principal else None, approval_id)
+        caller = Caller(gateway, principal) if principal else None
+        page = await open_page(_context(gateway, live=False), caller, url, approval_id)
     except GatewayError:
         page = failure_page()
     return await layout.first_render(page)
@@ -84,24 +53,30 @@ async def paint(gateway: Gateway, cookie: str, approval_id: str | None) -> str:
 async def converse(gateway: Gateway, line: Line, cookie: str, own_origin: bool) -> None:
     if not own_origin:
         raise ClosedError(POLICY_VIOLATION, "Origin is not this gateway; behind a proxy, set --public-url")
-    hello = _decode(await line.receive_first(), Hello)
+    hello = _decode(await line.receive_first(), _hello)
     context = _context(gateway, live=True)
 
     async def send(update: object) -> None:
-        line.send(msgspec.json.encode(update).decode())
+        line.send(layout.encode(update))
 
-    async def receive() -> dict[str, Any]:
-        while isinstance(message := _decode(await line.receive(), Ping | LayoutEvent), Ping):
-            await send({"type": "pong", "now": gateway.clock()})
-        return {"type": "layout-event", "target": message.target, "data": message.data}
+    async def receive(caller: Caller) -> dict[str, Any]:
+        while True:
+            match _decode(await line.receive(), _message):
+                case Ping():
+                    await send({"type": "pong", "now": gateway.clock()})
+                case Navigate() as navigate:
+                    caller.deliver(Broadcast("navigate", navigate))
+                case LayoutEvent(target, data):
+                    return {"type": "layout-event", "target": target, "data": data}
 
     try:
         if (principal := await gateway.identity.browser(cookie, hello.key)) is None:
-            await send(await layout.first_update(await open_page(context, None, hello.approval)))
+            await send(await layout.first_update(await open_page(context, None, hello.url, hello.approval)))
             raise ClosedError(UNAUTHORIZED, "this browser is not paired")
-        with gateway.hub.joined(peer := PagePeer(gateway, principal, line)):
+        with gateway.hub.joined(caller := Caller(gateway, principal, line)):
             await send({"type": "pong", "now": gateway.clock()})
-            await layout.serve(await open_page(context, peer, hello.approval), send, receive)
+            page = await open_page(context, caller, hello.url, hello.approval)
+            await layout.serve(page, send, lambda: receive(caller))
     except GatewayError as error:
         raise ClosedError(SERVER_ERROR, error.reason) from None
 
@@ -110,8 +85,8 @@ def _context(gateway: Gateway, *, live: bool) -> Context:
     return Context(live=live, clock=gateway.clock, path=gateway.urls.path, approve_path=gateway.urls.approve_path)
 
 
-def _decode(frame: str | bytes, shape: Any) -> Any:
+def _decode(frame: str | bytes, decoder: msgspec.json.Decoder[T]) -> T:
     try:
-        return msgspec.json.decode(frame, type=shape)
+        return decoder.decode(frame)
     except (ValueError, RecursionError):
         raise ClosedError(POLICY_VIOLATION, "not a message that this page sends") from None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from signoff.gateway.app import create_app
 from signoff.gateway.core import Gateway, open_gateway
+from signoff.gateway.tailscale import exposed
 from signoff.identity.keys import Keys
 from signoff.protocol import limits
 from signoff.record import Clock, system_clock
@@ -42,17 +43,23 @@ async def serving(
             )
             settings = replace(settings, port=listener.getsockname()[1])
             async with open_gateway(database, settings, keys, clock) as gateway:
-                state.write("address", gateway.urls.local)
                 server = _Server(_config(gateway))
-                running = asyncio.create_task(server.serve([listener]), name="server")
-                gateway.tasks.append(running)
-                try:
+                state.write("address", gateway.urls.local)
+                async with exposed(gateway.urls, state), _running(server, listener, gateway):
                     yield gateway
-                finally:
-                    await gateway.stop()
-                    await asyncio.sleep(_LAST_WORDS_SECONDS)
-                    server.should_exit = True
-                    await running
+
+
+@asynccontextmanager
+async def _running(server: uvicorn.Server, listener: socket.socket, gateway: Gateway) -> AsyncIterator[None]:
+    running = asyncio.create_task(server.serve([listener]), name="server")
+    gateway.tasks.append(running)
+    try:
+        yield
+    finally:
+        await gateway.stop()
+        await asyncio.sleep(_LAST_WORDS_SECONDS)
+        server.should_exit = True
+        await running
 
 
 def _listen(settings: Settings) -> socket.socket:

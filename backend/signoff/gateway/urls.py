@@ -1,8 +1,7 @@
-"""Every URL is built here, from the settings alone. No header of a request ever reaches a link."""
+"""Every URL is built here, from the settings. No header of a request ever reaches a link."""
 
 import ipaddress
 import shlex
-from dataclasses import dataclass
 from urllib.parse import quote
 
 import ifaddr
@@ -12,9 +11,12 @@ from signoff.settings import Settings
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-@dataclass(frozen=True)
 class Urls:
-    settings: Settings
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.origin = settings.public_url
+        """From the settings, or from Tailscale once its route is verified. Without one, links are relative."""
+        self.problem: str | None = None
 
     def path(self, suffix: str) -> str:
         return self.settings.base_path + suffix
@@ -23,7 +25,7 @@ class Urls:
         return self.path(f"/approve/{quote(approval_id, safe='')}")
 
     def absolute(self, path: str) -> str | None:
-        return self.settings.public_url + path if self.settings.public_url else None
+        return self.origin + path if self.origin else None
 
     @property
     def local(self) -> str:
@@ -33,7 +35,7 @@ class Urls:
     @property
     def phone(self) -> str | None:
         """An address to show a person who is pairing, if a phone could reach one. It is never a link's."""
-        if self.settings.public_url:
+        if self.origin:
             return self.absolute(self.path("/"))
         host = _network_address() if self.settings.host in _EVERY_ADDRESS else self.settings.host
         return None if host is None or _is_loopback(host) else self._at(host) + "/"

@@ -12,7 +12,7 @@ from signoff.protocol.identity import ADMIN, APPROVALS
 class Principal(Struct, frozen=True, kw_only=True):
     """One connection's authority. Only a credential confers it, never a field of a request."""
 
-    role: Literal["operator", "agent", "runtime"]
+    role: Literal["operator", "agent", "runtime", "metrics"]
     credential: str
     """What revoking ends, and what owns a request: a token's id, a device's id, `admin` or `local`."""
     name: str

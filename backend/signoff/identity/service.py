@@ -67,6 +67,15 @@ class IdentityService:
         surface: Surface = "terminal" if connect.client.mode == "cli" else "socket"
         return SignedIn(replace(principal, scopes=scopes, surface=surface), device_token)
 
+    async def bearer(self, secret: str, device_id: str | None = None) -> Principal | None:
+        """The holder of a token. A device's token counts only from the device that has proved its key."""
+        if _same(secret, self._keys.admin_token):
+            return _built_in("admin")
+        if _same(secret, self._keys.agent_token):
+            return _built_in("local")
+        row = await self._lookup(secret)
+        return _principal(row) if isinstance(row, TokenRow) or (row and row.device_id == device_id) else None
+
     async def browser(self, cookie: str, key: str | None) -> Principal | None:
         """The browser that holds this cookie. Without `key` the caller must let it read, and no more."""
         row = await self._lookup(cookie)
@@ -145,13 +154,10 @@ class IdentityService:
                 return SignedIn(_principal(row))
             raise errors.wrong_token()
         for secret in filter(None, (auth.token, auth.password, auth.device_token)):
-            if _same(secret, self._keys.admin_token):
-                return await self._pair_as_asked(connect, device) if device else SignedIn(_built_in("admin"))
-            if _same(secret, self._keys.agent_token):
-                return SignedIn(_built_in("local"))
-            row = await self._lookup(secret)
-            if isinstance(row, TokenRow) or (row and device and device.id == row.device_id):
-                return SignedIn(_principal(row))
+            if device and _same(secret, self._keys.admin_token):
+                return await self._pair_as_asked(connect, device)
+            if principal := await self.bearer(secret, device.id if device else None):
+                return SignedIn(principal)
         if not auth.bootstrap_token:
             raise errors.wrong_token()
         if not device:
@@ -225,6 +231,8 @@ def _principal(row: TokenRow | DeviceRow) -> Principal:
         )
     if row.role == "runtime":
         return Principal(role="runtime", credential=row.token_id, name=row.name, scopes=frozenset({APPROVALS}))
+    if row.role == "metrics":
+        return Principal(role="metrics", credential=row.token_id, name=row.name)
     reviewers = None if row.reviewers is None else tuple(row.reviewers)
     return Principal(role="agent", credential=row.token_id, name=row.name, reviewers=reviewers)
 

@@ -48,9 +48,7 @@ class StandingScope(Params, frozen=True, kw_only=True, tag_field="kind", tag="st
 Scope = MessageScope | PaymentScope | PostScope | StandingScope
 
 
-class Variant(Payload, frozen=True, kw_only=True):
-    """Another form of the command that the request carries, and that differs from the first."""
-
+class Field(Payload, frozen=True, kw_only=True):
     label: str
     text: str
 
@@ -65,7 +63,8 @@ class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
 
 class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
     command_text: str
-    variants: tuple[Variant, ...] = ()
+    variants: tuple[Field, ...] = ()
+    """Other forms of the command that the request carries, and that differ from the first."""
     command_preview: str | None = None
     warning_text: str | None = None
     node_id: str | None = None
@@ -80,6 +79,8 @@ class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin")
     severity: Severity
     description: str = ""
     detail: str | None = None
+    arguments: tuple[Field, ...] = ()
+    """`detail` again, value by value, if it is a JSON object."""
     plugin_id: str | None = None
     tool_name: str | None = None
 
@@ -124,6 +125,10 @@ class Approval(Payload, frozen=True, kw_only=True):
     def kind(self) -> Kind:
         return "exec" if isinstance(self.presentation, ExecPresentation) else "plugin"
 
+    @property
+    def waited_ms(self) -> int:
+        return max(0, (self.resolved_at_ms or 0) - self.created_at_ms)
+
 
 class One(Payload, frozen=True, kw_only=True):
     approval: Approval
@@ -135,8 +140,3 @@ class Resolved(One, frozen=True, kw_only=True):
 
 class Consumed(One, frozen=True, kw_only=True):
     consumed: Literal[True]
-
-
-class Listing(Payload, frozen=True, kw_only=True):
-    items: list[Approval]
-    next_cursor: str | None = None

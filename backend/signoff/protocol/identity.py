@@ -16,7 +16,7 @@ WRITE = "operator.write"
 ADMIN_SCOPES = frozenset({ADMIN, APPROVALS, PAIRING, READ, WRITE})
 REVIEWER_SCOPES = frozenset({APPROVALS, READ})
 
-TokenRole = Literal["agent", "runtime"]
+TokenRole = Literal["agent", "runtime", "metrics"]
 DeviceName = Annotated[str, Meta(min_length=1, max_length=64)]
 
 
@@ -116,3 +116,13 @@ class Token(Payload, frozen=True, kw_only=True):
 
 class Tokens(Payload, frozen=True, kw_only=True):
     tokens: list[Token]
+
+
+class GatewayStatus(Payload, frozen=True, kw_only=True):
+    version: str
+    boot_id: str
+    ui: bool
+    has_devices: bool
+    phone_url: str | None
+    phone_command: str
+    exposure_problem: str | None

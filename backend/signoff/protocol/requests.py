@@ -129,12 +129,6 @@ class Watch(Params, frozen=True, kw_only=True):
     id: Name | None = None
 
 
-class Paging(Params, frozen=True, kw_only=True):
-    cursor: Name | None = None
-    limit: Annotated[int, Meta(ge=1, le=100)] = 50
-    kind: Literal["exec", "plugin", "system-agent"] | None = None
-
-
 class SessionKey(Params, frozen=True, kw_only=True):
     key: Name
     agent_id: Label | None = None

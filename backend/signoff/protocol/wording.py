@@ -18,6 +18,8 @@ from signoff.protocol.approvals import (
 
 CUT = "… [cut]"
 
+TOKEN_POWERS = {"agent": "make requests", "runtime": "answer requests", "metrics": "read metrics"}
+
 _WHERE: dict[Surface | None, str] = {
     "page": " in a browser",
     "terminal": " on the command line",
@@ -126,6 +128,14 @@ def effect(scope: Scope) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(ms: float) -> str:
+    """How long something took, as `0.4 s`, `12 s`, `5 min` or `3 h`."""
+    if ms < 10_000:
+        return f"{ms / 1000:.1f} s"
+    unit, size = ("s", 1000) if ms < 60_000 else ("min", 60_000) if ms < 7_200_000 else ("h", 3_600_000)
+    return f"{ms // size:.0f} {unit}"
 
 
 def countdown(ms: float) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from signoff.sanitize.invisible import reveal
 from signoff.sanitize.secrets import mask
 
-__all__ = ["line", "quote", "reveal", "text"]
+__all__ = ["line", "quote", "reveal", "text", "value"]
 
 _LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
@@ -20,6 +20,12 @@ def text(raw: str) -> str:
 def line(raw: str) -> str:
     """As `text`, for a field that is drawn on one line."""
     return reveal(mask(raw))
+
+
+def value(name: str, raw: str) -> str:
+    """As `text`, for a value that is shown apart from its name. A secret-like name still masks it."""
+    label = '{{"{}": "'.format("".join(re.findall(r"[a-z_-]+", name.lower())[-1:])[-32:])
+    return reveal(mask(label + raw).removeprefix(label), multiline=True)
 
 
 def quote(argv: Iterable[str]) -> str:

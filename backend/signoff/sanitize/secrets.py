@@ -1,6 +1,6 @@
 """Masking secrets without hiding anything that could run.
 
-A pattern only says where a secret may start. What is masked is the run of inert characters there, and
+A marker only says where a secret may start. What is masked is the run of inert characters there, and
 only if it could not be a program, a path or a host. In doubt the text stays visible: a reviewer who sees
 a secret has lost less than one who allows a command that they did not see.
 """
@@ -8,6 +8,8 @@ a secret has lost less than one who allows a command that they did not see.
 import re
 from collections.abc import Iterator
 from functools import cached_property
+
+from signoff.sanitize.words import Words
 
 MASK = "[redacted]"
 
@@ -28,51 +30,64 @@ _KNOWN_SHAPE = re.compile(
 _KEY_START = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----")
 _KEY_LINE = re.compile(r"(?:\s|\\n){1,16}+([A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9+/]++=+(?=\s|\\n))")
 
-_SECRET_NAME = r"""(?:
-    token | secret | pass(?:word|wd|phrase) | (?<![a-z])pass | (?<=[_-])pwd | credentials? | (?<![a-z])auth
-  | (?:api|access|secret|private|signing|encryption|license|master|auth|app)[_-]?key | (?<=_)key
-)"""
-_Q = r"""\\?["']"""
-_START = re.compile(
-    rf"""
-      (?P<name> (?<![\w/.$-]) [\w.-]{{0,64}}? {_SECRET_NAME} ) = (?!=)                 # NAME=… and --name=…
-    | (?<![\w-]) --[\w-]{{0,64}}? {_SECRET_NAME} [ ]                                   # --name …
-    | (?: {_Q} | ^[ \t]{{0,32}} | [{{,][ ]? ) [\w-]{{0,64}}? {_SECRET_NAME} (?:{_Q})? : [ ]{{0,4}}+ (?!/)
-    | \b authorization (?:{_Q})? : [ ]{{0,4}}+ (?:{_Q})? (?: (?:basic|bearer|token|digest|bot|apikey) [ ]{{1,4}} )?
-    | {_Q} bearer [ ]{{1,4}}
-    | \b cookie: [ ]? [\w-]{{1,64}} =
-    | (?P<url> :// [^\s/?\#\\:@'"]{{0,256}}+ : ) (?= [^\s/?\#\\]{{0,512}} @ )
-    | (?P<curl> [ ] (?:-u|--user) [ =]? (?:{_Q})? [\w.@-]{{1,128}}+ : )
-    | (?P<mysql> [ ] -p ) (?! [\s'"]?\s )
-    """,
-    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+# Whole names are found first and judged afterwards, which is many times quicker than one pattern for both.
+_SECRET_NAME = re.compile(
+    r"""(?!--no-) .*? (?:
+        (?: token | secret | pass(?:word|wd|phrase) )
+        (?: _ (?!file|path|ur[il]|dir|cmd|command|host|name|id|user|type|helper|endpoint|sock) [a-z0-9]+ ){0,2}
+      | (?<![a-z]) (?:pass|auth) | (?<=[_-])pwd | credentials? | authorization
+      | (?:api|access|secret|private|signing|encryption|license|master|auth|app)[_-]?key | (?<=_)key
+    )""",
+    re.VERBOSE | re.IGNORECASE,
 )
+_Q = r"""\\?["']"""
+_MARKER = re.compile(
+    rf"""
+      (?P<scheme> (?: \b authorization (?:{_Q})? : [ ]{{0,4}}+ (?:{_Q})? (?:basic|bearer|token|digest|bot|apikey)
+                    | {_Q} bearer ) [ ]{{1,4}}+ )
+    | (?P<cookie> \b cookie: [ ]? [\w-]{{1,64}}+ = )
+    | (?P<curl> (?<=[ ]) (?:-u|--user) [ =]? (?:{_Q})? [\w.@-]{{1,128}}+ : )
+    | (?<![\w/.$-]) (?: (?P<assigned> [\w.-]{{3,80}}+ ) = (?!=)
+                     | (?P<flag> --[\w-]{{3,80}}+ ) [ ]
+                     | (?P<labelled> [\w-]{{3,80}}+ ) (?:{_Q})? : (?!/) [ ]{{0,4}}+ )
+    | (?P<url> :// [^\s/?\#\\:@'"]{{0,256}}+ : ) (?= [^\s/?\#\\]{{0,512}} @ )
+    | (?P<mysql> (?<=[ ]) -p ) (?! ['"]?\s )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_BEFORE_A_LABEL = re.compile(r"""(?:["'{,]|\n|\A)[ \t]*\Z""")
+_BEFORE_A_JSON_KEY = re.compile(r'[{,]\s*"\Z')
 
 # A run ends just after "://", which marks it as a URL and leaves the rest to be read on its own.
-_INERT = re.compile(r"(?:(?<!://)[\w+/=.~:@%^!#*,-])++")
-_INERT_IN_QUOTES = {
-    "'": re.compile(r"(?:(?<!://)[\w+/=.~:@%^!#*,? -]|\$(?![({]))++"),
-    '"': re.compile(r"(?:(?<!://)[\w+/=.~:@%^!#*,? -])++"),
+_INERT = {
+    (spaces, dollars): re.compile(
+        r"(?:(?<!://)[\w+/=.~:@%^!#*," + " ?" * spaces + "-]" + r"|\$(?![({])" * dollars + ")*+"
+    )
+    for spaces in (False, True)
+    for dollars in (False, True)
 }
-_OPENING_QUOTE = re.compile(r"""(?:\\?["'])?""")
-_LEXEME = re.compile(r"""\\.|(?<!\S)\#.*|'[^']*+'?|"(?:[^"\\]++|\\(?s:.))*+"?""")
-_DEFEATS_QUOTE_SCAN = re.compile(r"\$['(]|`|<<")
+_OPENING_QUOTE = re.compile(rf"(?:{_Q})?")
+_PLAIN_LEAD = re.compile(r"[\w=.:-]{0,80}'[\w+.:/?=-]*")
 
-_HOST = re.compile(r"(?:[a-z0-9-]*+\.)+(?:[a-z]{2,}+|\d{1,3})(?::\d+)?(?:[/:]|$)|localhost\b")
-_PATH = re.compile(r"[/~.*-]|.*(?:\.\./|://)")
-_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z0-9+]{16})[A-Za-z0-9+/=]{32,}$")
-_PROGRAM = re.compile(r"[a-z][a-z._-]{0,14}[\d.]{0,4}(?: |$)")
+_HOST = re.compile(r"(?:[a-z0-9-]*+\.)+(?:[a-z]{2,12}+|\d{1,3})(?::\d+)?(?:[/:]|$)|localhost\b", re.IGNORECASE)
+_NOT_A_VALUE = tuple("/~.*!-")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z0-9+]{12})(?!.*///)[\w+/=-]{16,}$")
+_PROGRAM = re.compile(r"[a-z][a-z._-]{0,14}[\d.]{0,4}$")
+_COMMON_PROGRAM = re.compile(r"[a-z]{1,10}$|[a-z]+[._-]|(?:python|perl|pip|base|sha|md|killall|sqlite|bzip)\d")
 
 # Programs that run another one named among their arguments, and ways to run text without naming it.
 _WRAPPER = re.compile(
     r"(?<![\w.-])(?:sudo|doas|su|env|exec|xargs|nohup|nice|time|timeout|watch|command|chroot|flock|setsid"
-    r"|stdbuf|strace|parallel|find|ssh|scp|sftp|rsync)(?![\w.-])"
+    r"|stdbuf|strace|parallel|find|ssh|scp|sftp|rsync|eval)(?![\w.-])"
 )
-_RUNS_TEXT = re.compile(r"\beval\b|\$\{!|\bprintenv\b|\bdeclare -n|\b(?:env|set|export)\s{0,8}\||\|\s{0,8}\w{0,4}sh\b")
+_RUNS_TEXT = re.compile(
+    r"(?<![\w.-])(?:eval|printenv)(?![\w.-])|\$\{!|\bdeclare -n|\b(?:env|set|export)\s{0,8}\||\|\s{0,8}\w{0,4}sh\b"
+)
 _WORD = re.compile(r"\w+")
-_REFERENCE = re.compile(r"""(?:\\?["'])?\\?\$\{?(\w+)""")
+_REFERENCE = re.compile(rf"(?:{_Q})?\\?\$\{{?(\w+)")
 
 Span = tuple[int, int]
+Marker = re.Match[str]
 
 
 def mask(text: str) -> str:
@@ -97,50 +112,95 @@ class _Scan:
         for header in _KEY_START.finditer(self.text):
             position = header.end()
             while line := _KEY_LINE.match(self.text, position):
-                yield line.span(1)
+                if "/" not in line[1] or _RANDOM.match(line[1][:128]):
+                    yield line.span(1)
                 position = line.end()
         read_to = 0
         for marker in self.markers:
-            if marker.end() > read_to and not self._is_live(marker["name"]):
+            if marker.end() > read_to and not self._is_live(marker):
                 start, read_to = self._value(marker)
                 if length := self._maskable(marker, self.text[start:read_to]):
                     yield start, start + length
 
-    def _value(self, marker: re.Match[str]) -> Span:
-        """The inert characters that follow a marker. Spaces count only inside a quote that truly opens."""
-        position = marker.end()
+    def _marks_a_secret(self, marker: Marker) -> bool:
+        kind, start = marker.lastgroup or "", marker.start()
+        if kind in ("curl", "mysql"):
+            return kind in self.programs
+        if kind == "assigned" and self._before(start).endswith("; ") and self._in_cookie_header(start):
+            return True
+        if kind == "labelled" and not _BEFORE_A_LABEL.search(self._before(start)):
+            return marker[kind].lower() == "authorization"
+        return kind not in ("assigned", "flag", "labelled") or _SECRET_NAME.fullmatch(marker[kind]) is not None
+
+    def _value(self, marker: Marker) -> Span:
+        """The inert characters after a marker. Spaces and dollars are inert only in quotes that truly hold."""
+        position, word = marker.end(), self.words.at(marker.start())
         opening = _OPENING_QUOTE.match(self.text, position)
         start = opening.end() if opening else position
-        quoted = start > position and position in self.opening_quotes
-        found = (_INERT_IN_QUOTES[self.text[position]] if quoted else _INERT).match(self.text, start)
+        quote = self.text[position:start]
+        assigned = word is not None and word.role == "assignment" and word.start == marker.start()
+        in_json = quote == '"' and _BEFORE_A_JSON_KEY.search(self._before(marker.start())) and not self.has_wrapper
+        spaces = bool(in_json or (assigned and quote in ("'", '"')))
+        quoted_word = (
+            word and marker.start() - word.start < 400 and _PLAIN_LEAD.fullmatch(self.text, word.start, marker.start())
+        )
+        dollars = bool((assigned and quote == "'") or (quoted_word and not quote))
+        found = _INERT[spaces, dollars].match(self.text, start)
         return found.span() if found else (start, start)
 
-    def _maskable(self, marker: re.Match[str], value: str) -> int:
+    def _maskable(self, marker: Marker, value: str) -> int:
         """How many leading characters of `value` can be hidden."""
         if marker["url"]:
             authority = re.split(r"[/#]", value, maxsplit=1)[0]
             return authority.rindex("@") if "@" in authority else len(authority)
-        if marker.lastgroup in ("curl", "mysql") and marker.lastgroup not in self.programs:
-            return 0
         before, at, host = value.rpartition("@")
         if at and (self.has_wrapper or _HOST.match(host)):
             value = before
-        if _HOST.match(value) or (_PATH.match(value) and not _RANDOM.match(value)):
+        is_random = _RANDOM.match(value[:128])
+        if _HOST.match(value) or "://" in value or "../" in value or (value.startswith(_NOT_A_VALUE) and not is_random):
             return 0
-        own_word = " " in marker[0].lstrip() or " " in value
-        return 0 if own_word and self.has_wrapper and _PROGRAM.match(value) else len(value)
+        return 0 if not is_random and self._could_be_a_program(marker, value) else len(value)
 
-    def _is_live(self, name: str | None) -> bool:
+    def _could_be_a_program(self, marker: Marker, value: str) -> bool:
+        """Whether a value that is a word of its own might be what runs, as in `sudo -p --password reboot`."""
+        if marker["assigned"]:
+            return "." in marker["assigned"] and _COMMON_PROGRAM.match(value) is not None  # Such as a git alias.
+        if not marker[0].endswith(" "):
+            return False
+        if self.has_wrapper:
+            return "/" in value or _PROGRAM.match(value) is not None
+        word = self.words.at(marker.start())
+        is_argument = word is not None and word.role == "argument" and marker.start() - word.start <= 1
+        in_json = _BEFORE_A_JSON_KEY.search(self._before(marker.start()))
+        if is_argument or in_json or marker["scheme"]:
+            return False
+        return "/" in value or _COMMON_PROGRAM.match(value) is not None
+
+    def _is_live(self, marker: Marker) -> bool:
         """Whether the command may go on to use this variable as more than a secret."""
-        return bool(name and _WORD.fullmatch(name) and (self.runs_text or name in self.used_names))
+        name = marker["assigned"]
+        if not name or not _WORD.fullmatch(name) or self._before(marker.start()).endswith("?"):
+            return False
+        return self.runs_text or name in self.used_names
+
+    def _in_cookie_header(self, position: int) -> bool:
+        word = self.words.at(position)
+        return word is not None and self.text[word.start + 1 : word.start + 8].lower() == "cookie:"
+
+    def _before(self, position: int) -> str:
+        return self.text[max(0, position - 40) : position]
+
+    @cached_property
+    def markers(self) -> list[Marker]:
+        return list(filter(self._marks_a_secret, _MARKER.finditer(self.text)))
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.text)
 
     @cached_property
     def programs(self) -> set[str]:
         return set(re.findall(r"\b(?:curl|mysql)", self.text))
-
-    @cached_property
-    def markers(self) -> list[re.Match[str]]:
-        return list(_START.finditer(self.text))
 
     @cached_property
     def used_names(self) -> set[str]:
@@ -148,16 +208,10 @@ class _Scan:
         harmless: set[int] = set()
         for marker in self.markers:
             harmless.update(word.start() for word in _WORD.finditer(self.text, *marker.span()))
-            is_assignment = marker["name"] and not marker["name"].startswith("-")
-            if not is_assignment and not self.has_wrapper and (use := _REFERENCE.match(self.text, marker.end())):
+            use = _REFERENCE.match(self.text, marker.end())
+            if use and not (marker["assigned"] or "-").isidentifier() and not self._could_be_a_program(marker, "x"):
                 harmless.add(use.start(1))
         return {word[0] for word in _WORD.finditer(self.text) if word.start() not in harmless}
-
-    @cached_property
-    def opening_quotes(self) -> set[int]:
-        doubt = _DEFEATS_QUOTE_SCAN.search(self.text)
-        lexemes = _LEXEME.finditer(self.text, 0, doubt.start() if doubt else len(self.text))
-        return {lexeme.start() for lexeme in lexemes if lexeme[0][0] in "'\""}
 
     @cached_property
     def has_wrapper(self) -> bool:

@@ -1,17 +1,16 @@
-"""The approvals store: reads, and writes that announce themselves once they are durable."""
+"""The approvals store: one record at a time, with writes that announce themselves once they are durable."""
 
 from collections.abc import Awaitable, Iterable
 from functools import partial
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, or_, select, tuple_
-from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
-from signoff.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Position, Record
-from signoff.store import transitions
+from signoff.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Record
+from signoff.store import sessions, transitions
 from signoff.store.database import Database
+from signoff.store.listings import Listings
 from signoff.store.rows import COLUMNS, TABLE, to_record
-from signoff.store.transitions import OVERDUE, PENDING, Ended, Inserted
+from signoff.store.transitions import OVERDUE, Ended, Inserted
 from signoff.store.wakeups import Change, What
 
 CHUNK = 500
@@ -21,37 +20,22 @@ _c = TABLE.c
 _ALL = select(*COLUMNS)
 _BY_ID = _ALL.where(_c.approval_id == bindparam("key"))
 _BY_ID_OR_REF = _ALL.where(or_(_c.approval_id == bindparam("key"), _c.resolution_ref == bindparam("key")))
-_NEXT_DEADLINE = select(func.min(_c.expires_at_ms)).where(PENDING)
 
 
 class ApprovalStore:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.epoch = database.epoch
         self.wakeups = database.wakeups
+        self.listings = Listings(database)
         self._database = database
         self._submit = database.writer.submit
         self._write = database.writer.submit_job
         self._clock = clock
 
     async def get(self, key: str, *, or_ref: bool = False) -> Record | None:
-        found = await self._select(_BY_ID_OR_REF if or_ref else _BY_ID, {"key": key})
-        return found[0] if found else None
-
-    async def next_deadline(self) -> int | None:
-        deadline: int | None = await self._database.read(lambda connection: connection.scalar(_NEXT_DEADLINE))
-        return deadline
-
-    async def pending(self, after: Position | None, limit: int) -> list[Record]:
-        """Soonest deadline first."""
-        order = (_c.expires_at_ms, _c.approval_id)
-        query = _ALL.where(PENDING).order_by(*order).limit(limit)
-        return await self._select(query.where(tuple_(*order) > after) if after else query)
-
-    async def ended(self, before: Position | None, limit: int) -> list[Record]:
-        """Newest first."""
-        order = (_c.resolved_at_ms, _c.approval_id)
-        query = _ALL.where(_c.resolved_at_ms.is_not(None)).order_by(*(c.desc() for c in order)).limit(limit)
-        return await self._select(query.where(tuple_(*order) < before) if before else query)
+        query = _BY_ID_OR_REF if or_ref else _BY_ID
+        row = await self._database.read(lambda connection: connection.execute(query, {"key": key}).first())
+        return None if row is None else to_record(row)
 
     def insert(self, record: Record) -> Awaitable[Inserted]:
         return self._submit(transitions.insert, record, self._inserted)
@@ -85,15 +69,13 @@ class ApprovalStore:
     async def cancel_requester(self, requester_id: str) -> None:
         await self._end_all(_c.requester_id == requester_id, ABORTED)
 
+    def link_session(self, key: str, owners: list[str], credential: str, *, override: bool) -> Awaitable[bool]:
+        return self._write(lambda c: sessions.link(c, key, owners, credential, override=override, now=self._clock()))
+
     async def prune(self) -> None:
-        while await self._write(lambda connection: transitions.prune(connection, self._clock(), CHUNK)) == CHUNK:
-            pass
-
-    async def _select(self, query: Select[Any], values: dict[str, Any] | None = None) -> list[Record]:
-        async def run(connection: AsyncConnection) -> list[Record]:
-            return [to_record(row) for row in (await connection.execute(query, values)).all()]
-
-        return await self._database.read(run)
+        for prune in (transitions.prune, sessions.prune):
+            while await self._write(partial(prune, now=self._clock(), limit=CHUNK)) == CHUNK:
+                pass
 
     def _end(self, connection: Connection, proposals: list[tuple[str, Outcome | None]]) -> list[Ended]:
         return transitions.end(connection, proposals, self._clock())

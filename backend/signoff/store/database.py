@@ -5,7 +5,7 @@ import fcntl
 import logging
 import os
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -17,7 +17,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from signoff.protocol import errors
 from signoff.state import StartError
@@ -40,14 +40,14 @@ class Database:
     epoch: str = field(default_factory=lambda: secrets.token_hex(8))
     """This run of the gateway. It holds the file's lock, so every other epoch is dead."""
 
-    async def read(self, query: Callable[[AsyncConnection], Awaitable[T]]) -> T:
+    async def read(self, query: Callable[[Connection], T]) -> T:
         """Run a query beside the writer. It ends cleanly even if the caller is cancelled."""
         return await asyncio.shield(self._read(query))
 
-    async def _read(self, query: Callable[[AsyncConnection], Awaitable[T]]) -> T:
+    async def _read(self, query: Callable[[Connection], T]) -> T:
         try:
             async with self.engine.connect() as connection:
-                return await query(connection)
+                return await connection.run_sync(query)
         except SQLAlchemyError as error:
             log.error("read failed", extra={"fields": {"error": repr(getattr(error, "orig", error))}})
             raise errors.storage_failed() from error

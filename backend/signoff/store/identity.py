@@ -105,7 +105,7 @@ class IdentityStore:
             self.wakeups.publish(Revoked(credential))
 
     def _read(self, job: Callable[[_Repositories], T]) -> Awaitable[T]:
-        return self._database.read(lambda connection: connection.run_sync(_in_session, job))
+        return self._database.read(lambda connection: _in_session(connection, job))
 
     def _write(self, job: Callable[[_Repositories], T], committed: Callable[[T], None] | None = None) -> Awaitable[T]:
         return self._database.writer.submit_job(lambda connection: _in_session(connection, job), committed)

@@ -69,6 +69,20 @@ class ApprovalRow(DefaultBase):
     audience: Mapped[str] = mapped_column(Text)
     reviewers: Mapped[str | None] = mapped_column(Text)
     presentation: Mapped[str] = mapped_column(Text)
+    search_text: Mapped[str] = mapped_column(Text)
+    """The presentation's words, case-folded and free of JSON's escapes."""
+
+
+class SessionRow(DefaultBase):
+    """The latest link of a session."""
+
+    __tablename__ = "sessions"
+
+    session_key: Mapped[str] = mapped_column(primary_key=True)
+    credential: Mapped[str]
+    first_owner: Mapped[str | None] = mapped_column(index=True)
+    second_owner: Mapped[str | None] = mapped_column(index=True)
+    updated_at_ms: Mapped[int] = mapped_column(BigInteger, index=True)
 
 
 class DeviceRow(DefaultBase):
@@ -85,7 +99,7 @@ class DeviceRow(DefaultBase):
 
 class TokenRow(DefaultBase):
     __tablename__ = "tokens"
-    __table_args__ = (CheckConstraint("role IN ('agent', 'runtime')", name="role"),)
+    __table_args__ = (CheckConstraint("role IN ('agent', 'runtime', 'metrics')", name="role"),)
 
     token_id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)

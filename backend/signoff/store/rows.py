@@ -1,25 +1,22 @@
 """Between a `Record` and a row of `operator_approvals`."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import msgspec
 from msgspec.structs import asdict
 from sqlalchemy import Table
 
-from signoff.protocol.approvals import ExecPresentation, Kind, PluginPresentation, Presentation
-from signoff.record import Record
+from signoff.protocol.approvals import ExecPresentation, Kind
+from signoff.record import Record, placeholder
 from signoff.store.models import ApprovalRow
 
 TABLE = cast(Table, ApprovalRow.__table__)
 COLUMNS = [TABLE.c[name] for name in Record.__struct_fields__]
 
 _KIND = Record.__struct_fields__.index("kind")
-_LOST = "(this request could not be read)"
-_UNREADABLE: dict[Kind, Presentation] = {
-    "exec": ExecPresentation(command_text=_LOST, allowed_decisions=("deny",)),
-    "plugin": PluginPresentation(title=_LOST, severity="critical", allowed_decisions=("deny",)),
-}
+_UNDECODABLE = (msgspec.DecodeError, TypeError, UnicodeDecodeError)
+_UNREADABLE = {kind: placeholder(kind, "(this request could not be read)") for kind in get_args(Kind)}
 _presentations = {kind: msgspec.json.Decoder(type(shown)).decode for kind, shown in _UNREADABLE.items()}
 _strings = msgspec.json.Decoder(tuple[str, ...]).decode
 
@@ -29,6 +26,7 @@ def to_row(record: Record) -> dict[str, Any]:
     row["presentation"] = _json(record.presentation)
     row["audience"] = _json(record.audience)
     row["reviewers"] = None if record.reviewers is None else _json(record.reviewers)
+    row["search_text"] = _search_text(record)
     return row
 
 
@@ -40,12 +38,37 @@ def to_record(row: Sequence[Any]) -> Record:
     try:
         listed = None if reviewers is None else _strings(reviewers)
         return Record(_presentations[row[_KIND]](presentation), _strings(audience), listed, *plain)
-    except (msgspec.DecodeError, TypeError, UnicodeDecodeError):
+    except _UNDECODABLE:
         return Record(_UNREADABLE[row[_KIND]], (), listed, *plain)
+
+
+def to_strings(stored: str) -> tuple[str, ...]:
+    """A stored list. One that cannot be decoded names nobody."""
+    try:
+        return _strings(stored)
+    except _UNDECODABLE:
+        return ()
 
 
 def is_corrupt(record: Record) -> bool:
     return record.presentation is _UNREADABLE[record.kind]
+
+
+def _search_text(record: Record) -> str:
+    shown = record.presentation
+    words = [
+        record.approval_id,
+        record.requester_name,
+        record.source_session_key,
+        shown.agent_id,
+        shown.host,
+        shown.cwd,
+    ]
+    if isinstance(shown, ExecPresentation):
+        words += [shown.command_text, shown.warning_text, *(form.text for form in shown.variants)]
+    else:
+        words += [shown.title, shown.description, shown.tool_name, shown.detail]
+    return "\n".join(filter(None, words)).casefold()
 
 
 def _json(value: object) -> str:

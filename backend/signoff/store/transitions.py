@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from msgspec.structs import asdict
+from msgspec import structs
 from sqlalchemy import ColumnElement, Connection, Executable, bindparam, exists, select
 
+from signoff.audience import walk
 from signoff.protocol import limits
 from signoff.record import CORRUPT, EXPIRED, Outcome, Record
+from signoff.store import sessions
 from signoff.store.rows import COLUMNS, TABLE, is_corrupt, to_record, to_row
 from signoff.store.writer import DivideBatchError
 
@@ -22,10 +24,10 @@ OVERDUE = _c.expires_at_ms <= bindparam("now")
 _IDS = _c.approval_id.in_(bindparam("ids", expanding=True))
 _SELECT = select(*COLUMNS).where(_IDS)
 
-_new = {column.name: bindparam(column.name, type_=column.type) for column in COLUMNS}
+_new = {column.name: bindparam(column.name, type_=column.type) for column in TABLE.c}
 _locators = [_new["approval_id"], _new["resolution_ref"]]
 _INSERT = TABLE.insert().from_select(
-    COLUMNS,
+    list(_new),
     select(*_new.values()).where(
         *(~exists().where(column == new) for column in (_c.approval_id, _c.resolution_ref) for new in _locators)
     ),
@@ -55,6 +57,14 @@ class Ended(NamedTuple):
 
 
 def insert(connection: Connection, records: list[Record]) -> list[Inserted]:
+    """The audience is fixed here, from the links as this transaction sees them."""
+    links = sessions.links_above(connection, {key for record in records for key in record.audience})
+    records = [
+        structs.replace(record, audience=walk(key, links))
+        if (key := record.source_session_key or "") in links
+        else record
+        for record in records
+    ]
     if connection.execute(_INSERT, [to_row(record) for record in records]).rowcount == len(records):
         return [Inserted(True, record) for record in records]
     if len(records) > 1:
@@ -132,7 +142,7 @@ def prune(connection: Connection, now: int, limit: int) -> int:
 
 
 def _ending(outcome: Outcome, now: int) -> dict[str, Any]:
-    return asdict(outcome) | {"now": now, "resolved_at_ms": now, "updated_at_ms": now}
+    return structs.asdict(outcome) | {"now": now, "resolved_at_ms": now, "updated_at_ms": now}
 
 
 def _fetch(

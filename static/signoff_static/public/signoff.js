@@ -33,7 +33,10 @@ function applyUpdate(update) {
 }
 
 function flatten(children = []) {
-  return children.flatMap((child) => (child.tagName === "" ? flatten(child.children) : [child]));
+  return children.flatMap((child) => {
+    if (child === null || child === "") return [];
+    return child.tagName === "" ? flatten(child.attributes?.inert ?? child.children) : [child];
+  });
 }
 
 function matches(node, child) {
@@ -68,6 +71,7 @@ function patchElement(element, { attributes = {}, eventHandlers, children }) {
     if (value === false || value === null) continue;
     wanted.set(name === "key" ? "data-key" : name, value === true ? "" : String(value));
   }
+  if (element.open) wanted.set("open", ""); // The browser's to change, for a dialog or a disclosure.
   for (const name of element.getAttributeNames()) if (!wanted.has(name)) element.removeAttribute(name);
   for (const [name, value] of wanted) if (element.getAttribute(name) !== value) element.setAttribute(name, value);
   targets.set(element, eventHandlers?.onClick?.target);
@@ -78,6 +82,8 @@ function patchElement(element, { attributes = {}, eventHandlers, children }) {
 
 let clockOffset = app.dataset.now - Date.now();
 const announced = new WeakSet();
+const dismissed = new WeakSet();
+const state = () => app.querySelector("[data-state]").dataset;
 
 function countdown(ms) {
   const seconds = Math.max(0, Math.ceil(ms / 1000));
@@ -92,6 +98,7 @@ function tick() {
     element.textContent = countdown(left);
     element.parentElement.classList.toggle("soon", left < 60000);
   }
+  if (isIdle()) for (const element of all("[data-when-idle]")) element.click();
 }
 
 function markOverflow() {
@@ -101,6 +108,13 @@ function markOverflow() {
 }
 
 function refresh() {
+  document.title = state().title ?? "Signoff";
+  for (const dialog of all("[data-modal]")) {
+    if (!dialog.open && !dismissed.has(dialog)) dialog.showModal();
+  }
+  for (const form of all("[data-filters]")) {
+    if (state().url === here() && !form.contains(document.activeElement)) form.reset();
+  }
   tick();
   markOverflow();
   for (const element of all("[data-at]")) {
@@ -112,6 +126,7 @@ function refresh() {
     if (!announced.has(element)) element.focus();
     announced.add(element);
   }
+  guard();
 }
 
 // The connection
@@ -119,11 +134,8 @@ function refresh() {
 let socket, deadline, retry, unanswered;
 let failures = 0;
 
-const state = () => app.querySelector("[data-state]").dataset;
-
-function freeze(name) {
-  state().state = name;
-  for (const button of all("button:not([data-retry])")) button.disabled = true;
+function freeze(selector) {
+  for (const button of all(selector)) button.disabled = true;
 }
 
 function send(message) {
@@ -144,9 +156,13 @@ function hangUp() {
 function lost() {
   hangUp();
   for (const notice of all("[data-offline]")) {
-    freeze("connection-error");
+    state().state = "connection-error";
+    freeze("button:not([data-retry])");
     notice.hidden = false;
   }
+  // An open dialog would put Retry out of reach.
+  for (const dialog of all("dialog")) dialog.close();
+  for (const dialog of all("[data-modal]")) dialog.remove();
   retry = setTimeout(connect, Math.min(5000, 250 * 2 ** failures++) * (0.75 + Math.random() / 2));
 }
 
@@ -154,7 +170,7 @@ function connect() {
   hangUp();
   socket = new WebSocket(location.origin.replace(/^http/, "ws") + app.dataset.live);
   expectReply(3 * REPLY_MS);
-  socket.onopen = () => send({ type: "hello", key: browserKey(), approval: app.dataset.approval });
+  socket.onopen = () => send({ type: "hello", key: browserKey(), url: here(), approval: app.dataset.approval });
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
     deadline = void clearTimeout(deadline);
@@ -166,7 +182,7 @@ function connect() {
 }
 
 function ping() {
-  if (socket?.readyState !== WebSocket.OPEN) return;
+  if (!isOnline()) return;
   send({ type: "ping" });
   expectReply();
 }
@@ -178,28 +194,144 @@ function wake() {
   else connect();
 }
 
+// The address
+
+const base = app.dataset.live.replace(/\/live$/, "");
+const here = () => location.pathname.slice(base.length) + location.search;
+const isOnline = () => socket?.readyState === WebSocket.OPEN;
+let typing;
+
+function navigate() {
+  clearTimeout(typing);
+  if (isOnline()) send({ type: "navigate", url: here() });
+}
+
+function filter(form, pauseMs) {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  // One entry in the history for a search, however many letters it has.
+  const method = pauseMs && history.state === "typed" ? "replaceState" : "pushState";
+  history[method](pauseMs ? "typed" : null, "", form.getAttribute("action") + (query.size ? `?${query}` : ""));
+  clearTimeout(typing);
+  typing = setTimeout(navigate, pauseMs);
+}
+
+app.addEventListener("input", ({ target }) => {
+  if (target.form?.hasAttribute("data-filters")) filter(target.form, target.type === "search" ? 120 : 0);
+});
+
+addEventListener("popstate", () => {
+  document.activeElement.blur();
+  for (const dialog of all("dialog[open]")) dialog.querySelector("[data-closes]").click();
+  navigate();
+});
+
+// A tap or key meant for one request must never land on another
+
+const GUARD_MS = 500;
+const IDLE_MS = 1200;
+const guards = new WeakMap();
+let lastInput = -Infinity;
+
+const isGuarded = (element) => performance.now() < guards.get(element)?.until;
+const isTyping = () => document.activeElement?.matches("input:not([type=checkbox]), select");
+
+function isIdle() {
+  const busy = app.querySelector("dialog[open], input:checked, [data-busy]") || !getSelection().isCollapsed;
+  return isOnline() && !busy && !isTyping() && performance.now() - lastInput > IDLE_MS;
+}
+
+// Controls that have just appeared or moved take no input for a moment.
+function guard() {
+  for (const element of all("[data-guard]")) {
+    const top = element.getBoundingClientRect().top + (element.closest("dialog") ? 0 : scrollY);
+    const known = guards.get(element);
+    const startled = known ? Math.abs(known.top - top) > 4 : element.dataset.guard === "new";
+    guards.set(element, { top, until: known?.until });
+    if (startled) hold(element);
+    else if (isGuarded(element)) element.ariaDisabled = "true";
+  }
+}
+
+function hold(element) {
+  guards.get(element).until = performance.now() + GUARD_MS;
+  element.ariaDisabled = "true";
+  setTimeout(() => isGuarded(element) || (element.ariaDisabled = null), GUARD_MS + 10);
+}
+
 // What the person does
 
 app.addEventListener("click", (event) => {
-  const button = event.target.closest("button");
-  if (button?.hasAttribute("data-retry")) return connect();
-  const target = targets.get(button);
-  if (!target) return;
-  if (socket?.readyState !== WebSocket.OPEN) return lost();
-  send({ type: "layout-event", target, data: [Object.fromEntries(new FormData(button.form ?? undefined))] });
-  expectReply();
-  if (button.hasAttribute("data-answers")) {
-    // Only the gateway can say what became of an answer. If it does not, connect again and read the record.
-    freeze("resolving");
-    clearTimeout(unanswered);
-    unanswered = setTimeout(() => state().state === "resolving" && lost(), 2 * REPLY_MS);
+  const control = event.target.closest("a, button, input");
+  if (!control || (control.href && (event.metaKey || event.ctrlKey || event.shiftKey))) return;
+  if (isGuarded(control)) {
+    // Someone who keeps tapping has not yet looked.
+    hold(control);
+    return event.preventDefault();
   }
+  const { dataset } = control;
+  if ("retry" in dataset) return connect();
+  if ("help" in dataset) return document.getElementById("help").showModal();
+  if ("closes" in dataset) {
+    dismissed.add(control.closest("dialog"));
+    control.closest("dialog").close();
+  }
+  if ("nav" in dataset && isOnline()) {
+    event.preventDefault();
+    history.pushState(null, "", control.href);
+    scrollTo(0, 0);
+    return navigate();
+  }
+  // A row's own handler is its list's.
+  const target = targets.get("row" in dataset ? control.closest("ul") : control);
+  if (!target || (control.href && !isOnline())) return;
+  event.preventDefault();
+  if ("default" in dataset && !control.form.reportValidity()) return;
+  if (dataset.confirm && !confirm(dataset.confirm)) return;
+  press(control, target);
 });
+
+function press(control, target) {
+  if (!isOnline()) return lost();
+  const fields = { ...Object.fromEntries(new FormData(control.form ?? undefined)), value: control.dataset.value };
+  send({ type: "layout-event", target, data: [fields] });
+  ping();
+  if (!control.hasAttribute("data-answers")) return;
+  // Only the gateway can say what became of an answer. If it does not, connect again and read the record.
+  if (state().state === "pending") state().state = "resolving";
+  freeze("[data-answers]");
+  clearTimeout(unanswered);
+  unanswered = setTimeout(() => control.isConnected && control.disabled && lost(), 2 * REPLY_MS);
+}
+
+addEventListener("keydown", (event) => {
+  if (isTyping() || event.metaKey || event.ctrlKey || event.altKey) return;
+  const dialog = [...all("dialog[open]")].pop();
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const control = (dialog ?? app).querySelector(`[data-keys~="${CSS.escape(key)}"]`);
+  const rows = dialog ? [] : [...all("[data-row]")];
+  if (key === "?") document.getElementById("help")?.showModal();
+  else if (control?.matches("input")) control.focus();
+  else if (control && event.repeat && guards.has(control)) hold(control);
+  else if (control) control.click();
+  else if (key === "j" || key === "k") rows[Math.max(0, rows.indexOf(document.activeElement) + (key === "j" ? 1 : -1))]?.focus();
+  else return;
+  event.preventDefault();
+});
+
+// Escape, and Back on Android. The gateway must hear of it too.
+app.addEventListener("close", ({ target }) => dismissed.has(target) || target.querySelector("[data-closes]").click(), true);
+
+for (const name of ["pointerdown", "keydown", "wheel", "touchmove"]) {
+  addEventListener(name, () => (lastInput = performance.now()), { capture: true, passive: true });
+}
 
 app.addEventListener("submit", async (event) => {
   event.preventDefault();
   const form = event.target;
-  if (!form.hasAttribute("data-pairs")) return document.activeElement.blur();
+  if (!form.hasAttribute("data-pairs")) {
+    form.querySelector("[data-default]")?.click();
+    return form.closest("dialog") ? form.closest("dialog").querySelector("[data-focus]").focus() : document.activeElement.blur();
+  }
   const [button, problem] = [form.querySelector("button"), form.querySelector("[role=alert]")];
   const body = new URLSearchParams({ code: form.elements.code.value, key: browserKey() });
   button.disabled = true;
@@ -211,7 +343,8 @@ app.addEventListener("submit", async (event) => {
 });
 
 app.addEventListener("scroll", markOverflow, true);
-addEventListener("resize", markOverflow);
+app.addEventListener("toggle", markOverflow, true);
+addEventListener("resize", refresh);
 for (const name of ["online", "pageshow", "visibilitychange"]) addEventListener(name, wake, true);
 addEventListener("offline", ping);
 setInterval(ping, HEARTBEAT_MS);

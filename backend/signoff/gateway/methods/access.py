@@ -1,7 +1,6 @@
-"""Managing devices and tokens, and the health check."""
+"""Managing devices and tokens."""
 
-from signoff.gateway.methods.call import ADMINS, ANYONE, DEVICE_MANAGERS, Call, Method
-from signoff.protocol import errors
+from signoff.gateway.methods.call import ADMINS, DEVICE_MANAGERS, Call, Method
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import (
     ByDevice,
@@ -14,7 +13,6 @@ from signoff.protocol.identity import (
     RenameDevice,
     Tokens,
 )
-from signoff.protocol.requests import Health
 
 
 async def new_code(call: Call, params: NewCode) -> object:
@@ -71,12 +69,6 @@ async def revoke_token(call: Call, params: ByToken) -> object:
     return {"name": params.name}
 
 
-async def health(call: Call, _: Health) -> object:
-    if dead := call.gateway.dead_tasks():
-        raise errors.unavailable(f"a background task has died: {', '.join(dead)}; restart the gateway")
-    return {"ok": True, "ts": call.gateway.clock()}
-
-
 METHODS = (
     Method("device.pair.code", ADMINS, NewCode, new_code),
     Method("device.pair.list", DEVICE_MANAGERS, Params, list_devices),
@@ -85,5 +77,4 @@ METHODS = (
     Method("token.create", ADMINS, NewToken, create_token),
     Method("token.list", ADMINS, Params, list_tokens),
     Method("token.revoke", ADMINS, ByToken, revoke_token),
-    Method("health", ANYONE, Health, health),
 )

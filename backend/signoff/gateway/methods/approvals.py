@@ -1,16 +1,13 @@
 """The methods that serve both kinds of approval."""
 
-import base64
 from collections.abc import Container
 
-import msgspec
-
 from signoff.gateway import v4
-from signoff.gateway.hub import EVERY_APPROVAL
+from signoff.gateway.hub import QUEUE
 from signoff.gateway.methods.call import READERS, REQUESTERS, REVIEWERS, Call, Method
 from signoff.protocol import errors
-from signoff.protocol.requests import ById, Consume, Paging, Resolve, Watch
-from signoff.record import Position, Record
+from signoff.protocol.requests import ById, Consume, Resolve, Watch
+from signoff.record import Record
 
 
 def offered(call: Call, record: Record) -> Container[str]:
@@ -38,22 +35,8 @@ async def resolve(call: Call, params: Resolve) -> object:
     return {"applied": applied, "approval": call.view(record)}
 
 
-async def history(call: Call, params: Paging) -> object:
-    records = await call.gateway.approvals.history(
-        call.who, lambda record: params.kind in (None, record.kind), params.limit + 1, _position(params)
-    )
-    return _listing(call, records, params.limit)
-
-
-async def pending(call: Call, params: Paging) -> object:
-    records = await call.gateway.approvals.pending(
-        call.who, lambda record: params.kind in (None, record.kind), params.limit + 1, _position(params)
-    )
-    return _listing(call, records, params.limit)
-
-
 async def watch(call: Call, params: Watch) -> object:
-    call.gateway.hub.subscribe(call.peer, ("approval", params.id) if params.id else EVERY_APPROVAL)
+    call.gateway.hub.subscribe(call.peer, ("approval", params.id) if params.id else QUEUE)
     return {"watching": True}
 
 
@@ -70,31 +53,9 @@ async def cancel(call: Call, params: ById) -> object:
     return {"applied": applied, "approval": call.view(record)}
 
 
-def _position(params: Paging) -> Position | None:
-    if params.cursor is None:
-        return None
-    try:
-        time_ms, approval_id = msgspec.json.decode(base64.urlsafe_b64decode(params.cursor), type=Position)
-        if 0 <= time_ms < 2**63:
-            return time_ms, approval_id
-    except ValueError:
-        pass
-    raise errors.invalid("cursor is not one that this gateway gave")
-
-
-def _listing(call: Call, records: list[Record], limit: int) -> object:
-    """`records` holds one more than `limit` if there is a next page."""
-    listing: v4.Json = {"items": [call.view(record, attributed=True) for record in records[:limit]]}
-    if len(records) > limit:
-        listing["nextCursor"] = base64.urlsafe_b64encode(msgspec.json.encode(records[limit - 1].position)).decode()
-    return listing
-
-
 METHODS = (
     Method("approval.get", READERS, ById, get),
     Method("approval.resolve", REVIEWERS, Resolve, resolve),
-    Method("approval.history", REVIEWERS, Paging, history),
-    Method("approval.list", REVIEWERS, Paging, pending),
     Method("approval.watch", REVIEWERS, Watch, watch),
     Method("approval.consume", REQUESTERS, Consume, consume),
     Method("approval.cancel", REQUESTERS, ById, cancel),

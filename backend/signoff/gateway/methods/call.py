@@ -53,6 +53,7 @@ REVIEWERS = Gate(
 )
 SUBSCRIBERS = Gate(lambda who: who.has(READ) or who.is_reviewer, READ, f"missing scope: {READ}")
 DEVICE_MANAGERS = _needs(PAIRING)
+MONITORS = Gate(lambda who: who.is_admin or who.role == "metrics", ADMIN, "metrics need a metrics or admin token")
 ADMINS = _needs(ADMIN)
 
 

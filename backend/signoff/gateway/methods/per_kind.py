@@ -8,6 +8,7 @@ from signoff.gateway.methods.call import READERS, REQUESTERS, REVIEWERS, Call, M
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import DECISIONS, Kind
 from signoff.protocol.frames import Params
+from signoff.protocol.listings import Filter
 from signoff.protocol.requests import Answer, Ask, ById, ExecAsk, PluginAsk
 from signoff.record import Record
 
@@ -31,7 +32,7 @@ async def wait_decision(kind: Kind, call: Call, params: ById) -> object:
 
 
 async def pending(kind: Kind, call: Call, _: Params) -> object:
-    records = await call.gateway.approvals.pending(call.who, lambda record: record.kind == kind)
+    records = await call.gateway.lists.pending(call.who, Filter(kind=kind))
     return [v4.list_item(call.snapshot(record)) for record in records]
 
 

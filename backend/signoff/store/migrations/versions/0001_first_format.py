@@ -1,4 +1,4 @@
-"""Approvals, devices, tokens and pairing codes."""
+"""Approvals, sessions, devices, tokens and pairing codes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -53,6 +53,7 @@ def upgrade() -> None:
         sa.Column("audience", sa.Text, nullable=False),
         sa.Column("reviewers", sa.Text),
         sa.Column("presentation", sa.Text, nullable=False),
+        sa.Column("search_text", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("approval_id", name="pk_operator_approvals"),
         sa.UniqueConstraint("resolution_ref", name="uq_operator_approvals_resolution_ref"),
         sa.CheckConstraint("kind IN ('exec', 'plugin')", name="ck_operator_approvals_kind"),
@@ -72,6 +73,15 @@ def upgrade() -> None:
         sa.Index("ix_operator_approvals_deadline", "status", "expires_at_ms"),
         sa.Index("ix_operator_approvals_session", "source_session_key", "created_at_ms"),
         sa.Index("ix_operator_approvals_resolved", "resolved_at_ms"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("session_key", sa.String, nullable=False),
+        sa.Column("credential", sa.String, nullable=False),
+        sa.Column("first_owner", sa.String, index=True),
+        sa.Column("second_owner", sa.String, index=True),
+        sa.Column("updated_at_ms", sa.BigInteger, nullable=False, index=True),
+        sa.PrimaryKeyConstraint("session_key", name="pk_sessions"),
     )
     op.create_table(
         "devices",
@@ -95,7 +105,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("token_id", name="pk_tokens"),
         sa.UniqueConstraint("name", name="uq_tokens_name"),
         sa.UniqueConstraint("token_hash", name="uq_tokens_token_hash"),
-        sa.CheckConstraint("role IN ('agent', 'runtime')", name="ck_tokens_role"),
+        sa.CheckConstraint("role IN ('agent', 'runtime', 'metrics')", name="ck_tokens_role"),
     )
     op.create_table(
         "pairing_codes",

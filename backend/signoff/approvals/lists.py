@@ -1,0 +1,121 @@
+"""Many approvals at once, as one principal may see them."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+
+from signoff.approvals import access, intake
+from signoff.approvals.service import ApprovalService
+from signoff.identity.principal import Principal
+from signoff.protocol import limits
+from signoff.protocol.approvals import Status
+from signoff.protocol.listings import WAIT_STEPS_MS, Filter, Session, Sessions, Stats, Tally
+from signoff.record import Position, Record
+from signoff.store.approvals import CHUNK
+from signoff.store.listings import Group, Listings
+from signoff.store.rows import to_strings
+
+EVERYTHING = Filter()
+
+
+class ApprovalLists:
+    def __init__(self, service: ApprovalService, listings: Listings) -> None:
+        self._service = service
+        self._listings = listings
+
+    async def pending(
+        self, who: Principal, wanted: Filter, limit: int | None = None, after: Position | None = None
+    ) -> list[Record]:
+        """Soonest deadline first."""
+        return await self._collect(who, wanted, limit, after)
+
+    async def replay(self, who: Principal, key: str, limit: int) -> list[Record]:
+        """Pending records whose stored audience holds this session."""
+        return await self._collect(who, EVERYTHING, limit, None, keep=lambda record: key in record.audience)
+
+    async def history(self, who: Principal, wanted: Filter, limit: int, before: Position | None) -> list[Record]:
+        """Newest first."""
+        await self._service.expire_overdue()
+        return await self._collect(who, wanted, limit, before, ended=True, back=True)
+
+    async def neighbours(self, who: Principal, wanted: Filter, at: Position) -> tuple[str | None, str | None]:
+        """The ids of the pending records on either side."""
+        sides = await asyncio.gather(*(self._collect(who, wanted, 1, at, back=back) for back in (True, False)))
+        previous, following = (side[0].approval_id if side else None for side in sides)
+        return previous, following
+
+    async def tally(self, who: Principal, wanted: Filter, before: Position | None = None) -> Tally:
+        await self._service.expire_overdue()
+        groups = _visible(who, await self._listings.pending_by_agent(_canonical(wanted), before))
+        agents: Counter[str] = Counter()
+        for group in groups:
+            agents.update(dict.fromkeys(filter(None, group.values), group.size))
+        return Tally(total=sum(group.size for group in groups), agents=dict(agents.most_common(limits.AGENTS_LISTED)))
+
+    async def stats(self, who: Principal, wanted: Filter) -> Stats:
+        await self._service.expire_overdue()
+        days: dict[int, dict[Status, int]] = defaultdict(lambda: defaultdict(int))
+        waits = [0] * (len(WAIT_STEPS_MS) + 1)
+        names: Counter[str] = Counter()
+        for group in _visible(who, await self._listings.ended_by_day(_canonical(wanted))):
+            name, day, status, step = group.values
+            names[name] += group.size
+            days[day][status] += group.size
+            if step is not None:
+                waits[step] += group.size
+        return Stats(
+            days={day: dict(outcomes) for day, outcomes in days.items()},
+            waits=waits,
+            agents=[name for name, _ in names.most_common(limits.AGENTS_LISTED)],
+        )
+
+    async def sessions(self, who: Principal) -> Sessions:
+        """The busiest sessions that hold a request that `who` may review. An admin also sees the latest links."""
+        await self._service.expire_overdue()
+        own: Counter[str] = Counter()
+        pending: Counter[str] = Counter()
+        for group in _visible(who, await self._listings.pending_by_audience()):
+            for depth, key in enumerate(to_strings(group.values[0])):
+                own[key] += 0 if depth else group.size
+                pending[key] += group.size
+        busiest = [key for key, _ in pending.most_common(limits.SESSIONS_LISTED)]
+        links = await self._listings.links(busiest, recent=limits.SESSIONS_LISTED if who.is_admin else 0)
+        linked = (key for child, owners in links.items() for key in (*owners, child)) if who.is_admin else ()
+        keys = [*dict.fromkeys([*busiest, *linked])]
+        shown = dict.fromkeys(keys[: limits.SESSIONS_LISTED])
+        sessions = [
+            Session(key=key, owners=[o for o in links.get(key, ()) if o in shown], own=own[key], pending=pending[key])
+            for key in shown
+        ]
+        return Sessions(sessions=sessions, truncated=max(len(keys), len(pending)) > len(shown))
+
+    async def _collect(
+        self,
+        who: Principal,
+        wanted: Filter,
+        limit: int | None,
+        start: Position | None,
+        *,
+        ended: bool = False,
+        back: bool = False,
+        keep: Callable[[Record], bool] = lambda _: True,
+    ) -> list[Record]:
+        found: list[Record] = []
+        wanted, size = _canonical(wanted), min(limit or CHUNK, CHUNK)
+        while limit is None or len(found) < limit:
+            chunk = await self._listings.page(wanted, start, size, ended=ended, back=back)
+            found += (r for r in await self._service.sound(chunk) if keep(r) and access.may_review(who, r))
+            if len(chunk) < size:
+                break
+            start, size = chunk[-1].position, CHUNK
+        return found[:limit]
+
+
+def _visible(who: Principal, groups: Iterable[Group]) -> list[Group]:
+    return [group for group in groups if access.may_review(who, group)]
+
+
+def _canonical(wanted: Filter) -> Filter:
+    """Only the fields of a filter, with the session as it is stored."""
+    session = intake.session_key(wanted.session, None) if wanted.session else None
+    return Filter(text=wanted.text, kind=wanted.kind, status=wanted.status, agent=wanted.agent, session=session)

@@ -1,0 +1,60 @@
+"""Prometheus metrics. Labels come from fixed sets, and never from what a request says."""
+
+from collections.abc import Callable
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+
+from signoff.approvals.rules import Race
+from signoff.store.wakeups import Change, Wakeup
+
+_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600)
+
+
+class Metrics:
+    def __init__(self, epoch: str, routes: Callable[[], int]) -> None:
+        self._epoch = epoch
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter("signoff_requests", "Requests made.", ["kind"], registry=registry)
+        self._outcomes = Counter("signoff_outcomes", "Requests ended.", ["kind", "status", "reason"], registry=registry)
+        self._pending = Gauge("signoff_pending", "Requests waiting on this gateway.", ["kind"], registry=registry)
+        self._waits = Histogram(
+            "signoff_time_to_outcome_seconds", "From request to outcome.", ["kind"], buckets=_SECONDS, registry=registry
+        )
+        self._races = Counter("signoff_answers", "Answers, by how their race ended.", ["result"], registry=registry)
+        self._no_route = Counter("signoff_no_route_denials", "Requests with nowhere to go.", registry=registry)
+        self._orphans = Gauge("signoff_orphans_at_start", "Requests that a dead run left pending.", registry=registry)
+        self._audiences = Histogram(
+            "signoff_audience_size",
+            "Sessions told of a request.",
+            buckets=(0, 1, 2, 4, 8, 16, 32, 64),
+            registry=registry,
+        )
+        Gauge("signoff_routes", "Connections and pages that show approvals.", registry=registry).set_function(routes)
+        for kind in ("exec", "plugin"):
+            self._requests.labels(kind)
+            self._pending.labels(kind)
+
+    def render(self) -> str:
+        return generate_latest(self._registry).decode()
+
+    def count_answer(self, result: Race) -> None:
+        self._races.labels(result).inc()
+
+    def on_commit(self, wakeup: Wakeup) -> None:
+        if not isinstance(wakeup, Change) or wakeup.what == "updated":
+            return
+        record = wakeup.record
+        if record.pending or record.reason == "no-route":
+            self._requests.labels(record.kind).inc()
+            self._audiences.observe(len(record.audience))
+        if record.pending:
+            self._pending.labels(record.kind).inc()
+            return
+        self._outcomes.labels(record.kind, record.status, record.reason).inc()
+        self._waits.labels(record.kind).observe((record.updated_at_ms - record.created_at_ms) / 1000)
+        if record.reason == "no-route":
+            self._no_route.inc()
+        elif record.runtime_epoch == self._epoch:
+            self._pending.labels(record.kind).dec()
+        else:
+            self._orphans.inc()

@@ -1,0 +1,140 @@
+"""`doctor`: each check that stands between a request and a person, with the fix for each that fails."""
+
+import os
+import sqlite3
+import stat
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from http.client import HTTPException
+from typing import Literal
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener
+
+from msgspec import Struct
+from websockets.exceptions import WebSocketException
+from websockets.sync.client import connect
+from websockets.typing import Origin
+
+from signoff.cli.calls import call
+from signoff.cli.terminal import CommandError, Style, print_json, styled
+from signoff.client.target import Target, UnreachableError, is_loopback
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.frames import Params
+from signoff.protocol.identity import GatewayStatus
+from signoff.protocol.requests import Health
+from signoff.settings import load_settings
+from signoff.state import StartError, StateFolder
+
+_SECONDS = 5
+_STYLES: dict[str, Style] = {"ok": "good", "note": "warning", "fail": "bad"}
+
+
+class Finding(Struct, omit_defaults=True):
+    check: str
+    result: Literal["ok", "note", "fail"]
+    detail: str
+    fix: str | None = None
+
+
+def doctor(args: Namespace) -> None:
+    findings = []
+    for finding in (*_state(StateFolder.locate()), *_gateway()):
+        findings.append(finding)
+        if not args.json:
+            print(f"{styled(finding.result.ljust(4), _STYLES[finding.result])}  {finding.check:<15} {finding.detail}")
+            if finding.fix:
+                print(f"{'':<22}{styled('Fix:', 'bold')} {finding.fix}")
+    if args.json:
+        print_json(findings)
+    if failed := [finding.check for finding in findings if finding.result == "fail"]:
+        raise CommandError(f"failed: {', '.join(failed)}")
+
+
+def _state(state: StateFolder) -> Iterator[Finding]:
+    if not os.access(state.database, os.R_OK):
+        if not os.environ.get("SIGNOFF_URL"):
+            fix = "run `signoff serve`, or set SIGNOFF_STATE_DIR, or for another host's gateway set SIGNOFF_URL"
+            yield Finding("state", "fail", f"there is no gateway's state to read in {state.path}", fix)
+        return
+    private = [state.path, *(state.path / name for name in ("signoff.db", "admin-token", "agent-token", "secret-key"))]
+    if open_to_others := [p for p in private if p.exists() and stat.S_IMODE(p.stat().st_mode) & 0o077]:
+        yield Finding("state", "fail", f"other users have access to {open_to_others[0]}", f"chmod -R go= {state.path}")
+    else:
+        yield Finding("state", "ok", f"{state.path} is private")
+    try:
+        load_settings(state.config, os.environ, {})
+        yield Finding("settings", "ok", "valid")
+    except StartError as error:
+        yield Finding("settings", "fail", str(error), f"correct {state.config}")
+    try:
+        with closing(sqlite3.connect(f"{state.database.as_uri()}?mode=ro", uri=True)) as database:
+            verdict = database.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.Error as error:
+        verdict = str(error)
+    if verdict == "ok":
+        yield Finding("database", "ok", "intact")
+    else:
+        yield Finding("database", "fail", verdict, f"stop the gateway, and restore {state.database} or move it away")
+
+
+def _gateway() -> Iterator[Finding]:
+    try:
+        target = Target.find("agent-token")
+        call(target, "health", Health(), dict)
+        status = call(target, "gateway.status", Params(), GatewayStatus)
+    except UnreachableError as error:
+        yield Finding("gateway", "fail", str(error), "start it with `signoff serve`, or correct SIGNOFF_URL")
+        return
+    except (GatewayError, CommandError) as error:
+        retryable = isinstance(error, GatewayError) and error.shape.retryable
+        fix = "read the gateway's log" if retryable else "set SIGNOFF_TOKEN to one from `signoff token create NAME`"
+        yield Finding("gateway", "fail", str(error), fix)
+        return
+    yield Finding("gateway", "ok", f"Signoff {status.version} answers at {target.url}")
+
+    if status.exposure_problem:
+        yield Finding("public address", "fail", status.exposure_problem, "do as that says, then restart the gateway")
+    elif status.phone_url is None:
+        yield Finding("public address", "note", "there is none, so a phone cannot reach it", status.phone_command)
+    else:
+        yield (reach := _reach(status.phone_url, status))
+        if reach.result == "ok":
+            yield _sockets(status.phone_url, status)
+
+    if status.has_devices:
+        yield Finding("pairing", "ok", "a device is paired")
+    else:
+        yield Finding("pairing", "fail" if status.ui else "note", "no device is paired", "run `signoff pair`")
+
+
+def _reach(url: str, status: GatewayStatus) -> Finding:
+    opener = build_opener(ProxyHandler({} if is_loopback(url) else None))
+    try:
+        with opener.open(f"{url}healthz", timeout=_SECONDS) as response:
+            boot_id = response.headers["Signoff-Boot"]
+    except (OSError, HTTPException) as error:
+        fix = "check its DNS name, its certificate, and that the proxy forwards this path to the gateway"
+        return Finding("public address", "fail", f"{url}healthz: {getattr(error, 'reason', error)}", fix)
+    if boot_id != status.boot_id:
+        fix = "point the proxy at this gateway, or correct --public-url"
+        return Finding("public address", "fail", f"something other than this gateway answers at {url}", fix)
+    return Finding("public address", "ok", f"{url} reaches this gateway")
+
+
+def _sockets(url: str, status: GatewayStatus) -> Finding:
+    """Open each socket as its client would. No credential is sent."""
+    address = urlsplit(url)
+    origin, base = Origin(f"{address.scheme}://{address.netloc}"), f"ws{url.removeprefix('http')}"
+    proxy: Literal[True] | None = None if is_loopback(url) else True
+    try:
+        with connect(base, open_timeout=_SECONDS, proxy=proxy) as socket:
+            socket.recv(_SECONDS)
+        if status.ui:
+            with connect(f"{base}live", origin=origin, open_timeout=_SECONDS, proxy=proxy) as socket:
+                socket.send(f'{{"type":"hello","key":"{"0" * 64}","url":"/"}}')
+                socket.recv(_SECONDS)
+    except (OSError, WebSocketException) as error:
+        fix = "make the proxy pass WebSockets, and the Origin header unchanged; in nginx, set Upgrade and Connection"
+        return Finding("public socket", "fail", f"{base}: {error}", fix)
+    return Finding("public socket", "ok", "WebSockets pass through")

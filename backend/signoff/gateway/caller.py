@@ -1,0 +1,59 @@
+"""Calling the method table from inside the gateway, as a page or an HTTP route does."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from signoff.gateway.core import Gateway
+from signoff.gateway.line import TRY_AGAIN, Line
+from signoff.gateway.methods import dispatch
+from signoff.gateway.methods.call import Call
+from signoff.gateway.peer import Broadcast, Peer
+from signoff.identity.principal import Principal
+from signoff.protocol.frames import SIGNOFF_CAP, Params
+
+T = TypeVar("T")
+
+_UNREAD_EVENTS = 10_000
+
+
+class Caller(Peer):
+    """What the components are handed: a way to call, and streams of events."""
+
+    def __init__(self, gateway: Gateway, principal: Principal, line: Line | None = None) -> None:
+        super().__init__(principal, [SIGNOFF_CAP])
+        self.device_id = principal.credential
+        self.is_admin = principal.is_admin
+        self._gateway = gateway
+        self._line = line
+        self._streams: list[tuple[type, asyncio.Queue[Any]]] = []
+
+    async def call(self, method: str, params: Params, returns: type[T]) -> T:
+        return msgspec.convert(await dispatch(Call(self._gateway, self), method, params), returns)
+
+    def events(self, shape: type[T]) -> Callable[[], Awaitable[list[T]]]:
+        """Listen for events of one shape. The function returned waits for those that came since it last did."""
+        unread: asyncio.Queue[T] = asyncio.Queue(_UNREAD_EVENTS)
+        self._streams.append((shape, unread))
+
+        async def read() -> list[T]:
+            first = await unread.get()
+            return [first, *(unread.get_nowait() for _ in range(unread.qsize()))]
+
+        return read
+
+    def deliver(self, event: Broadcast) -> None:
+        for shape, unread in self._streams:
+            if unread.full():
+                self.close(TRY_AGAIN, "too many unread events")
+            elif isinstance(event.payload, shape):
+                unread.put_nowait(event.payload)
+
+    def hang_up(self) -> None:
+        self.close(TRY_AGAIN, "the page could not be kept up to date")
+
+    def close(self, code: int, reason: str) -> None:
+        if self._line:
+            self._line.close(code, reason)

@@ -1,0 +1,41 @@
+"""Telling queues that something changed, at a pace that keeps them from slowing answers down."""
+
+import asyncio
+from collections.abc import Callable, Collection
+
+from signoff.approvals.access import may_review
+from signoff.gateway.peer import Broadcast, Peer
+from signoff.protocol.listings import QueueChanged
+from signoff.record import Record
+
+GAP_SECONDS = 0.02
+REST_PER_VIEWER_SECONDS = 0.015
+"""Several times what one viewer costs to read and draw, which bounds their share of the processor."""
+BURST_SECONDS = 8
+"""How much rest may be put off. Until that is used up, every change is shown at once."""
+
+
+class Pulse:
+    def __init__(self, viewers: Callable[[], Collection[Peer]]) -> None:
+        self._viewers = viewers
+        self._changed: dict[str, Record] = {}
+        self._last = self._rested = 0.0
+
+    def note(self, record: Record) -> None:
+        if not self._viewers():
+            return
+        if not self._changed:
+            loop = asyncio.get_running_loop()
+            loop.call_at(max(self._last + GAP_SECONDS, self._rested - BURST_SECONDS, loop.time()), self._beat)
+        self._changed[record.approval_id] = record
+
+    def _beat(self) -> None:
+        changed, self._changed = self._changed.values(), {}
+        arrivals = [record for record in changed if record.pending]
+        self._last = asyncio.get_running_loop().time()
+        self._rested = max(self._rested, self._last)
+        for peer in self._viewers():
+            if not peer.revoked and any(may_review(peer.principal, record) for record in changed):
+                arrived = next((r.approval_id for r in arrivals if may_review(peer.principal, r)), None)
+                peer.hear(Broadcast("approval.queue", QueueChanged(arrived=arrived)))
+                self._rested += REST_PER_VIEWER_SECONDS

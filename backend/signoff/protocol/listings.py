@@ -1,0 +1,101 @@
+"""Finding and counting approvals, and the sessions that they come from."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict, replace
+
+from signoff.protocol.approvals import Approval, Status
+from signoff.protocol.frames import Name, Params, Payload
+from signoff.protocol.requests import ById, Label, SessionKey
+
+WAIT_STEPS_MS = (10_000, 60_000, 300_000, 1_800_000)
+"""Where one bar of waiting time ends and the next begins."""
+
+
+class Filter(Params, frozen=True, kw_only=True):
+    text: Annotated[str, Meta(max_length=200)] | None = None
+    """Words that must all appear, in any case."""
+    kind: Literal["exec", "plugin", "system-agent"] | None = None
+    status: Status | None = None
+    agent: Label | None = None
+    """A credential's name, or the agent that a request stated."""
+    session: Label | None = None
+    """This session, or any below it."""
+
+
+class Paging(Filter, frozen=True, kw_only=True):
+    cursor: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=100)] = 50
+
+
+class Listing(Payload, frozen=True, kw_only=True):
+    items: list[Approval]
+    next_cursor: str | None = None
+
+
+async def pages(read: Callable[[Paging], Awaitable[Listing]], wanted: Filter) -> AsyncIterator[list[Approval]]:
+    """Every page of a listing."""
+    paging = Paging(**asdict(wanted), limit=100)
+    while True:
+        page = await read(paging)
+        yield page.items
+        if page.next_cursor is None:
+            return
+        paging = replace(paging, cursor=page.next_cursor)
+
+
+class Tally(Payload, frozen=True, kw_only=True):
+    total: int
+    agents: dict[str, int]
+
+
+class Locate(ById, frozen=True, kw_only=True):
+    among: Filter
+
+
+class Place(Payload, frozen=True, kw_only=True):
+    """An approval, and where it stands among the pending ones. One that has ended keeps its old neighbours."""
+
+    approval: Approval
+    ahead: int
+    total: int
+    previous_id: str | None
+    next_id: str | None
+
+
+class Stats(Payload, frozen=True, kw_only=True):
+    days: dict[int, dict[Status, int]]
+    """Outcomes, by UTC day since the Unix epoch."""
+    waits: list[int]
+    """How many answers came within each of `WAIT_STEPS_MS`, and then how many later."""
+    agents: list[str]
+
+
+class QueueChanged(Payload, frozen=True, kw_only=True):
+    arrived: str | None = None
+    """The first new request that is still pending, if any came."""
+
+
+class LinkSession(SessionKey, frozen=True, kw_only=True):
+    controller_session_key: Name | None = None
+    requester_session_key: Name | None = None
+    parent_session_key: Name | None = None
+    spawned_by: Name | None = None
+
+
+class Linked(Payload, frozen=True, kw_only=True):
+    key: str
+    owners: list[str]
+
+
+class Session(Linked, frozen=True, kw_only=True):
+    own: int
+    pending: int
+    """Its own requests, and those of every session below it."""
+
+
+class Sessions(Payload, frozen=True, kw_only=True):
+    sessions: list[Session]
+    truncated: bool

@@ -1,0 +1,117 @@
+"""Reading many approvals at once: pages, counts and totals."""
+
+import asyncio
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, case, func, or_, select, tuple_
+
+from signoff.protocol import limits
+from signoff.protocol.listings import WAIT_STEPS_MS, Filter
+from signoff.record import Position, Record
+from signoff.store import sessions
+from signoff.store.database import Database
+from signoff.store.rows import COLUMNS, TABLE, to_record, to_strings
+from signoff.store.transitions import PENDING
+
+T = TypeVar("T")
+
+_c = TABLE.c
+_ENDED = _c.resolved_at_ms.is_not(None)
+_BY_DEADLINE = (_c.expires_at_ms, _c.approval_id)
+_BY_ENDING = (_c.resolved_at_ms, _c.approval_id)
+_NEXT_DEADLINE = select(func.min(_c.expires_at_ms)).where(PENDING)
+
+_waited = _c.resolved_at_ms - _c.created_at_ms
+_WAIT_STEP = case(*((_waited < most, step) for step, most in enumerate(WAIT_STEPS_MS)), else_=len(WAIT_STEPS_MS))
+
+
+class Group(NamedTuple):
+    """A count of rows that the same people may review."""
+
+    reviewers: tuple[str, ...] | None
+    requester_device_id: str | None
+    size: int
+    values: Sequence[Any]
+
+
+class Listings:
+    """Filters narrow in SQL. Who may see a row is for the caller to decide."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._reading: dict[Hashable, asyncio.Future[Any]] = {}
+        database.wakeups.subscribe(lambda _: self._reading.clear())
+
+    async def next_deadline(self) -> int | None:
+        deadline: int | None = await self._read("deadline", lambda connection: connection.scalar(_NEXT_DEADLINE))
+        return deadline
+
+    async def page(
+        self, wanted: Filter, start: Position | None, limit: int, *, ended: bool, back: bool
+    ) -> list[Record]:
+        """Pending rows by deadline, or ended ones by when they ended. `back` reads from later to earlier."""
+
+        def read(connection: Connection) -> list[Record]:
+            order = _BY_ENDING if ended else _BY_DEADLINE
+            query = select(*COLUMNS).where(_ENDED if ended else PENDING, *_matching(wanted)).limit(limit)
+            if start:
+                query = query.where(tuple_(*order) < start if back else tuple_(*order) > start)
+            query = query.order_by(*(column.desc() if back else column for column in order))
+            return [to_record(row) for row in connection.execute(query).all()]
+
+        return await self._read(("page", wanted, start, limit, ended, back), read)
+
+    async def pending_by_agent(self, wanted: Filter, before: Position | None = None) -> list[Group]:
+        """Each group's values are the credential's name and the agent that it stated."""
+        which = [PENDING, *([tuple_(*_BY_DEADLINE) < before] if before else [])]
+        by = (_c.requester_name, _c.source_agent_id)
+        return await self._read(("agents", wanted, before), lambda c: _groups(c, [*which, *_matching(wanted)], by))
+
+    async def pending_by_audience(self) -> list[Group]:
+        which = [PENDING, _c.source_session_key.is_not(None)]
+        return await self._read("audiences", lambda connection: _groups(connection, which, [_c.audience]))
+
+    async def ended_by_day(self, wanted: Filter) -> list[Group]:
+        """Each group's values are the credential's name, the UTC day, the status, and the step of a person's wait."""
+        by = (_c.requester_name, _c.resolved_at_ms // limits.DAY_MS, _c.status, case((_c.reason == "user", _WAIT_STEP)))
+        return await self._read(("days", wanted), lambda c: _groups(c, [_ENDED, *_matching(wanted)], by))
+
+    async def links(self, keys: Collection[str], recent: int) -> sessions.Links:
+        """The links at and above `keys` and the `recent` latest sessions."""
+        return await self._database.read(
+            lambda connection: sessions.links_above(connection, {*keys, *sessions.recent_links(connection, recent)})
+        )
+
+    async def _read(self, key: Hashable, query: Callable[[Connection], T]) -> T:
+        """Callers that ask the same thing share one read, so long as nothing has been committed since it began."""
+        if (reading := self._reading.get(key)) is None:
+            self._reading[key] = reading = asyncio.ensure_future(self._database.read(query))
+            reading.add_done_callback(lambda _: self._reading.get(key) is reading and self._reading.pop(key))
+        result: T = await asyncio.shield(reading)
+        return result
+
+
+def _matching(wanted: Filter) -> list[ColumnElement[bool]]:
+    clauses = [_c.search_text.contains(word, autoescape=True) for word in (wanted.text or "").casefold().split()]
+    if wanted.kind:
+        clauses.append(_c.kind == wanted.kind)
+    if wanted.status:
+        clauses.append(_c.status + "" == wanted.status)  # As in `transitions`, this keeps the planner off an index.
+    if wanted.agent:
+        clauses.append(or_(_c.source_agent_id == wanted.agent, _c.requester_name == wanted.agent))
+    if wanted.session:
+        # With its quotes, a key matches only a whole element: inside another, a quote would be escaped.
+        element = msgspec.json.encode(wanted.session).decode()
+        clauses.append(or_(*(_c.audience.contains(lead + element, autoescape=True) for lead in "[,")))
+    return clauses
+
+
+def _groups(connection: Connection, which: list[ColumnElement[bool]], by: Sequence[ColumnElement[Any]]) -> list[Group]:
+    keys = [_c.reviewers, _c.requester_device_id, *(key.label(f"by_{n}") for n, key in enumerate(by))]
+    rows = connection.execute(select(func.count(), *keys).where(*which).group_by(*keys)).all()
+    return [
+        Group(None if reviewers is None else to_strings(reviewers), device, size, values)
+        for size, reviewers, device, *values in rows
+    ]

@@ -1,0 +1,77 @@
+"""Who owns each session. These run on a connection that the caller provides."""
+
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, insert, literal, or_, select, update
+from sqlalchemy.orm import aliased
+
+from signoff.protocol import limits
+from signoff.store.models import ApprovalRow, DeviceRow, SessionRow, TokenRow
+
+Links = dict[str, list[str]]
+
+_link = (SessionRow.session_key, SessionRow.first_owner, SessionRow.second_owner)
+_start = (
+    select(*_link, literal(1).label("depth"))
+    .where(SessionRow.session_key.in_(bindparam("keys", expanding=True)))
+    .cte(recursive=True)
+)
+_above = _start.union(
+    select(*_link, _start.c.depth + 1).where(
+        SessionRow.session_key.in_([_start.c.first_owner, _start.c.second_owner]), _start.c.depth < limits.AUDIENCE
+    )
+)
+_ABOVE = select(_above.c.session_key, _above.c.first_owner, _above.c.second_owner).distinct()
+
+
+def links_above(connection: Connection, keys: Collection[str]) -> Links:
+    """The links of these sessions and of all their ancestors, in one statement."""
+    rows = connection.execute(_ABOVE, {"keys": list(keys)}).all() if keys else ()
+    return {key: [*filter(None, owners)] for key, *owners in rows}
+
+
+def recent_links(connection: Connection, limit: int) -> Links:
+    rows = connection.execute(select(*_link).order_by(SessionRow.updated_at_ms.desc()).limit(limit))
+    return {key: [*filter(None, owners)] for key, *owners in rows}
+
+
+def link(connection: Connection, key: str, owners: list[str], credential: str, *, override: bool, now: int) -> bool:
+    """Record a session's owners, unless it belongs to another credential: the first that linked or asked in it."""
+    this = SessionRow.session_key == key
+    holder = connection.scalar(
+        select(SessionRow.credential).where(this, _is_live(SessionRow.credential.expression))
+    ) or connection.scalar(
+        select(ApprovalRow.requester_id)
+        .where(ApprovalRow.source_session_key == key, _is_live(ApprovalRow.requester_id.expression))
+        .order_by(ApprovalRow.created_at_ms)
+        .limit(1)
+    )
+    if holder not in (None, credential) and not override:
+        return False
+    first, second, *_ = *owners, None, None
+    values = {"credential": holder or credential, "first_owner": first, "second_owner": second, "updated_at_ms": now}
+    if not connection.execute(update(SessionRow).where(this).values(values)).rowcount:
+        connection.execute(insert(SessionRow).values(session_key=key, **values))
+    return True
+
+
+def prune(connection: Connection, now: int, limit: int) -> int:
+    """Forget links that are old, unused, and above no other."""
+    child = aliased(SessionRow)
+    stale = select(SessionRow.session_key).where(
+        SessionRow.updated_at_ms <= now - limits.RETENTION_MS,
+        ~exists().where(ApprovalRow.source_session_key == SessionRow.session_key),
+        ~exists().where(child.first_owner == SessionRow.session_key),
+        ~exists().where(child.second_owner == SessionRow.session_key),
+    )
+    chosen = connection.scalars(stale.limit(limit)).all()
+    return connection.execute(delete(SessionRow).where(SessionRow.session_key.in_(chosen))).rowcount
+
+
+def _is_live(credential: ColumnElement[str]) -> ColumnElement[bool]:
+    """A revoked credential holds nothing, so that the token that replaces it can take over its sessions."""
+    return or_(
+        credential.in_(["admin", "local"]),
+        credential.in_(select(TokenRow.token_id)),
+        credential.in_(select(DeviceRow.device_id)),
+    )

@@ -1,0 +1,1 @@
+"""Benchmarks. They measure, and assert nothing about time."""

@@ -1,0 +1,107 @@
+"""How soon a change is on screen, and what viewers cost those who answer: `python -m e2e.bench.queue`.
+
+One viewer is a real Chromium, which joins last. The others are page sockets that the gateway draws for all the same.
+"""
+
+import asyncio
+import json
+import secrets
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import uvloop
+from playwright.async_api import async_playwright
+from websockets.asyncio.client import connect
+
+from e2e.support.browser import DESKTOP, LAUNCH
+from e2e.support.gateway import Gateway
+from tests.support.wire import Client
+
+# Resolves on the frame after the rows hold, or no longer hold, some text.
+WATCH = """([text, present]) => { window.seen = new Promise(resolve => new MutationObserver((_, observer) => {
+    if ((document.querySelector('.rows')?.textContent ?? '').includes(text) !== present) return;
+    observer.disconnect();
+    requestAnimationFrame(() => resolve(Date.now()));
+}).observe(document.body, {subtree: true, childList: true})); }"""
+
+
+async def viewer(gateway, admin):
+    key, code = secrets.token_hex(32), (await admin.call("device.pair.code"))["code"]
+    async with httpx.AsyncClient(trust_env=False, verify=False) as http:
+        paired = await http.post(
+            f"{gateway.url}/pair", data={"code": code, "key": key}, headers={"Origin": gateway.url}
+        )
+    cookie = {"Cookie": paired.headers["set-cookie"].partition(";")[0]}
+    socket = await connect(f"ws{gateway.url[4:]}/live", origin=gateway.url, additional_headers=cookie, proxy=None)
+    await socket.send(json.dumps({"type": "hello", "key": key, "url": "/"}))
+
+    async def drain():
+        async for _ in socket:
+            pass
+
+    return asyncio.create_task(drain())
+
+
+async def on_screen(page, admin):
+    """Milliseconds from sending a request or an answer to its frame."""
+    times = []
+    for _ in range(10):
+        text, asked = secrets.token_hex(4), None
+        for present in (True, False):
+            await asyncio.sleep(0.5)
+            await page.evaluate(WATCH, [text, present])
+            began = time.time()
+            asked = await (admin.ask(command=text, timeoutMs=60_000) if present else admin.resolve(asked, "deny"))
+            times.append(await page.evaluate("window.seen") - began * 1000)
+    return statistics.median(times), max(times)
+
+
+async def answering(admin):
+    """Milliseconds for an answer, with requests made and answered without a pause."""
+    times, until = [], time.monotonic() + 5
+    while time.monotonic() < until:
+        asked = await admin.ask(timeoutMs=60_000)
+        began = time.perf_counter()
+        await admin.resolve(asked)
+        times.append((time.perf_counter() - began) * 1000)
+    return statistics.median(times), statistics.quantiles(times, n=100)[-1]
+
+
+async def measure(gateway, browser, pending, viewers):
+    url = f"ws{gateway.url[4:]}/"
+    admin, backlog = [
+        await Client.open(url, token)
+        for token in (gateway.admin_token, gateway.json("token", "create", "bot")["token"])
+    ]
+    for start in range(0, pending, 100):
+        numbers = range(start, min(pending, start + 100))
+        await asyncio.gather(*(backlog.ask(command=f"deploy service-{n}", sessionKey=f"s{n % 300}") for n in numbers))
+    alone = await answering(admin)
+    others = [await viewer(gateway, admin) for _ in range(viewers - 1)]
+    page = await browser.new_page(**DESKTOP)
+    await page.goto(gateway.url)
+    await page.get_by_label("Pairing code").fill((await admin.call("device.pair.code"))["code"])
+    await page.get_by_role("button", name="Pair").click()
+    await page.get_by_label("Search").focus()  # An operator who is typing gets no modal.
+    figures = *await on_screen(page, admin), *alone, *await answering(admin)
+    await page.close()
+    for other in others:
+        other.cancel()
+    return figures
+
+
+async def main():
+    print("pending viewers | on screen: median, worst | answer alone: median, p99 | with viewers: median, p99 (ms)")
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(**LAUNCH)
+        for pending, viewers in [(10, 1), (1000, 1), (10_000, 1), (1000, 50), (10_000, 50)]:
+            with tempfile.TemporaryDirectory() as scratch, Gateway(Path(scratch)) as gateway:
+                figures = await measure(gateway, browser, pending, viewers)
+            print(f"{pending:7} {viewers:7}", *(f"{figure:12.1f}" for figure in figures), flush=True)
+
+
+if __name__ == "__main__":
+    uvloop.run(main())

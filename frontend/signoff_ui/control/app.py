@@ -1,0 +1,111 @@
+"""The control app's root: it keeps the current view live, and follows the address."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from reactpy import component, html, use_async_effect, use_state
+from reactpy.types import Component, VdomDict
+
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.listings import Filter, QueueChanged, Tally
+from signoff.protocol.requests import Watch
+from signoff_ui.context import Context, Link, Navigate
+from signoff_ui.control import access, history, queue, sessions
+from signoff_ui.control.chrome import HELP, top_bar
+from signoff_ui.control.desk import Desk, Loader, Screen
+from signoff_ui.control.location import Location, View
+from signoff_ui.control.modal import modal
+from signoff_ui.control.widgets import nav_link
+from signoff_ui.frame import message, offline_notice
+from signoff_ui.inert import inert
+
+Changes = Callable[[], Awaitable[list[QueueChanged]]]
+Moves = Callable[[], Awaitable[list[Navigate]]]
+
+_LOADERS: dict[View, Loader] = {
+    "queue": queue.load,
+    "history": history.load,
+    "sessions": sessions.load,
+    "access": access.load,
+}
+_OFFLINE = inert(offline_notice())
+
+_SLOW_SECONDS = 0.5
+_REST_FACTOR = 10
+"""A view that is slow to read, such as a very long history, rests this many times as long before the next."""
+
+
+class Shown(NamedTuple):
+    url: str
+    location: Location
+    waiting: int
+    screen: Screen
+
+
+async def open_control_app(context: Context, link: Link, url: str) -> Component:
+    desk = Desk(context, link, Location.parse(url))
+    # Listening comes before reading, so that no change can fall between them.
+    streams = link.events(QueueChanged), link.events(QueueChanged), link.events(Navigate)
+    await link.call("approval.watch", Watch(), dict)
+    return control_app(desk, await _load(desk, url), *streams)
+
+
+@component
+def control_app(desk: Desk, first: Shown, for_views: Changes, for_modal: Changes, moves: Moves) -> VdomDict:
+    """The modal is the views' sibling, so that neither is drawn again for the other's sake."""
+    return html.fragment(views(desk, first, for_views, moves), modal(desk, for_modal), HELP)
+
+
+@component
+def views(desk: Desk, first: Shown, changes: Changes, moves: Moves) -> VdomDict:
+    shown, set_shown = use_state(first)
+
+    async def keep_live(url: str, *, loaded: bool) -> None:
+        while True:
+            if loaded:
+                await changes()
+            began = time.monotonic()
+            try:
+                set_shown(await _load(desk, url))
+            except GatewayError:
+                desk.link.hang_up()  # The page freezes and reconnects, and so never passes old news for new.
+                return
+            loaded, took = True, time.monotonic() - began
+            if took > _SLOW_SECONDS:
+                await asyncio.sleep(took * _REST_FACTOR)
+
+    @use_async_effect(dependencies=[])
+    async def follow() -> None:
+        async with asyncio.TaskGroup() as tasks:
+            live = tasks.create_task(keep_live(first.url, loaded=True))
+            while True:
+                url = (await moves())[-1].url
+                live.cancel()
+                live = tasks.create_task(keep_live(url, loaded=False))
+
+    view = shown.location.view
+    title = f"{f'({shown.waiting:,}) ' if shown.waiting else ''}{view.capitalize()} · Signoff"
+    state = "ready" if desk.context.live else "loading"
+    return html.div(
+        {"class": "control", "data-state": state, "data-title": title, "data-url": shown.url},
+        top_bar(desk.context.path(""), view, shown.waiting, desk.link.is_admin),
+        _OFFLINE,
+        html.main({"class": "content", "key": view}, shown.screen()),
+    )
+
+
+async def _load(desk: Desk, url: str) -> Shown:
+    desk.location = location = Location.parse(url)
+    tally = await desk.link.call("approval.tally", Filter(), Tally)
+    try:
+        screen = await _LOADERS[location.view](desk, location, tally)
+    except GatewayError as error:
+        if error.shape.retryable:
+            raise
+        desk.location = Location(location.view)
+        start = nav_link(desk.href(desk.location), "Start over", **{"class": "button"})
+        explanation = message("search", "This address does not work", html.p(f"{error}."), start)
+        return Shown(url, location, tally.total, lambda: explanation)
+    return Shown(url, location, tally.total, screen)

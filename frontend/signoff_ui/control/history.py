@@ -1,0 +1,67 @@
+"""History: what was decided, by whom, where, how fast and why."""
+
+import asyncio
+
+from reactpy import html
+from reactpy.types import VdomChildren, VdomDict
+
+from signoff.protocol import wording
+from signoff.protocol.approvals import Approval
+from signoff.protocol.listings import Listing, Stats, Tally
+from signoff_ui.answer import SYMBOLS
+from signoff_ui.control.chart import charts
+from signoff_ui.control.desk import Desk, Screen
+from signoff_ui.control.location import Location
+from signoff_ui.control.widgets import filters, heading, origin, pager
+from signoff_ui.frame import moment
+from signoff_ui.icons import icon
+from signoff_ui.inert import inert
+from signoff_ui.text import marked
+
+
+async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
+    listing, stats = await asyncio.gather(
+        desk.link.call("approval.history", location.paging, Listing),
+        desk.link.call("approval.stats", location.filter, Stats),
+    )
+
+    def export(label: str, suffix: str) -> VdomDict:
+        href = desk.context.path(f"/history/signoff-history.{suffix}{location._replace(cursor=None).query}")
+        return html.a({"class": "button small", "href": href, "download": True}, icon("download"), label)
+
+    def draw() -> VdomChildren:
+        agents = {name for item in listing.items for name in (item.requester, item.source.agent_id) if name}
+        empty = "Nothing matches." if location.is_filtered else "Nothing has ended in the last 30 days."
+        return [
+            inert(
+                heading("History", html.div({"class": "actions"}, export("CSV", "csv"), export("JSON Lines", "jsonl")))
+            ),
+            filters(desk, location, {*agents, *stats.agents}, listing.items),
+            charts(stats, desk.context.clock()) if stats.days else None,
+            inert(
+                html.ul({"class": "rows ended"}, [_row(approval) for approval in listing.items])
+                if listing.items
+                else html.p({"class": "empty"}, empty)
+            ),
+            pager(desk, location, listing),
+        ]
+
+    return draw
+
+
+def _row(approval: Approval) -> VdomDict:
+    what = marked(wording.preview(approval.presentation, 160), code=approval.kind == "exec")
+    return html.li(
+        {"key": approval.id, "class": approval.status},
+        html.span({"class": "badge"}, icon(SYMBOLS[approval.status])),
+        html.a(
+            {"href": approval.url_path, "data-row": True},
+            html.span({"class": f"what {approval.kind}", "translate": "no"}, what),
+            html.span(
+                {"class": "how"}, marked(f"{wording.outcome(approval)}, after {wording.span(approval.waited_ms)}")
+            ),
+            html.q(marked(approval.note)) if approval.note else None,
+            html.span({"class": "who"}, marked(origin(approval))),
+            moment(approval.resolved_at_ms or 0),
+        ),
+    )

@@ -1,0 +1,85 @@
+"""Pieces that several views use."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from reactpy import html
+from reactpy.types import VdomChild, VdomDict
+
+from signoff.protocol.approvals import Approval
+from signoff.protocol.listings import Listing
+from signoff_ui.control.desk import Desk
+from signoff_ui.control.location import Location
+from signoff_ui.icons import icon
+from signoff_ui.inert import inert
+
+_KINDS = {"exec": "Commands", "plugin": "Tool calls"}
+_OUTCOMES = {status: status.capitalize() for status in ("allowed", "denied", "expired", "cancelled")}
+
+
+def nav_link(href: str, *label: VdomChild, **attributes: object) -> VdomDict:
+    """A link that the script follows without loading a page."""
+    return html.a({"href": href, "data-nav": True, **attributes}, *label)
+
+
+def heading(title: str, *extras: VdomChild) -> VdomDict:
+    return html.div({"class": "heading"}, html.h1(title), *extras)
+
+
+def filters(desk: Desk, location: Location, agents: Iterable[str], shown: Iterable[Approval]) -> VdomDict:
+    """The choices are the known agents, and the sessions of the rows in sight."""
+    sessions = {approval.source.session_key for approval in shown} | {location.filter.session}
+    names = {*agents, location.filter.agent}
+    action = desk.href(Location(location.view))
+    return _filters(
+        action, location._replace(cursor=None), *(tuple(sorted(filter(None, s))) for s in (names, sessions))
+    )
+
+
+@lru_cache(maxsize=64)
+def _filters(action: str, location: Location, agents: tuple[str, ...], sessions: tuple[str, ...]) -> VdomDict:
+    wanted = location.filter
+    search = {"type": "search", "name": "q", "value": wanted.text, "maxlength": 200, "autocomplete": "off"}
+    return inert(
+        html.form(
+            {"class": "filters", "role": "search", "action": action, "data-filters": True, "key": location.view},
+            html.label(
+                {"class": "search"},
+                icon("search"),
+                html.input(search | {"aria-label": "Search", "placeholder": "Search", "data-keys": "/"}),
+            ),
+            _choice("status", "Outcome", _OUTCOMES, wanted.status) if location.view == "history" else None,
+            _choice("agent", "Agent", {name: name for name in agents}, wanted.agent),
+            _choice("kind", "Kind", _KINDS, wanted.kind),
+            _choice("session", "Session", {key: short_session(key) for key in sessions}, wanted.session),
+        )
+    )
+
+
+def _choice(name: str, label: str, options: Mapping[str, str], chosen: str | None) -> VdomDict:
+    return html.select(
+        {"name": name, "aria-label": label, "key": name},
+        html.option({"value": "", "key": "any"}, f"Any {label.lower()}"),
+        [html.option({"value": v, "key": f"={v}", "selected": v == chosen}, text) for v, text in options.items()],
+    )
+
+
+def pager(desk: Desk, location: Location, listing: Listing) -> VdomDict | None:
+    pages = [("First page", None)] if location.cursor else []
+    links = [
+        nav_link(desk.href(location._replace(cursor=cursor)), label, key=label, **{"class": "button small"})
+        for label, cursor in [*pages, *([("Next page", listing.next_cursor)] if listing.next_cursor else [])]
+    ]
+    return inert(html.nav({"class": "pager", "aria-label": "Pages"}, links)) if links else None
+
+
+def short_session(key: str) -> str:
+    """As people type it: a bare key means a session of the main agent."""
+    return key.removeprefix("agent:main:")
+
+
+def origin(approval: Approval) -> str:
+    """Who asked, and from where."""
+    agent, session = approval.source.agent_id, approval.source.session_key
+    claimed = [agent if agent != approval.requester else None, session and short_session(session)]
+    return " · ".join(filter(None, [approval.requester, *claimed]))

@@ -1,0 +1,121 @@
+"""Searching, counting and exporting."""
+
+import asyncio
+import csv
+import io
+import json
+
+import pytest
+
+from signoff.protocol import limits
+from tests.test_http import pair
+
+
+@pytest.fixture
+async def mixed(rig):
+    ci, bot = await rig.agent(name="ci"), await rig.agent(name="bot")
+    return [
+        await ci.ask(id="push", command='git push "Größe" 100%', sessionKey="deploy", timeoutMs=10_000),
+        await bot.ask(id="list", command="ls a_b", agentId="helper", cwd="/srv/app", timeoutMs=20_000),
+        await bot.ask("plugin", toolName="mail.send", timeoutMs=30_000),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found"),
+    [
+        ({}, [0, 1, 2]),
+        ({"text": '"GRÖSSE" git'}, [0]),
+        ({"text": "%"}, [0]),
+        ({"text": "_"}, [1]),
+        ({"text": "/srv"}, [1]),
+        ({"text": "mail"}, [2]),
+        ({"text": "commandText"}, []),
+        ({"agent": "bot"}, [1, 2]),
+        ({"agent": "helper"}, [1]),
+        ({"agent": "bot", "kind": "plugin"}, [2]),
+        ({"session": " Deploy"}, [0]),
+    ],
+    ids=str,
+)
+async def test_a_filter_gives_the_same_rows_in_the_queue_its_count_and_history(rig, admin, mixed, wanted, found):
+    ids = [mixed[index].id for index in found]
+    assert [item["id"] for item in (await admin.call("approval.list", **wanted))["items"]] == ids
+    assert (await admin.call("approval.tally", **wanted))["total"] == len(ids)
+    for asked in reversed(mixed):
+        rig.clock.now += 1
+        await admin.resolve(asked)
+    assert [item["id"] for item in (await admin.call("approval.history", **wanted))["items"]] == ids
+    assert sum((await admin.call("approval.stats", **wanted))["waits"]) == len(ids)
+
+
+async def test_counts_hold_only_what_the_caller_may_review(rig, admin):
+    reviewer, secret = await rig.reviewer(), await rig.agent(name="secret")
+    ended, _ = [await secret.ask(approvalReviewerDeviceIds=["someone-else"]) for _ in range(2)]
+    await admin.resolve(ended)
+    assert await admin.call("approval.tally") == {"total": 1, "agents": {"secret": 1}}
+    assert await reviewer.call("approval.tally") == {"total": 0, "agents": {}}
+    assert await reviewer.call("approval.stats") == {"days": {}, "waits": [0] * 5, "agents": []}
+
+
+async def test_a_place_has_neighbours_even_after_it_ends(admin, mixed):
+    def summary(place):
+        return place["ahead"], place["total"], place["previousId"], place["nextId"]
+
+    assert summary(await admin.call("approval.place", id="list", among={})) == (1, 3, "push", mixed[2].id)
+    assert summary(await admin.call("approval.place", id="list", among={"agent": "bot"})) == (0, 2, None, mixed[2].id)
+    await admin.resolve(mixed[1])
+    assert summary(await admin.call("approval.place", id="list", among={})) == (1, 2, "push", mixed[2].id)
+
+
+async def test_stats_count_outcomes_by_day_and_only_peoples_waits(rig, admin, mixed):
+    await admin.resolve(mixed[0])
+    rig.clock.now += 15_000
+    await admin.resolve(mixed[1], "deny")
+    today = rig.clock() // limits.DAY_MS
+    rig.clock.now += limits.DAY_MS
+    stats = await admin.call("approval.stats")
+    assert stats["days"] == {str(today): {"allowed": 1, "denied": 1}, str(today + 1): {"expired": 1}}
+    assert stats["waits"] == [1, 1, 0, 0, 0]
+
+
+async def test_a_read_that_begins_after_a_commit_never_joins_one_from_before_it(rig, agent, admin):
+    for _ in range(30):
+        asked = await agent.ask()
+
+        async def answer_then_read(asked=asked):
+            await admin.resolve(asked)
+            return await admin.call("approval.list")
+
+        *_, after = await asyncio.gather(*(admin.call("approval.list") for _ in range(5)), answer_then_read())
+        assert after["items"] == []
+
+
+async def test_a_watched_queue_is_a_route_and_hears_what_arrived(rig, agent):
+    viewer = await rig.reviewer(caps=[])
+    await viewer.call("approval.watch")
+    asked = await agent.ask(requireDeliveryRoute=True)
+    assert await viewer.event("approval.queue") == {"arrived": asked.id}
+    await viewer.resolve(asked)
+    assert await viewer.event("approval.queue", 2) == {}
+
+
+async def test_an_export_holds_every_page_and_no_live_formula(rig, agent, admin):
+    requests = await asyncio.gather(*(agent.ask(command=f"=cmd({n})\n,é", agentId="@x") for n in range(120)))
+    await asyncio.gather(*(admin.resolve(asked, "deny", note="-1+1") for asked in requests))
+    await admin.resolve(await agent.ask(approvalReviewerDeviceIds=["someone-else"]))
+    assert (await rig.http.get("/history/signoff-history.csv")).status_code == 401
+    await pair(rig)
+    sheet = (await rig.http.get("/history/signoff-history.csv")).content.decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(sheet, newline="")))
+    assert {row["request"] for row in rows} == {f"'=cmd({n})\n,é" for n in range(120)}
+    assert {(row["agent"], row["note"], row["decided_by"]) for row in rows} == {("'@x", "'-1+1", "admin")}
+    lines = (await rig.http.get("/history/signoff-history.jsonl?q=cmd(7)")).text.splitlines()
+    assert [json.loads(line)["presentation"]["commandText"] for line in lines] == ["=cmd(7)\n,é"]
+    assert (await rig.http.get("/history/signoff-history.csv?kind=what")).status_code == 400
+
+
+@pytest.mark.parametrize("url", ["/?after=x", "/history?status=what", "/sessions?session=a&kind=b", "/?q=" + "x" * 300])
+async def test_an_address_that_makes_no_sense_is_explained(rig, url):
+    await pair(rig)
+    assert "This address does not work" in (await rig.http.get(url)).text

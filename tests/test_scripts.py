@@ -1,0 +1,47 @@
+"""Which files an allow is bound to."""
+
+import shlex
+
+import pytest
+
+from signoff.client.command import describe
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "sub").mkdir()
+    for name in ("job", "job.py", "sh", "sub/inner", "sub/python", "app.log"):
+        (tmp_path / name).write_text("data" if name == "app.log" else "#!/bin/sh\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("command", "bound"),
+    [
+        ("sh job app.log", ["job"]),
+        ("sudo -u x bash -e job", ["job"]),
+        ("env A=1 ./job app.log", ["job"]),
+        ("sub/python job.py", ["job.py", "sub/python"]),
+        ("sh -c 'cd sub && sh inner'", ["sub/inner"]),
+        ("""sh -c 'true; bash -ec "sh job"'""", ["job"]),
+        ("sh -c 'echo $(. ./job) `sh sub/inner`'", ["job", "sub/inner"]),
+        ("sh -c 'sh < job'", ["job"]),
+        ("sh -c 'wc -l app.log'", []),
+        ("python3 -m json.tool app.log", []),
+        ("cat job app.log " + "x" * 5000, []),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_scripts_are_bound_and_data_is_not(folder, command, bound):
+    assert list(describe(shlex.split(command), None, {}).files or ()) == [str(folder / name) for name in bound]
+
+
+def test_any_number_of_scripts_is_bound(folder):
+    argv = ["python", *(f"{number:03}.py" for number in range(150))]
+    for name in argv[1:]:
+        (folder / name).touch()
+    before = describe(argv, None, {}).files
+    (folder / "149.py").write_text("changed")
+    assert (len(before), describe(argv, None, {}).files == before) == (21, False)
