@@ -11,11 +11,6 @@ def browser_type_launch_args(browser_type_launch_args):
 
 
 @pytest.fixture(scope="session")
-def browser_context_args(browser_context_args):
-    return browser_context_args | PHONE
-
-
-@pytest.fixture(scope="session")
 def _shared_gateway(tmp_path_factory):
     with Gateway(tmp_path_factory.mktemp("gateway")) as gateway:
         yield gateway
@@ -45,13 +40,23 @@ def relay(gateway):
 
 
 @pytest.fixture
-def page(page):
-    """A page that fails its test on a script error or a breach of the content security policy."""
+def new_page(new_context):
+    """Opens a browser of its own. A script error or a breach of the content security policy fails the test."""
     problems = []
-    page.on("pageerror", lambda error: problems.append(error.message))
-    page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
-    yield page
+
+    def new_page(**options):
+        page = new_context(**PHONE | options).new_page()
+        page.on("pageerror", lambda error: problems.append(error.message))
+        page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
+        return page
+
+    yield new_page
     assert problems == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 @pytest.fixture

@@ -106,8 +106,8 @@ def test_absent_and_forbidden_look_the_same(phone, gateway):
     assert phone.locator("main").inner_html() == forbidden
 
 
-def test_two_browsers_racing_show_one_winner(phone, gateway, new_context, relay):
-    other = pair(new_context().new_page(), gateway, relay.url)
+def test_two_browsers_racing_show_one_winner(phone, gateway, new_page, relay):
+    other = pair(new_page(), gateway, relay.url)
     approval_id = show(phone, gateway)
     other.goto(f"{relay.url}/approve/{approval_id}")
     expect_state(other, "pending")

@@ -45,9 +45,9 @@ def tab(page, name):
 
 
 @pytest.fixture
-def desk(new_context):
+def desk(new_page):
     """A desktop browser that is not paired yet."""
-    return new_context(**DESKTOP).new_page()
+    return new_page(**DESKTOP)
 
 
 def test_the_queue_is_live_ordered_and_counted_in_the_title(desk, gateway):
@@ -71,7 +71,7 @@ def test_search_filters_and_pages_have_addresses_and_back_works(desk, gateway):
     expect(rows(desk)).to_have_count(25)
     desk.get_by_role("link", name="Next page").click()
     expect(rows(desk)).to_have_count(7)
-    desk.get_by_label("Session").select_option(label="ship")
+    desk.get_by_label("Session").select_option(label="agent:releaser:ship")
     expect(rows(desk)).to_have_text(["git push"])
     desk.get_by_label("Session").select_option("")
     desk.get_by_label("Search").press_sequentially("JOB 29")
@@ -257,6 +257,7 @@ def test_history_says_who_where_how_fast_and_why_and_exports_as_the_cli_does(des
     expect(rows(desk)).to_have_text(["audit too", "=audit me"])
     expect(desk.locator(".legend")).to_contain_text("1 allowed1 denied")
     desk.get_by_label("Outcome").select_option("denied")
+    expect(rows(desk)).to_have_count(1)
     expect(desk.locator(".rows a")).to_have_text(
         re.compile(r"Denied by admin over the API, after [\d.]+ swrong cluster")
     )
@@ -321,13 +322,13 @@ def test_an_admin_pairs_renames_and_revokes_devices_and_tokens(desk, page, own_g
 @pytest.mark.parametrize(
     "screen", [PHONE | {"viewport": {"width": 320, "height": 640}}, DESKTOP], ids=["phone", "desktop"]
 )
-def test_every_view_is_accessible_and_fits_the_screen(new_context, own_gateway, screen):
+def test_every_view_is_accessible_and_fits_the_screen(new_page, own_gateway, screen):
     own_gateway.call("session.link", key="child" * 20, parentSessionKey="root")
     edit = json.dumps({"path": "a.py", "old_string": "a\nb", "new_string": "a\nc"})
     own_gateway.answer(own_gateway.ask(command="x" * 300), "deny", note="no")
     own_gateway.ask(command='sudo rm -rf "$DIR" && echo \u202e', sessionKey="child" * 20, timeoutMs=600_000)
     own_gateway.ask("plugin", detail=edit, severity="critical")
-    page = pair(new_context(**screen).new_page(), own_gateway, admin=True)
+    page = pair(new_page(**screen), own_gateway, admin=True)
     for path in ("/history", "/sessions?session=root", "/access", "/"):
         page.goto(own_gateway.url + path)
         expect_state(page, "ready")

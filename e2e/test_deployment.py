@@ -84,7 +84,7 @@ def test_behind_nginx(page, tmp_path, location):
     assert [path for path in paths if not path.startswith("/gate/")] == []
 
 
-def test_behind_caddy_with_tls(new_context, tmp_path):
+def test_behind_caddy_with_tls(new_page, tmp_path):
     url = f"https://localhost:{(port := free_port())}"
     root = tmp_path / "caddy/pki/authorities/local/root.crt"
 
@@ -99,9 +99,9 @@ def test_behind_caddy_with_tls(new_context, tmp_path):
         env = os.environ | dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(tmp_path))
         with running([find("caddy"), "run"], port, cwd=tmp_path, env=env):
             until(has_certificate)
-            context = new_context(ignore_https_errors=True)
-            walk_through(context.new_page(), gateway, url, SSL_CERT_FILE=str(root))
-            assert [cookie["secure"] for cookie in context.cookies()] == [True]
+            page = new_page(ignore_https_errors=True)
+            walk_through(page, gateway, url, SSL_CERT_FILE=str(root))
+            assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
             assert "CERTIFICATE_VERIFY_FAILED" in gateway.cli("doctor").stdout
 
 

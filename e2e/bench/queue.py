@@ -9,16 +9,20 @@ import secrets
 import statistics
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
 import uvloop
 from playwright.async_api import async_playwright
 from websockets.asyncio.client import connect
+from websockets.exceptions import ConnectionClosed
 
 from e2e.support.browser import DESKTOP, LAUNCH
 from e2e.support.gateway import Gateway
 from tests.support.wire import Client
+
+CASES = [(10, 1), (1000, 1), (10_000, 1), (1000, 50), (10_000, 50)]
 
 # Resolves on the frame after the rows hold, or no longer hold, some text.
 WATCH = """([text, present]) => { window.seen = new Promise(resolve => new MutationObserver((_, observer) => {
@@ -39,8 +43,9 @@ async def viewer(gateway, admin):
     await socket.send(json.dumps({"type": "hello", "key": key, "url": "/"}))
 
     async def drain():
-        async for _ in socket:
-            pass
+        with suppress(ConnectionClosed):
+            async for _ in socket:
+                pass
 
     return asyncio.create_task(drain())
 
@@ -97,7 +102,7 @@ async def main():
     print("pending viewers | on screen: median, worst | answer alone: median, p99 | with viewers: median, p99 (ms)")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(**LAUNCH)
-        for pending, viewers in [(10, 1), (1000, 1), (10_000, 1), (1000, 50), (10_000, 50)]:
+        for pending, viewers in CASES:
             with tempfile.TemporaryDirectory() as scratch, Gateway(Path(scratch)) as gateway:
                 figures = await measure(gateway, browser, pending, viewers)
             print(f"{pending:7} {viewers:7}", *(f"{figure:12.1f}" for figure in figures), flush=True)

@@ -31,7 +31,11 @@ class Caller(Peer):
         self._streams: list[tuple[type, asyncio.Queue[Any]]] = []
 
     async def call(self, method: str, params: Params, returns: type[T]) -> T:
-        return msgspec.convert(await dispatch(Call(self._gateway, self), method, params), returns)
+        result = await dispatch(Call(self._gateway, self), method, params)
+        # Pages that woke together go on to draw one at a time, so that other work runs in between.
+        async with self._gateway.turnstile:
+            await asyncio.sleep(0)
+        return msgspec.convert(result, returns)
 
     def events(self, shape: type[T]) -> Callable[[], Awaitable[list[T]]]:
         """Listen for events of one shape. The function returned waits for those that came since it last did."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from signoff.approvals.lists import ApprovalLists
 from signoff.approvals.metrics import Metrics
@@ -38,6 +38,7 @@ class Gateway:
     identity: IdentityService
     hub: Hub
     tasks: list[asyncio.Task[None]]
+    turnstile: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def dead_tasks(self) -> list[str]:
         """A gateway is healthy only while this is empty."""

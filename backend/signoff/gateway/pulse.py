@@ -9,6 +9,7 @@ from signoff.protocol.listings import QueueChanged
 from signoff.record import Record
 
 GAP_SECONDS = 0.02
+REST_SECONDS = 0.15
 REST_PER_VIEWER_SECONDS = 0.015
 """Several times what one viewer costs to read and draw, which bounds their share of the processor."""
 BURST_SECONDS = 8
@@ -33,7 +34,7 @@ class Pulse:
         changed, self._changed = self._changed.values(), {}
         arrivals = [record for record in changed if record.pending]
         self._last = asyncio.get_running_loop().time()
-        self._rested = max(self._rested, self._last)
+        self._rested = max(self._rested, self._last) + REST_SECONDS
         for peer in self._viewers():
             if not peer.revoked and any(may_review(peer.principal, record) for record in changed):
                 arrived = next((r.approval_id for r in arrivals if may_review(peer.principal, r)), None)

@@ -1,11 +1,19 @@
 """The snapshot of a record. Everything that leaves the gateway is this, or is narrowed from it in `v4`."""
 
+from functools import lru_cache
+
 from signoff.gateway.urls import Urls
 from signoff.protocol.approvals import Approval, Resolver, Source
 from signoff.record import Record
 
 
 def snapshot(record: Record, urls: Urls) -> Approval:
+    return _snapshot(record, urls, urls.origin)
+
+
+@lru_cache(maxsize=128)
+def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
+    """Many viewers ask for the same rows. The key is the record's whole value, so a hit is never stale."""
     path = urls.approve_path(record.approval_id)
     resolver = record.resolver_kind and Resolver(
         kind=record.resolver_kind,

@@ -32,7 +32,7 @@ async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
             return inert(message("check", "Nothing is waiting", hint, html.code("signoff run -- echo hello")))
         summary = f"{matching.total:,} of {tally.total:,}" if location.is_filtered else f"{tally.total:,} waiting"
         return [
-            inert(heading("Queue", html.p({"class": "count"}, summary))),
+            _heading(summary),
             filters(desk, location, tally.agents, listing.items),
             rows(desk, location, listing),
         ]
@@ -64,7 +64,7 @@ def rows(desk: Desk, location: Location, listing: Listing) -> VdomDict:
     button = {"type": "button", "class": "button small deny", "disabled": not desk.context.live}
     return html.form(
         {"class": "picker", "key": "rows"},
-        html.ul({"class": "rows", "onClick": review}, inert([_row(approval) for approval in listing.items])),
+        html.ul({"class": "rows", "onClick": review}, _rows(tuple(listing.items))),
         pager(desk, location, listing),
         html.div(
             {"class": "picked", "key": "picked"}, _NOTE, html.button(button | {"onClick": deny_picked}, "Deny selected")
@@ -80,15 +80,21 @@ _NOTE = inert(
 )
 
 
+# Viewers mostly see the same things, so each piece is drawn once for them all.
+@lru_cache(maxsize=16)
+def _heading(summary: str) -> VdomDict:
+    return inert(heading("Queue", html.p({"class": "count"}, summary)))
+
+
+@lru_cache(maxsize=8)
+def _rows(approvals: tuple[Approval, ...]) -> VdomDict:
+    return inert([_row(approval) for approval in approvals])
+
+
+@lru_cache(maxsize=128)
 def _row(approval: Approval) -> VdomDict:
-    shown = approval.presentation
-    warned = any(notice.severity != "info" for notice in wording.notices(shown))
-    what = wording.preview(shown, 160)
-    return _drawn(approval.id, approval.url_path, approval.kind, what, origin(approval), approval.expires_at_ms, warned)
-
-
-@lru_cache(maxsize=1024)
-def _drawn(approval_id: str, href: str, kind: str, what: str, who: str, until: int, warned: bool) -> VdomDict:
+    approval_id, kind, what = approval.id, approval.kind, wording.preview(approval.presentation, 160)
+    warned = any(notice.severity != "info" for notice in wording.notices(approval.presentation))
     pick = {"type": "checkbox", "name": _PICKED + approval_id, "aria-label": f"Select {what}", "data-guard": "moved"}
     warning = html.span({"class": "warned", "role": "img", "aria-label": "Has a warning"}, icon("warning"))
     return inert(
@@ -96,10 +102,10 @@ def _drawn(approval_id: str, href: str, kind: str, what: str, who: str, until: i
             {"key": approval_id},
             html.label({"class": "pick"}, html.input(pick)),
             html.a(
-                {"href": href, "data-value": approval_id, "data-row": True},
+                {"href": approval.url_path, "data-value": approval_id, "data-row": True},
                 html.span({"class": f"what {kind}", "translate": "no"}, marked(what, code=kind == "exec")),
-                html.span({"class": "who"}, warning if warned else None, marked(who)),
-                time_left(until),
+                html.span({"class": "who"}, warning if warned else None, marked(origin(approval))),
+                time_left(approval.expires_at_ms),
             ),
         )
     )

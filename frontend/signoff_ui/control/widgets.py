@@ -65,10 +65,16 @@ def _choice(name: str, label: str, options: Mapping[str, str], chosen: str | Non
 
 
 def pager(desk: Desk, location: Location, listing: Listing) -> VdomDict | None:
-    pages = [("First page", None)] if location.cursor else []
+    return _pager(desk.context.path(""), location, listing.next_cursor)
+
+
+@lru_cache(maxsize=16)
+def _pager(base: str, location: Location, next_cursor: str | None) -> VdomDict | None:
+    pages = [("First page", None, location.cursor), ("Next page", next_cursor, next_cursor)]
     links = [
-        nav_link(desk.href(location._replace(cursor=cursor)), label, key=label, **{"class": "button small"})
-        for label, cursor in [*pages, *([("Next page", listing.next_cursor)] if listing.next_cursor else [])]
+        nav_link(base + location._replace(cursor=cursor).url, label, key=label, **{"class": "button small"})
+        for label, cursor, exists in pages
+        if exists
     ]
     return inert(html.nav({"class": "pager", "aria-label": "Pages"}, links)) if links else None
 
