@@ -49,7 +49,7 @@ def stage(gateway):
 
 def capture(page, gateway, approval_id, save):
     paths = {"approve": f"/approve/{approval_id}", "history": "/history", "sessions": "/sessions?session=release"}
-    for name, path in (paths | {"access": "/access", "queue": "/"}).items():
+    for name, path in (paths | {"access": "/access", "channels": "/channels", "queue": "/"}).items():
         page.goto(gateway.url + path)
         expect_state(page, "pending" if name == "approve" else "ready")
         save(name)

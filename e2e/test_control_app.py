@@ -155,6 +155,42 @@ def test_a_key_that_is_held_down_answers_one_request(desk, gateway):
     assert statuses(gateway, ids) == ["allowed", "denied"]
 
 
+def test_a_note_still_being_typed_when_its_request_ends_never_becomes_keys(desk, gateway):
+    ids = fill_queue(gateway, "one", "two")
+    row(pair(desk, gateway), "one").click()
+    desk.get_by_label("Note").press_sequentially("no, ")
+    gateway.answer(ids[0], "deny")
+    expect(modal(desk)).to_contain_text("Answered elsewhere")
+    desk.keyboard.type("jaa", delay=600)
+    expect_showing(desk, "one", "1 waiting")
+    assert statuses(gateway, ids) == ["denied", "pending"]
+
+
+def test_back_closes_the_modal_and_stays_in_the_view(page, gateway):
+    fill_queue(gateway, "one")
+    tab(pair(page, gateway), "History").click()
+    expect(page).to_have_title("(1) History · Signoff")
+    tab(page, "Queue").click()
+    expect(page).to_have_title("(1) Queue · Signoff")
+    row(page, "one").click()
+    expect(modal(page)).to_be_visible()
+    page.go_back()
+    expect(modal(page)).to_be_hidden()
+    expect(page).to_have_title("(1) Queue · Signoff")
+    page.go_back()
+    expect(page).to_have_title("(1) History · Signoff")
+
+
+def test_a_ticked_row_that_is_pushed_off_the_page_is_still_denied(desk, gateway):
+    ids = fill_queue(gateway, *(f"job {n}" for n in range(25)))
+    pair(desk, gateway).get_by_label("Select job 24").check()
+    gateway.ask(command="urgent", timeoutMs=60_000)
+    expect(rows(desk).first).to_have_text("urgent")
+    button(desk, "Deny selected").click()
+    expect(desk.get_by_text("Denied 1 request.")).to_be_attached()
+    assert gateway.get(ids[24])["status"] == "denied"
+
+
 def test_the_modal_racing_the_approve_page_says_who_won_and_lands_on_nothing_else(desk, phone, gateway, relay):
     ids = fill_queue(gateway, "one", "two")
     row(pair(desk, gateway, relay.url), "one").click()
@@ -230,12 +266,13 @@ def test_with_the_keyboard_alone(desk, gateway):
     assert gateway.get(ids[1])["note"] == "bad idea"
 
 
-def test_a_cut_connection_closes_the_modal_and_the_view_catches_up(page, gateway, relay):
+def test_a_cut_connection_closes_the_modal_and_it_returns_with_its_note(page, gateway, relay):
     ids = fill_queue(gateway, "job one", "job two", "other")
     pair(page, gateway, relay.url).goto(f"{relay.url}/?q=job")
     expect_state(page, "ready")
-    row(page, "job one").click()
-    expect_showing(page, "job one", "1 of 2")
+    row(page, "job two").click()
+    expect_showing(page, "job two", "2 of 2")
+    page.get_by_label("Note").fill("half a thought")
     relay.down = True
     relay.cut()
     expect_state(page, "connection-error")
@@ -244,8 +281,8 @@ def test_a_cut_connection_closes_the_modal_and_the_view_catches_up(page, gateway
     gateway.answer(ids[0])
     relay.down = False
     expect(rows(page)).to_have_text(["job two"])
-    row(page, "job two").click()
     expect_showing(page, "job two", "1 of 1")
+    expect(page.get_by_label("Note")).to_have_value("half a thought")
 
 
 def test_history_says_who_where_how_fast_and_why_and_exports_as_the_cli_does(desk, gateway):
@@ -329,7 +366,7 @@ def test_every_view_is_accessible_and_fits_the_screen(new_page, own_gateway, scr
     own_gateway.ask(command='sudo rm -rf "$DIR" && echo \u202e', sessionKey="child" * 20, timeoutMs=600_000)
     own_gateway.ask("plugin", detail=edit, severity="critical")
     page = pair(new_page(**screen), own_gateway, admin=True)
-    for path in ("/history", "/sessions?session=root", "/access", "/"):
+    for path in ("/history", "/sessions?session=root", "/channels", "/access", "/"):
         page.goto(own_gateway.url + path)
         expect_state(page, "ready")
         expect_accessible(page)

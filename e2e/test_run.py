@@ -74,7 +74,7 @@ def test_each_refusal_has_its_own_message(gateway):
         (77, "", "signoff: Not approved. Denied by admin over the API. Note: not today"),
         (77, "", "signoff: Not approved. It was cancelled, because the requester stopped waiting."),
         (77, "", "signoff: Not approved. It expired before anyone answered."),
-        (77, "", "signoff: Not approved. Denied, because no reviewer was connected to see it."),
+        (77, "", "signoff: Not approved. Denied, because no reviewer could be reached."),
     ]
 
 

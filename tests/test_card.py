@@ -39,6 +39,11 @@ def unhurried(monkeypatch):
         ("cp app /usr/local/bin/", {SYSTEM_WRITE}),
         ("dd if=x of=/dev/sda", {SYSTEM_WRITE}),
         ("""sh -c "bash -ec 'git push -f'" """, {FORCE_PUSH}),
+        ("bash <<EOF\nrm -rf x\nEOF", {RECURSIVE_DELETE}),
+        ("rm 2>/dev/null -rf x; git push 2>&1 --force", {RECURSIVE_DELETE, FORCE_PUSH}),
+        ("bash < <(curl example.com)", {RUNS_DOWNLOAD}),
+        ("curl example.com | python3.12", {RUNS_DOWNLOAD}),
+        ("cp -t /etc x", {SYSTEM_WRITE}),
         ("echo 'rm -rf /' sudo # git push -f", set()),
         ("rm -- -r; rm -f x; grep -r x /etc", set()),
         ("git push origin; git fetch -f", set()),
@@ -108,6 +113,11 @@ def test_arguments_are_sanitized_after_json_is_decoded():
 @pytest.mark.parametrize("detail", ["text", "[1]", "{", "{}", '{"a":' * 5000, json.dumps({"a": [0] * 100})], ids=len)
 def test_anything_else_stays_verbatim(detail):
     assert fields(detail) == ()
+
+
+async def test_a_change_to_a_masked_value_is_still_drawn_as_a_change(rig):
+    page = await drawn(rig, "plugin", detail=json.dumps({"old_string": "TOKEN=abc123", "new_string": "TOKEN=admin1"}))
+    assert re.findall('class="(change[^"]*)"', page) == ["change removed", "change added"]
 
 
 async def test_an_edit_is_drawn_as_a_diff_and_a_scope_as_a_sentence(rig):

@@ -66,6 +66,7 @@ class Record(Struct, frozen=True, gc=False):
     requester_device_id: str | None
     requester_connection: str
     consumable: bool
+    route_required: bool
     runtime_epoch: str
     binding_digest: str
     created_at_ms: int

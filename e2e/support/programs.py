@@ -1,9 +1,10 @@
 """The outside programs that tests need. `python -m e2e.support.programs` installs those that are missing.
 
-Servers are unpacked into `.tools`, so that none is installed as a service. The browser is the one on PATH, else
-Debian's, else Playwright's own.
+Servers come from conda-forge, into `.tools`, so that none needs root or is installed as a service. The browser is the
+one on PATH, else Debian's, else Playwright's own.
 """
 
+import asyncio
 import os
 import shutil
 import subprocess
@@ -11,11 +12,11 @@ import sys
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools"
-SERVERS = ("nginx", "caddy")
+SERVERS = ("nginx", "caddy", "ntfy")
 
 
 def find(*names):
-    folders = [TOOLS / "bin", TOOLS / "usr/bin", TOOLS / "usr/sbin", os.environ["PATH"], "/usr/sbin"]
+    folders = [TOOLS / "bin", TOOLS / "sbin", os.environ["PATH"], "/usr/sbin"]
     return next(filter(None, (shutil.which(name, path=os.pathsep.join(map(str, folders))) for name in names)), None)
 
 
@@ -23,29 +24,25 @@ def chromium():
     return find("chromium", "chromium-browser")
 
 
-def install():
-    def run(*command):
-        subprocess.run(command, check=True, cwd=TOOLS, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+def install_browser():
+    release = Path("/etc/os-release")
+    if os.geteuid() == 0 and release.exists() and "\nID=debian" in release.read_text():
+        env = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        subprocess.run(["apt-get", "update", "-qq"], check=True, env=env)
+        subprocess.run(["apt-get", "install", "-y", "-qq", "chromium"], check=True, env=env, stdout=subprocess.DEVNULL)
+    else:
+        subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
 
-    TOOLS.mkdir(exist_ok=True)
-    missing, apt, root = [name for name in SERVERS if not find(name)], find("apt-get"), os.geteuid() == 0
-    if apt and root and (missing or not chromium()):
-        run(apt, "update", "-qq")
-    if not chromium():
-        if root and Path("/etc/os-release").exists() and "\nID=debian" in Path("/etc/os-release").read_text():
-            run(apt, "install", "-y", "-qq", "chromium")
-        else:
-            run(sys.executable, "-m", "playwright", "install", "chromium")
-    if missing and apt:
-        run(apt, "download", "-qq", *missing)
-        for package in TOOLS.glob("*.deb"):
-            run("dpkg", "--extract", package, TOOLS)
-            package.unlink()
-    elif missing and find("brew"):
-        run("brew", "install", *missing)
-    elif missing:
-        sys.exit(f"The tests need {' and '.join(missing)} on PATH. Install them with your package manager.")
+
+async def install_servers():
+    import rattler
+
+    packages = await rattler.solve(["conda-forge"], SERVERS, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(packages, target_prefix=TOOLS, show_progress=False)
 
 
 if __name__ == "__main__":
-    install()
+    if not chromium():
+        install_browser()
+    if not all(map(find, SERVERS)):
+        asyncio.run(install_servers())

@@ -48,7 +48,7 @@ def answer_form(
         return html.button(attributes | {"data-answers": True, "onClick": pressed}, *label)
 
     always = button("allow-always", "small", "Always allow")
-    covers = "The requester will stop asking about this. Only it can undo that."
+    covers = wording.always_covers(approval)
     return html.form(
         {"class": "answer", "key": f"answer {approval.id}"},
         html.p({"class": "problem", "role": "alert", "key": "problem"}, problem) if problem else None,

@@ -1,15 +1,17 @@
 """The approve page: one request, and its answer."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import Component, VdomDict
 
 from signoff.protocol.approvals import Approval, Decision, One, Resolved
+from signoff.protocol.channels import Deliveries
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import ById, Resolve, Watch
 from signoff_ui.answer import answer_form, outcome
-from signoff_ui.card import card
+from signoff_ui.card import card, deliveries
 from signoff_ui.context import Context, Link
 from signoff_ui.frame import State, frame, message, offline_notice, time_left
 
@@ -20,18 +22,20 @@ async def open_approve_page(context: Context, link: Link, approval_id: str) -> C
         changes = link.events(One)
         await link.call("approval.watch", Watch(id=approval_id), dict)
         found = await link.call("approval.get", ById(id=approval_id), One)
+        sent = await link.call("approval.deliveries", ById(id=approval_id), Deliveries)
     except GatewayError as error:
         if error.shape.retryable:
             raise
         return not_found(context)
-    return approve_page(context, link, found.approval, changes)
+    return approve_page(context, link, found.approval, sent, changes)
 
 
 @component
 def approve_page(
-    context: Context, link: Link, first: Approval, changes: Callable[[], Awaitable[list[One]]]
+    context: Context, link: Link, first: Approval, first_sent: Deliveries, changes: Callable[[], Awaitable[list[One]]]
 ) -> VdomDict:
     approval, set_approval = use_state(first)
+    sent, set_sent = use_state(first_sent)
     sending, set_sending = use_state(False)
     problem, set_problem = use_state("")
 
@@ -42,6 +46,8 @@ def approve_page(
     async def follow() -> None:
         while True:
             learn((await changes())[-1].approval)
+            with suppress(GatewayError):
+                set_sent(await link.call("approval.deliveries", ById(id=first.id), Deliveries))
 
     async def answer(decision: Decision, note: str) -> None:
         set_sending(True)
@@ -59,13 +65,14 @@ def approve_page(
         state: State = "resolved-here" if here else "resolved-elsewhere"
         if approval.status in ("expired", "cancelled"):
             state = approval.status
-        return frame(state, home, outcome(approval, context, here=here), card(approval))
+        return frame(state, home, outcome(approval, context, here=here), card(approval), deliveries(sent.deliveries))
 
     state = "loading" if not context.live else "resolving" if sending else "pending"
     return frame(
         state,
         home,
         card(approval),
+        deliveries(sent.deliveries),
         aside=time_left(approval.expires_at_ms),
         dock=[offline_notice(), answer_form(approval, answer, frozen=state != "pending", problem=problem)],
     )

@@ -1,5 +1,6 @@
 """The card: exactly what is being asked. What will run, and where, comes first."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from reactpy import html
@@ -7,6 +8,7 @@ from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol import wording
 from signoff.protocol.approvals import Approval, ExecPresentation, Field
+from signoff.protocol.channels import Delivery
 from signoff_ui import shell
 from signoff_ui.arguments import tool_blocks
 from signoff_ui.icons import icon
@@ -32,6 +34,15 @@ def card(approval: Approval) -> VdomDict:
             {"class": "card", "key": approval.id}, heading({"class": "title"}, title), body, notices, _facts(approval)
         )
     )
+
+
+def deliveries(sent: Sequence[Delivery]) -> VdomDict | None:
+    """Where the request was announced, and what became of each message."""
+    rows = [_row(f"{each.channel} {each.target}".strip(), wording.delivery(each)) for each in sent]
+    listed = html.div(
+        {"class": "facts", "key": "deliveries"}, html.p({"class": "caption"}, "Notifications"), html.dl(rows)
+    )
+    return listed if rows else None
 
 
 def _command(shown: ExecPresentation) -> list[VdomChild]:

@@ -16,6 +16,8 @@ def document(page: str, *, asset: Callable[[str], str], live_path: str, approval
         f'<link rel="stylesheet" href="{escape(asset("signoff.css"))}">'
         f'<script defer src="{escape(asset("signoff.js"))}"></script>'
         f'<link rel="icon" href="{escape(asset("icon.svg"))}">'
+        f'<link rel="apple-touch-icon" href="{escape(asset("icon-192.png"))}">'
+        f'<link rel="manifest" href="{escape(asset("app.webmanifest"))}">'
         f'</head><body><div id="app" data-live="{escape(live_path)}" data-now="{now}"{approval}>{page}</div>'
         '<noscript><p class="noscript">Answering needs JavaScript.</p></noscript></body></html>'
     )

@@ -22,6 +22,8 @@ Icon = Literal[
     "tree",
     "download",
     "keyboard",
+    "bell",
+    "send",
 ]
 
 _RING = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z"
@@ -40,6 +42,8 @@ _PATHS: dict[Icon, str] = {
     "tree": "M4 4h6v4H4zM7 8v10h7M7 12h7m0-2h6v4h-6zm0 6h6v4h-6z",
     "download": "M12 4v11m-4.5-4.5L12 15l4.5-4.5M5 19.5h14",
     "keyboard": "M3 6.5h18v11H3zM7 10.5v.1m3.3-.1v.1m3.4-.1v.1m3.3-.1v.1M8 14.2h8",
+    "bell": "M6 16.5V11a6 6 0 0 1 12 0v5.5l1.5 1.5h-15zM10.3 20.8h3.4",
+    "send": "M20.5 3.5l-17 7 7 3 3 7zm0 0l-10 10",
     "next": "M9.5 6l6 6-6 6",
     "offline": "M2.5 9.5a14 14 0 0 1 19 0M6 13.3a9 9 0 0 1 12 0M12 18.5v.1M4 3.5l16 17",
 }

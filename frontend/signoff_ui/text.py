@@ -7,7 +7,7 @@ from itertools import islice
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
-from signoff.protocol.wording import count
+from signoff.protocol.wording import count, numbered
 from signoff_ui.shell import Span
 
 _SPECIAL = re.compile(
@@ -37,9 +37,7 @@ def marked(text: str, *, code: bool = False) -> list[VdomChild]:
 def code_block(label: str, text: str, spans: Sequence[Span] = ()) -> VdomDict:
     lines = text.split("\n")
     if len(lines) + _specials(text) > MOST_ELEMENTS:
-        width = len(str(len(lines)))
-        numbered = "\n".join(f"{number:>{width}}│ {line}" for number, line in enumerate(lines, 1))
-        body: Sequence[VdomChild] = [_flat(numbered if len(lines) > 1 else text)]
+        body: Sequence[VdomChild] = [_flat(numbered(text))]
     else:
         drawn = list(_coloured_lines(text, spans if len(spans) <= MOST_ELEMENTS else ()))
         body = [html.span({"class": "line"}, line, "\n") for line in drawn] if len(drawn) > 1 else drawn[0]

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from contextlib import AsyncExitStack, closing
 
 import httpx
@@ -15,11 +16,24 @@ ADMIN_TOKEN = "admin-token-for-tests"
 
 
 class Clock:
+    """It stands still, unless it is given a speed."""
+
     def __init__(self):
         self.now = 1_800_000_000_000
+        self.speed = 0
+        self._read = time.monotonic()
 
     def __call__(self):
-        return self.now
+        elapsed, self._read = time.monotonic() - self._read, time.monotonic()
+        self.now += elapsed * 1000 * self.speed
+        return int(self.now)
+
+
+async def eventually(condition):
+    """The test's own timeout is the limit."""
+    while not (result := condition()):
+        await asyncio.sleep(0.01)
+    return result
 
 
 class Rig:

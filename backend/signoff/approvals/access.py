@@ -37,8 +37,9 @@ def may_read(who: Principal, record: Record) -> bool:
 
 
 def may_answer(who: Principal, record: Record) -> bool:
-    # A runtime is tied to no device, so no reviewer list can name it.
-    return may_review(who, record) or (who.role == "runtime" and record.reviewers is None)
+    # A reviewer list can name a runtime only through the device that a channel's target is tied to.
+    unrestricted_or_listed = record.reviewers is None or who.device_id in record.reviewers
+    return may_review(who, record) or (who.role == "runtime" and unrestricted_or_listed)
 
 
 def may_answer_per_kind(who: Principal, record: Record) -> bool:

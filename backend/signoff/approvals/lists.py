@@ -58,8 +58,8 @@ class ApprovalLists:
         waits = [0] * (len(WAIT_STEPS_MS) + 1)
         names: Counter[str] = Counter()
         for group in _visible(who, await self._listings.ended_by_day(_canonical(wanted))):
-            name, day, status, step = group.values
-            names[name] += group.size
+            *askers, day, status, step = group.values
+            names.update(dict.fromkeys(filter(None, askers), group.size))
             days[day][status] += group.size
             if step is not None:
                 waits[step] += group.size

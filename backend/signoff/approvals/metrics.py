@@ -29,7 +29,9 @@ class Metrics:
             buckets=(0, 1, 2, 4, 8, 16, 32, 64),
             registry=registry,
         )
-        Gauge("signoff_routes", "Connections and pages that show approvals.", registry=registry).set_function(routes)
+        Gauge(
+            "signoff_routes", "Connections, pages and channel targets that show approvals.", registry=registry
+        ).set_function(routes)
         for kind in ("exec", "plugin"):
             self._requests.labels(kind)
             self._pending.labels(kind)
@@ -41,7 +43,7 @@ class Metrics:
         self._races.labels(result).inc()
 
     def on_commit(self, wakeup: Wakeup) -> None:
-        if not isinstance(wakeup, Change) or wakeup.what == "updated":
+        if not isinstance(wakeup, Change) or not wakeup.is_transition:
             return
         record = wakeup.record
         if record.pending or record.reason == "no-route":

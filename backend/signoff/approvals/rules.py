@@ -23,7 +23,7 @@ def answer(who: Principal, decision: str, note: str | None, offered: Container[s
         reason="user" if well_formed else "malformed-verdict",
         decision=cast(Decision, decision) if allowed else "deny",
         note=sanitize.line(" ".join(note.split())) or None if note else None,
-        resolver_kind="device" if who.device_id else "runtime",
+        resolver_kind="channel" if who.is_channel else "device" if who.device_id else "runtime",
         resolver_id=who.credential,
         resolver_name=who.name,
         resolver_surface=who.surface,

@@ -187,6 +187,7 @@ class ApprovalService:
             requester_device_id=who.device_id,
             requester_connection=who.connection,
             consumable=ours,
+            route_required=ask.require_delivery_route,
             runtime_epoch=self.epoch,
             binding_digest=digest,
             created_at_ms=now,

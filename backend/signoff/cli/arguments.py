@@ -52,6 +52,7 @@ def build_parser() -> ArgumentParser:
     _asking(add)
     _reviewing(add)
     _access(add)
+    _channels(add)
     return parser
 
 
@@ -126,7 +127,11 @@ def _asking(add: AddCommand) -> None:
     for parser in (run, ask):
         wait = limits.DEFAULT_WAIT_MS / 1000
         parser.add_argument("--timeout", type=duration, default=wait, help="how long to wait (default 30m)")
-        parser.add_argument("--require-route", action="store_true", help="refuse at once if no reviewer is connected")
+        parser.add_argument(
+            "--require-route",
+            action="store_true",
+            help="refuse if no reviewer is connected and no channel can deliver it",
+        )
         parser.add_argument(
             "--reviewer",
             action="append",
@@ -195,3 +200,12 @@ def _access(add: AddCommand) -> None:
             default="agent",
             help=f"make a token that {power}",
         )
+
+
+def _channels(add: AddCommand) -> None:
+    channels = add("channels", "channels:list_channels", "show each channel's health, or test it", "channels test")
+    add_channel = _commands_of(channels, required=False)
+    test = add_channel(
+        "test", "channels:try_channels", "send a real message, and explain a failure", "channels test ntfy"
+    )
+    test.add_argument("name", type=printable, nargs="?", metavar="NAME", help="one channel (default: all)")

@@ -6,19 +6,15 @@ from typing import TextIO
 
 from signoff.cli.terminal import Style, local_time, styled
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, ExecPresentation
+from signoff.protocol.approvals import Approval
 
 _LABEL_WIDTH = 13
 
 
 def print_card(approval: Approval, link: str, stream: TextIO) -> None:
     for label, text, style in _rows(approval, link):
-        lines = text.split("\n")
         # Numbered, so that a line of the request cannot pass for a row of the card.
-        if len(lines) > 1:
-            gutter = len(str(len(lines)))
-            lines = [f"{number:>{gutter}}│ {line}" for number, line in enumerate(lines, 1)]
-        for number, line in enumerate(lines):
+        for number, line in enumerate(wording.numbered(text).split("\n")):
             heading = styled(("" if number else f"{label} ").ljust(_LABEL_WIDTH), "dim", stream)
             print(heading + (styled(line, style, stream) if style else line), file=stream)
 
@@ -30,15 +26,7 @@ def time_left(approval: Approval) -> str:
 def _rows(approval: Approval, link: str) -> Iterator[tuple[str, str, Style | None]]:
     shown = approval.presentation
     rows: list[tuple[str, str | None, Style | None]]
-    if isinstance(shown, ExecPresentation):
-        rows = [("Command", shown.command_text, "bold"), *((v.label, v.text, "bold") for v in shown.variants)]
-    else:
-        rows = [
-            ("Title", shown.title, "bold"),
-            ("Description", shown.description, None),
-            ("Detail", shown.detail, None),
-        ]
-    rows.append(("Directory", shown.cwd, None))
+    rows = [(label, text, "bold") for label, text in wording.subject(shown, with_detail=True)]
     rows += ((n.label, n.text, None if n.severity == "info" else "warning") for n in wording.notices(shown))
     rows.append(("Asked by", f"{approval.requester}, at {local_time(approval.created_at_ms)}", None))
     rows += ((label, f"{value} (as stated)", None) for label, value in wording.claims(approval))

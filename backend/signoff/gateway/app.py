@@ -31,6 +31,7 @@ HttpRequest = Request[Any, Any, Any]
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "manifest-src 'self'; worker-src 'self'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 _EVERY_RESPONSE = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
@@ -98,7 +99,11 @@ async def download(request: HttpRequest, state: AppState, name: FromPath[str]) -
     return Stream((piece async for piece, _ in pieces), media_type=media_type, headers=headers)
 
 
-@route(["/", "/approve", "/history", "/sessions", "/access"], http_method=["GET", "HEAD"], media_type=MediaType.HTML)
+@route(
+    ["/", "/approve", "/history", "/sessions", "/access", "/channels"],
+    http_method=["GET", "HEAD"],
+    media_type=MediaType.HTML,
+)
 async def page(request: HttpRequest, state: AppState) -> Response[str]:
     gateway, approval_id = state.gateway, request.state.get("approval_id")
     cookie = browsers.cookie_of(gateway, request)
@@ -130,10 +135,13 @@ async def pair(request: HttpRequest, state: AppState, data: URLEncodedBody[Pairi
 
 
 @route("/assets/{name:str}", http_method=["GET", "HEAD"])
-async def asset(name: FromPath[str], state: AppState) -> Response[bytes]:
+async def asset(name: FromPath[str], request: HttpRequest, state: AppState) -> Response[bytes]:
     if (found := state.assets.get(name)) is None:
         raise NotFoundException
-    headers = {"Cache-Control": "public, max-age=31536000, immutable"}
+    versioned = request.query_params.get("v") == found.version
+    headers = {"Cache-Control": "public, max-age=31536000, immutable" if versioned else "no-cache"}
+    if name == "worker.js":
+        headers["Service-Worker-Allowed"] = state.gateway.urls.path("/")
     return Response(found.body, media_type=found.media_type, headers=headers)
 
 

@@ -1,9 +1,16 @@
 """The static files, held in memory and named by their content, so that a browser fetches each once."""
 
 import hashlib
-import mimetypes
 from importlib.resources import files
 from typing import NamedTuple
+
+_MEDIA_TYPES = {
+    "css": "text/css",
+    "js": "text/javascript",
+    "png": "image/png",
+    "svg": "image/svg+xml",
+    "webmanifest": "application/manifest+json",
+}
 
 
 class Asset(NamedTuple):
@@ -15,7 +22,9 @@ class Asset(NamedTuple):
 def load_assets() -> dict[str, Asset]:
     assets = {}
     for file in (files("signoff_static") / "public").iterdir():
+        if file.name.startswith("."):
+            continue
         body = file.read_bytes()
-        media_type = mimetypes.MimeTypes().guess_type(file.name)[0] or "application/octet-stream"
+        media_type = _MEDIA_TYPES[file.name.rpartition(".")[2]]
         assets[file.name] = Asset(body, media_type, hashlib.sha256(body).hexdigest()[:10])
     return assets

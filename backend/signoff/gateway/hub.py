@@ -95,12 +95,12 @@ class Hub:
                 if peer.principal.credential == wakeup.credential:
                     peer.revoked = True
                     peer.close(UNAUTHORIZED, "this credential was revoked")
-        else:
+        elif isinstance(wakeup, Change):
             # A turn later, so that the reply to whoever made the change is queued first.
             asyncio.get_running_loop().call_soon(self._announce, wakeup)
 
     def _announce(self, change: Change) -> None:
-        what, record = change
+        record = change.record
         approval = snapshot(record, self._urls)
 
         def tell(topic: Topic, name: str, payload: Callable[[bool], object], rule: Rule = may_review) -> None:
@@ -112,8 +112,8 @@ class Hub:
                     peer.hear(events[peer.ours])
 
         tell(("approval", record.approval_id), "approval.updated", lambda _: One(approval=approval), may_read)
-        self._pulse.note(record)
-        if what == "updated":
+        self._pulse.note(record, is_new=change.what == "requested")
+        if not change.is_transition:
             return
         name = f"{record.kind}.approval.{'requested' if record.pending else 'resolved'}"
         tell(("kind", record.kind), name, partial(_per_kind_event, approval))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from signoff.store.wakeups import Change, Wakeup
+from signoff.store.wakeups import Change, Revoked, Wakeup
 
 log = logging.getLogger("signoff.transitions")
 
@@ -33,8 +33,9 @@ def configure() -> None:
 
 
 def log_transition(wakeup: Wakeup) -> None:
-    if not isinstance(wakeup, Change):
+    if isinstance(wakeup, Revoked):
         log.info("credential revoked", extra={"fields": {"credential": wakeup.credential}})
+    if not isinstance(wakeup, Change) or wakeup.what == "delivered":
         return
     what, record = wakeup
     fields = {

@@ -20,19 +20,22 @@ class Pulse:
     def __init__(self, viewers: Callable[[], Collection[Peer]]) -> None:
         self._viewers = viewers
         self._changed: dict[str, Record] = {}
+        self._arrived: list[str] = []
         self._last = self._rested = 0.0
 
-    def note(self, record: Record) -> None:
+    def note(self, record: Record, *, is_new: bool) -> None:
         if not self._viewers():
             return
         if not self._changed:
             loop = asyncio.get_running_loop()
             loop.call_at(max(self._last + GAP_SECONDS, self._rested - BURST_SECONDS, loop.time()), self._beat)
         self._changed[record.approval_id] = record
+        if is_new:
+            self._arrived.append(record.approval_id)
 
     def _beat(self) -> None:
-        changed, self._changed = self._changed.values(), {}
-        arrivals = [record for record in changed if record.pending]
+        arrivals = [self._changed[key] for key in self._arrived if self._changed[key].pending]
+        changed, self._changed, self._arrived = self._changed.values(), {}, []
         self._last = asyncio.get_running_loop().time()
         self._rested = max(self._rested, self._last) + REST_SECONDS
         for peer in self._viewers():

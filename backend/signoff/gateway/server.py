@@ -9,8 +9,9 @@ import uvicorn
 from msgspec.structs import replace
 
 from signoff.gateway.app import create_app
-from signoff.gateway.core import Gateway, open_gateway
+from signoff.gateway.core import Gateway
 from signoff.gateway.tailscale import exposed
+from signoff.gateway.wiring import open_gateway
 from signoff.identity.keys import Keys
 from signoff.protocol import limits
 from signoff.record import Clock, system_clock

@@ -22,6 +22,7 @@ class Principal(Struct, frozen=True, kw_only=True):
     """The list that an agent token carries. Its requests can only narrow it."""
     connection: str = field(default_factory=lambda: secrets.token_hex(8))
     surface: Surface = "socket"
+    is_channel: bool = False
 
     def has(self, scope: str) -> bool:
         return scope in self.scopes or ADMIN in self.scopes
@@ -32,7 +33,7 @@ class Principal(Struct, frozen=True, kw_only=True):
 
     @property
     def is_reviewer(self) -> bool:
-        return self.is_admin or (self.device_id is not None and APPROVALS in self.scopes)
+        return self.is_admin or (self.role == "operator" and self.device_id is not None and APPROVALS in self.scopes)
 
     @property
     def may_ask(self) -> bool:

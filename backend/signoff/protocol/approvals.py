@@ -14,7 +14,8 @@ Reason = Literal[
 ]
 Severity = Literal["info", "warning", "critical"]
 ResolverKind = Literal["device", "channel", "runtime", "system"]
-Surface = Literal["page", "terminal", "socket"]
+Surface = str
+"""`page`, `terminal`, `socket`, or the type of a channel."""
 
 DECISIONS: tuple[Decision, ...] = ("allow-once", "allow-always", "deny")
 

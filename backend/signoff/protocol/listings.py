@@ -7,8 +7,9 @@ from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from signoff.protocol.approvals import Approval, Status
+from signoff.protocol.channels import Delivery
 from signoff.protocol.frames import Name, Params, Payload
-from signoff.protocol.requests import ById, Label, SessionKey
+from signoff.protocol.requests import ById, Paragraph, SessionKey
 
 WAIT_STEPS_MS = (10_000, 60_000, 300_000, 1_800_000)
 """Where one bar of waiting time ends and the next begins."""
@@ -19,9 +20,9 @@ class Filter(Params, frozen=True, kw_only=True):
     """Words that must all appear, in any case."""
     kind: Literal["exec", "plugin", "system-agent"] | None = None
     status: Status | None = None
-    agent: Label | None = None
+    agent: Paragraph | None = None
     """A credential's name, or the agent that a request stated."""
-    session: Label | None = None
+    session: Paragraph | None = None
     """This session, or any below it."""
 
 
@@ -63,6 +64,7 @@ class Place(Payload, frozen=True, kw_only=True):
     total: int
     previous_id: str | None
     next_id: str | None
+    deliveries: tuple[Delivery, ...]
 
 
 class Stats(Payload, frozen=True, kw_only=True):

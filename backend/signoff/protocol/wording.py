@@ -15,25 +15,38 @@ from signoff.protocol.approvals import (
     StandingScope,
     Surface,
 )
+from signoff.protocol.channels import Delivery
 
 CUT = "… [cut]"
+MASK = "[redacted]"
+EFFECT = "Stated effect"
 
 TOKEN_POWERS = {"agent": "make requests", "runtime": "answer requests", "metrics": "read metrics"}
 
-_WHERE: dict[Surface | None, str] = {
+_WHERE: dict[Surface, str] = {
     "page": " in a browser",
     "terminal": " on the command line",
     "socket": " over the API",
-    None: "",
+    "": "",
 }
 
 _WHY: dict[Reason, str] = {
     "malformed-verdict": "Denied, because the answer was not one of those on offer",
-    "no-route": "Denied, because no reviewer was connected to see it",
+    "no-route": "Denied, because no reviewer could be reached",
     "storage-corrupt": "Denied, because its record could not be read",
     "timeout": "It expired before anyone answered",
     "run-aborted": "It was cancelled, because the requester stopped waiting",
     "gateway-restart": "It was cancelled, because the gateway restarted",
+}
+
+_DELIVERED = {
+    "retrying": "Not sent yet",
+    "failed": "Failed",
+    "summarized": "Counted in a summary",
+    "sent": "Sent",
+    "replaced": "Sent, then updated",
+    "retired": "Sent, then followed up",
+    "unsupported": "Sent, then followed up",
 }
 
 
@@ -49,7 +62,8 @@ def outcome(approval: Approval) -> str:
         return "Waiting for an answer"
     if approval.reason != "user" or approval.resolver is None:
         return _WHY[approval.reason]
-    return f"{headline(approval)} by {approval.resolver.name}{_WHERE[approval.resolver.surface]}"
+    surface = approval.resolver.surface or ""
+    return f"{headline(approval)} by {approval.resolver.name}{_WHERE.get(surface, f' on {surface.capitalize()}')}"
 
 
 def headline(approval: Approval) -> str:
@@ -75,6 +89,36 @@ def preview(shown: Presentation, width: int) -> str:
     return f"{line[: width - len(CUT)]}{CUT}" if len(line) > width or more else line
 
 
+def subject(shown: Presentation, *, with_detail: bool) -> list[tuple[str, str]]:
+    """What would be done, and where."""
+    rows: list[tuple[str, str | None]]
+    if isinstance(shown, ExecPresentation):
+        rows = [("Command", shown.command_text), *((form.label, form.text) for form in shown.variants)]
+    else:
+        rows = [
+            ("Title", shown.title),
+            ("Description", shown.description),
+            ("Detail", shown.detail if with_detail else None),
+        ]
+    return [(label, text) for label, text in [*rows, ("Directory", shown.cwd)] if text]
+
+
+def numbered(text: str) -> str:
+    lines = text.split("\n")
+    width = len(str(len(lines)))
+    return "\n".join(f"{number:>{width}}│ {line}" for number, line in enumerate(lines, 1)) if len(lines) > 1 else text
+
+
+def always_covers(approval: Approval) -> str:
+    return "The requester will stop asking about this. Only it can undo that."
+
+
+def delivery(sent: Delivery) -> str:
+    """What became of one message."""
+    told = _DELIVERED[sent.cleanup or sent.state] if sent.cleanup != "failed" else "Sent, and could not be updated"
+    return f"{told}: {sent.problem}" if sent.problem else told
+
+
 def notices(shown: Presentation) -> list[Notice]:
     """What a reviewer must not miss."""
     found = []
@@ -89,7 +133,7 @@ def notices(shown: Presentation) -> list[Notice]:
     else:
         found.append(Notice(shown.severity, "Severity", shown.severity.capitalize()))
     if shown.scope:
-        found.append(Notice("info", "Stated effect", effect(shown.scope)))
+        found.append(Notice("info", EFFECT, effect(shown.scope)))
     return found
 
 

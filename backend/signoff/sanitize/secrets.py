@@ -9,9 +9,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from signoff.protocol.wording import MASK
 from signoff.sanitize.words import Words
-
-MASK = "[redacted]"
 
 _HINT = re.compile(
     r"token|secret|pass|pwd|key|auth|credential|cookie|bearer|://|curl|mysql"

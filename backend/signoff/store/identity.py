@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from signoff.store.database import Database
 from signoff.store.models import DeviceRow, PairingCodeRow, TokenRow
-from signoff.store.wakeups import Revoked
+from signoff.store.wakeups import DevicesChanged, Revoked
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class IdentityStore:
         return self._write(add)
 
     def pair(self, device: Callable[[], DeviceRow]) -> Awaitable[DeviceRow]:
-        return self._write(lambda r: _save(r, device()))
+        return self._write(lambda r: _save(r, device()), self._devices_changed)
 
     def pair_by_code(
         self, code_hash: str, now: int, device: Callable[[bool], DeviceRow]
@@ -78,7 +78,7 @@ class IdentityStore:
             used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, PairingCodeRow.expires_at_ms > now)
             return _save(r, device(used[0].admin)) if used else None
 
-        return self._write(redeem)
+        return self._write(redeem, self._devices_changed)
 
     def rename_device(self, device_id: str, name: str) -> Awaitable[bool]:
         def rename(r: _Repositories) -> bool:
@@ -86,7 +86,15 @@ class IdentityStore:
                 row.name = name
             return row is not None
 
-        return self._write(rename)
+        return self._write(rename, self._devices_changed)
+
+    def set_push(self, device_id: str, subscription: str | None, only_if: str | None = None) -> Awaitable[None]:
+        def change(r: _Repositories) -> None:
+            row = r.devices.get_one_or_none(device_id=device_id)
+            if row and only_if in (None, row.push_subscription):
+                row.push_subscription = subscription
+
+        return self._write(change, self._devices_changed)
 
     def add_token(self, name: str, token: Callable[[], TokenRow]) -> Awaitable[TokenRow | None]:
         """`None` if the name is taken."""
@@ -99,6 +107,9 @@ class IdentityStore:
 
     def remove_token(self, name: str) -> Awaitable[list[str]]:
         return self._write(lambda r: [row.token_id for row in r.tokens.delete_where(name=name)], self._revoked)
+
+    def _devices_changed(self, _: object) -> None:
+        self.wakeups.publish(DevicesChanged())
 
     def _revoked(self, credentials: list[str]) -> None:
         for credential in credentials:

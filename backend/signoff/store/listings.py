@@ -74,8 +74,14 @@ class Listings:
         return await self._read("audiences", lambda connection: _groups(connection, which, [_c.audience]))
 
     async def ended_by_day(self, wanted: Filter) -> list[Group]:
-        """Each group's values are the credential's name, the UTC day, the status, and the step of a person's wait."""
-        by = (_c.requester_name, _c.resolved_at_ms // limits.DAY_MS, _c.status, case((_c.reason == "user", _WAIT_STEP)))
+        """Each group's values are the two names of who asked, the UTC day, the status, and the step of the wait."""
+        by = (
+            _c.requester_name,
+            _c.source_agent_id,
+            _c.resolved_at_ms // limits.DAY_MS,
+            _c.status,
+            case((_c.reason == "user", _WAIT_STEP)),
+        )
         return await self._read(("days", wanted), lambda c: _groups(c, [_ENDED, *_matching(wanted)], by))
 
     async def links(self, keys: Collection[str], recent: int) -> sessions.Links:
@@ -94,7 +100,10 @@ class Listings:
 
 
 def _matching(wanted: Filter) -> list[ColumnElement[bool]]:
-    clauses = [_c.search_text.contains(word, autoescape=True) for word in (wanted.text or "").casefold().split()]
+    clauses = [
+        or_(_c.search_text.contains(word.casefold(), autoescape=True), _c.approval_id == word)
+        for word in (wanted.text or "").split()
+    ]
     if wanted.kind:
         clauses.append(_c.kind == wanted.kind)
     if wanted.status:

@@ -1,7 +1,7 @@
 """The tables. Constraints rule out every row that the lifecycle cannot produce."""
 
 from advanced_alchemy.base import DefaultBase
-from sqlalchemy import JSON, BigInteger, CheckConstraint, Index, Text
+from sqlalchemy import JSON, BigInteger, CheckConstraint, ForeignKey, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 _OUTCOMES = """
@@ -48,6 +48,7 @@ class ApprovalRow(DefaultBase):
     requester_device_id: Mapped[str | None]
     requester_connection: Mapped[str]
     consumable: Mapped[bool]
+    route_required: Mapped[bool]
     runtime_epoch: Mapped[str]
     binding_digest: Mapped[str]
     created_at_ms: Mapped[int] = mapped_column(BigInteger)
@@ -73,6 +74,36 @@ class ApprovalRow(DefaultBase):
     """The presentation's words, case-folded and free of JSON's escapes."""
 
 
+class DeliveryRow(DefaultBase):
+    """One request's message to one target."""
+
+    __tablename__ = "operator_approval_deliveries"
+    __table_args__ = (
+        UniqueConstraint("approval_id", "account", "route"),
+        CheckConstraint("state IN ('retrying', 'failed', 'summarized', 'sent')", name="state"),
+        CheckConstraint("(state = 'sent') = (locator IS NOT NULL) AND length(locator) <= 512", name="locator"),
+        CheckConstraint("(state = 'sent' AND cleanup IS NULL) = (cleanup_due_at_ms IS NOT NULL)", name="cleanup"),
+        Index("ix_operator_approval_deliveries_due", "route", "cleanup_due_at_ms"),
+    )
+
+    delivery_id: Mapped[str] = mapped_column(primary_key=True)
+    approval_id: Mapped[str] = mapped_column(
+        ForeignKey(ApprovalRow.approval_id, ondelete="CASCADE", name="fk_deliveries_approval")
+    )
+    channel: Mapped[str]
+    account: Mapped[str]
+    route: Mapped[str]
+    label: Mapped[str]
+    state: Mapped[str]
+    locator: Mapped[str | None]
+    error: Mapped[str | None]
+    cleanup: Mapped[str | None]
+    cleanup_tries: Mapped[int]
+    cleanup_due_at_ms: Mapped[int | None] = mapped_column(BigInteger)
+    created_at_ms: Mapped[int] = mapped_column(BigInteger)
+    updated_at_ms: Mapped[int] = mapped_column(BigInteger)
+
+
 class SessionRow(DefaultBase):
     """The latest link of a session."""
 
@@ -94,6 +125,7 @@ class DeviceRow(DefaultBase):
     """An Ed25519 key. A browser has none: its id is a hash of the random key that it stores."""
     token_hash: Mapped[str] = mapped_column(unique=True)
     scopes: Mapped[list[str]] = mapped_column(JSON)
+    push_subscription: Mapped[str | None] = mapped_column(Text)
     created_at_ms: Mapped[int] = mapped_column(BigInteger)
 
 

@@ -57,7 +57,6 @@ def is_corrupt(record: Record) -> bool:
 def _search_text(record: Record) -> str:
     shown = record.presentation
     words = [
-        record.approval_id,
         record.requester_name,
         record.source_session_key,
         shown.agent_id,

@@ -8,19 +8,27 @@ from typing import Literal, NamedTuple
 
 from signoff.record import Record
 
-What = Literal["requested", "ended", "updated"]
+What = Literal["requested", "ended", "updated", "delivered"]
 
 
 class Change(NamedTuple):
     what: What
     record: Record
 
+    @property
+    def is_transition(self) -> bool:
+        return self.what in ("requested", "ended")
+
 
 class Revoked(NamedTuple):
     credential: str
 
 
-Wakeup = Change | Revoked
+class DevicesChanged(NamedTuple):
+    """One was paired or renamed, or changed its push subscription."""
+
+
+Wakeup = Change | Revoked | DevicesChanged
 
 
 class Wakeups:

@@ -29,8 +29,8 @@ from signoff.protocol.identity import (
 from signoff.protocol.listings import Tally
 from signoff_ui.control.desk import Desk, Fields, Screen
 from signoff_ui.control.location import Location
-from signoff_ui.control.widgets import heading
-from signoff_ui.frame import message, moment, time_left
+from signoff_ui.control.widgets import for_admins, heading
+from signoff_ui.frame import moment, time_left
 
 Lists = tuple[list[Device], list[Token]]
 
@@ -42,12 +42,7 @@ _svg, _path = Vdom("svg"), Vdom("path")
 
 async def load(desk: Desk, _location: Location, _tally: Tally) -> Screen:
     if not desk.link.is_admin:
-        how = html.p(
-            "This browser is paired as a reviewer. To manage access, pair one with ",
-            html.code("signoff pair --admin"),
-            ".",
-        )
-        return lambda: message("key", "For admins", how)
+        return for_admins
     first = await _read(desk)
     return lambda: access(desk, first)
 
@@ -95,7 +90,7 @@ def access(desk: Desk, first: Lists) -> VdomDict:
         html.section(
             {"class": "panel"},
             html.h2("Tokens"),
-            act.token_form(key=f"new {len(tokens)}"),
+            act.token_form(key=f"after {issued.name}" if isinstance(issued, Token) else "new"),
             secret(*_token(issued)) if isinstance(issued, Token) else None,
             html.ul({"class": "rows managed", "key": "list"}, [act.token_row(t) for t in tokens]) if tokens else None,
         ),

@@ -3,16 +3,20 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import Component, VdomDict
 
+from signoff.protocol.channels import PushStatus
 from signoff.protocol.errors import GatewayError
+from signoff.protocol.frames import Params
 from signoff.protocol.listings import Filter, QueueChanged, Tally
 from signoff.protocol.requests import Watch
 from signoff_ui.context import Context, Link, Navigate
-from signoff_ui.control import access, history, queue, sessions
+from signoff_ui.control import access, channels, history, queue, sessions
+from signoff_ui.control.bell import bell
 from signoff_ui.control.chrome import HELP, top_bar
 from signoff_ui.control.desk import Desk, Loader, Screen
 from signoff_ui.control.location import Location, View
@@ -28,8 +32,11 @@ _LOADERS: dict[View, Loader] = {
     "queue": queue.load,
     "history": history.load,
     "sessions": sessions.load,
+    "channels": channels.load,
     "access": access.load,
 }
+_POLLED_SECONDS: dict[View, float] = {"sessions": 3, "channels": 2, "access": 2}
+"""These also change when no approval does."""
 _OFFLINE = inert(offline_notice())
 
 _SLOW_SECONDS = 0.5
@@ -49,13 +56,15 @@ async def open_control_app(context: Context, link: Link, url: str) -> Component:
     # Listening comes before reading, so that no change can fall between them.
     streams = link.events(QueueChanged), link.events(QueueChanged), link.events(Navigate)
     await link.call("approval.watch", Watch(), dict)
-    return control_app(desk, await _load(desk, url), *streams)
+    return control_app(desk, await _load(desk, url), await link.call("push.status", Params(), PushStatus), *streams)
 
 
 @component
-def control_app(desk: Desk, first: Shown, for_views: Changes, for_modal: Changes, moves: Moves) -> VdomDict:
+def control_app(
+    desk: Desk, first: Shown, push: PushStatus, for_views: Changes, for_modal: Changes, moves: Moves
+) -> VdomDict:
     """The modal is the views' sibling, so that neither is drawn again for the other's sake."""
-    return html.fragment(views(desk, first, for_views, moves), modal(desk, for_modal), HELP)
+    return html.fragment(bell(desk, push), views(desk, first, for_views, moves), modal(desk, for_modal), HELP)
 
 
 @component
@@ -65,7 +74,8 @@ def views(desk: Desk, first: Shown, changes: Changes, moves: Moves) -> VdomDict:
     async def keep_live(url: str, *, loaded: bool) -> None:
         while True:
             if loaded:
-                await changes()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changes(), _POLLED_SECONDS.get(desk.location.view))
             began = time.monotonic()
             try:
                 set_shown(await _load(desk, url))

@@ -11,7 +11,13 @@ from signoff_ui.frame import brand
 from signoff_ui.icons import Icon, icon
 from signoff_ui.inert import inert
 
-_TABS: dict[View, Icon] = {"queue": "inbox", "history": "clock", "sessions": "tree", "access": "key"}
+_TABS: dict[View, Icon] = {
+    "queue": "inbox",
+    "history": "clock",
+    "sessions": "tree",
+    "channels": "send",
+    "access": "key",
+}
 _KEYS = {
     "J": "Next request",
     "K": "Previous request",
@@ -37,7 +43,7 @@ def top_bar(base: str, current: View, waiting: int, is_admin: bool) -> VdomDict:
             **{"aria-current": "page" if view == current else None},
         )
         for view, symbol in _TABS.items()
-        if is_admin or view != "access"
+        if is_admin or view not in ("channels", "access")
     ]
     keys = {"type": "button", "class": "tool keys", "aria-label": "Keyboard shortcuts", "data-help": True}
     return inert(

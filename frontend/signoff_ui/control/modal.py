@@ -13,7 +13,7 @@ from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Locate, Place, QueueChanged
 from signoff.protocol.requests import Resolve
 from signoff_ui.answer import answer_form, outcome
-from signoff_ui.card import card
+from signoff_ui.card import card, deliveries
 from signoff_ui.control.desk import Desk, Fields
 from signoff_ui.frame import time_left
 from signoff_ui.icons import icon
@@ -70,7 +70,7 @@ class Reviewer:
                 self.announce(
                     f"{wording.headline(result.approval)}: {wording.preview(result.approval.presentation, 80)}"
                 )
-                await self._go(place.next_id or place.previous_id if place else None)
+                await self._go(_onward(place))
             else:
                 self._set(place=place, sending=False)
 
@@ -90,7 +90,7 @@ class Reviewer:
                 place = await self._locate(fields.get("value"))
                 self._set(news=None)
                 still_pending = place and place.approval.status == "pending"
-                await self._go(fields["value"] if still_pending else place.next_id if place else None)
+                await self._go(fields["value"] if still_pending else _onward(place))
 
     async def _go(self, approval_id: str | None) -> None:
         self._set(place=await self._locate(approval_id), sending=False, problem=None, arrived=None)
@@ -125,8 +125,13 @@ def modal(desk: Desk, changes: Callable[[], Awaitable[list[QueueChanged]]]) -> V
     status = html.div({"class": "toasts", "role": "status", "key": "status"}, news)
     if review.place:
         return html.fragment(_dialog(desk, reviewer, review, review.place, status))
-    arrival = {"hidden": True, "data-when-idle": True, "data-value": review.arrived, "key": f"new {review.arrived}"}
-    return html.fragment(status, html.button(arrival | {"onClick": reviewer.open_arrival}) if review.arrived else None)
+    # The script presses this: for an arrival once the operator is idle, and for what was open before a reconnection.
+    opener = {"hidden": True, "data-opens": True, "data-when-idle": bool(review.arrived), "data-value": review.arrived}
+    return html.fragment(status, html.button(opener | {"key": "opener", "onClick": reviewer.open_arrival}))
+
+
+def _onward(place: Place | None) -> str | None:
+    return place.next_id or place.previous_id if place else None
 
 
 def _dialog(desk: Desk, reviewer: Reviewer, review: Review, place: Place, status: VdomDict) -> VdomDict:
@@ -143,19 +148,24 @@ def _dialog(desk: Desk, reviewer: Reviewer, review: Review, place: Place, status
         attributes = {"type": "button", "class": style, "aria-label": name, "data-closes": True}
         return html.button(attributes | {"onClick": reviewer.close}, *label)
 
-    pending, onward = approval.status == "pending", place.next_id or place.previous_id
+    pending, onward = approval.status == "pending", _onward(place)
     if pending:
-        body: list[VdomChild] = [card(approval)]
+        body: list[VdomChild] = [card(approval), deliveries(place.deliveries)]
         dock = answer_form(approval, answer, frozen=review.sending, problem=review.problem, guarded=True)
     else:
         here = approval.resolver is not None and approval.resolver.id == desk.link.device_id
-        body = [outcome(approval, desk.context, here=here), card(approval)]
-        leave = step(onward, "n", "button", "Next request") if onward else close("button", "Done")
+        body = [outcome(approval, desk.context, here=here), card(approval), deliveries(place.deliveries)]
+        leave = step(onward, "j", "button", "Next request") if onward else close("button", "Done")
         dock = html.div({"class": "answer", "key": "onward"}, leave)
     # A request outside the current filter has no place among those that match.
     counted = pending and place.ahead < place.total
     return html.dialog(
-        {"class": "modal", "aria-label": "Review a request", "data-modal": True, "key": f"modal {review.closings}"},
+        {
+            "class": "modal",
+            "aria-label": "Review a request",
+            "data-modal": approval.id,
+            "key": f"modal {review.closings}",
+        },
         html.div(
             {"class": "bar"},
             step(place.previous_id, "k ArrowLeft", "tool", icon("previous"), name="Previous request"),

@@ -12,7 +12,7 @@ from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Listing, Tally
 from signoff.protocol.requests import Resolve
 from signoff_ui.control.desk import Desk, Fields, Screen
-from signoff_ui.control.location import PAGE_ROWS, Location
+from signoff_ui.control.location import Location
 from signoff_ui.control.widgets import filters, heading, nav_link, origin, pager
 from signoff_ui.frame import message, time_left
 from signoff_ui.icons import icon
@@ -20,6 +20,7 @@ from signoff_ui.inert import inert
 from signoff_ui.text import marked
 
 _PICKED = "pick:"
+_MOST_PICKED = 1000
 
 
 async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
@@ -47,7 +48,7 @@ def rows(desk: Desk, location: Location, listing: Listing) -> VdomDict:
         await desk.review(fields)
 
     async def deny_picked(fields: Fields) -> None:
-        picked = [name.removeprefix(_PICKED) for name in fields if name.startswith(_PICKED)][:PAGE_ROWS]
+        picked = [name.removeprefix(_PICKED) for name in fields if name.startswith(_PICKED)][:_MOST_PICKED]
         answers = [Resolve(id=each, decision="deny", note=fields.get("note")) for each in picked]
         try:
             results = await asyncio.gather(*(desk.link.call("approval.resolve", a, Resolved) for a in answers))
@@ -67,7 +68,9 @@ def rows(desk: Desk, location: Location, listing: Listing) -> VdomDict:
         html.ul({"class": "rows", "onClick": review}, _rows(tuple(listing.items))),
         pager(desk, location, listing),
         html.div(
-            {"class": "picked", "key": "picked"}, _NOTE, html.button(button | {"onClick": deny_picked}, "Deny selected")
+            {"class": "picked", "key": "picked"},
+            _NOTE,
+            html.button(button | {"data-unpicks": True, "onClick": deny_picked}, "Deny selected"),
         ),
     )
 

@@ -16,7 +16,7 @@ SYSTEM_WRITE = "Writes to a system path"
 
 _ELEVATORS = {"sudo", "doas", "su", "pkexec", "run0"}
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"}
-_INTERPRETERS = _SHELLS | {"python", "python3", "perl", "ruby", "node", "php", "eval", "source", "."}
+_INTERPRETERS = _SHELLS | {"python", "perl", "ruby", "node", "php", "eval", "source", "."}
 _DOWNLOADERS = {"curl", "wget", "fetch"}
 
 # Programs that run another: their options that take a value, and how many operands come before it.
@@ -63,6 +63,8 @@ def of(node: Node, text: str) -> Iterator[str]:
     if node.type == "command":
         for call in _calls(node, text):
             yield from _of_call(call, text)
+            if _runs_stdin(call) and any(_downloads(redirect, text) for redirect in _redirects(node)):
+                yield RUNS_DOWNLOAD
     elif node.type == "pipeline":
         downloaded = False
         for stage in node.named_children:
@@ -80,6 +82,9 @@ def scripts_in(node: Node, text: str) -> Iterator[Word]:
     for call in _calls(node, text):
         if call.program in ("eval", "ssh"):
             yield from (word for word in call.arguments if " " in word.value)
+        elif call.program in _SHELLS and _runs_stdin(call):
+            fed = (part for redirect in _redirects(node) for part in redirect.named_children)
+            yield from (Word(text[n.start_byte : n.end_byte], n) for n in fed if n.type == "heredoc_body")
         elif call.program in _SHELLS or call.program == "su":
             pairs = zip(call.values, call.arguments[1:], strict=False)
             yield from (word for option, word in pairs if re.fullmatch(r"-[a-z]*c[a-z]*", option))
@@ -103,6 +108,8 @@ def _written(call: Call) -> list[str]:
     operands = [value for value in call.values if not value.startswith("-")]
     if call.program in _CHANGES_EVERY_OPERAND or call.program.startswith("mkfs"):
         return operands
+    if call.program in _CHANGES_LAST_OPERAND and "-t" in call.values[:-1]:
+        return [call.values[call.values.index("-t") + 1]]
     if call.program in _CHANGES_LAST_OPERAND or (call.program == "sed" and call.has_option("i", "--in-place")):
         return operands[-1:]
     if call.program in _DOWNLOADERS:
@@ -115,12 +122,23 @@ def _calls(node: Node, text: str) -> Iterator[Call]:
     """The program that a command names, and then each that it hands over to."""
     if node.type != "command" or not (name := node.child_by_field_name("name")):
         return
-    words = [_word(each, text) for each in (name, *node.children_by_field_name("argument"))]
+    words = [_word(each, text) for each in (name, *node.children_by_field_name("argument"), *_after_redirects(node))]
     for _ in range(8):
         if not words:
             return
-        yield (call := Call(posixpath.basename(words[0].value), words[1:]))
+        yield (call := Call(re.sub(r"(?<=python)[\d.]+$", "", posixpath.basename(words[0].value)), words[1:]))
         words = _handed_over(call)
+
+
+def _redirects(command: Node) -> list[Node]:
+    outer = command.parent if command.parent and command.parent.type == "redirected_statement" else None
+    return [*command.children_by_field_name("redirect"), *(outer.children_by_field_name("redirect") if outer else ())]
+
+
+def _after_redirects(command: Node) -> Iterator[Node]:
+    """The grammar counts the arguments that follow a redirection as more of its targets."""
+    for redirect in _redirects(command):
+        yield from redirect.children_by_field_name("destination")[1:]
 
 
 def _handed_over(call: Call) -> list[Word]:

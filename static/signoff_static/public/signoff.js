@@ -28,7 +28,13 @@ function applyUpdate(update) {
   const last = steps.pop();
   if (last === undefined) model = update.model;
   else steps.reduce((node, step) => node[step], model)[last] = update.model;
+  redraw();
+}
+
+function redraw() {
+  const field = isTyping() && document.activeElement;
   patchChildren(app, [model]);
+  stranded ||= field && !field.isConnected;
   refresh();
 }
 
@@ -57,7 +63,8 @@ function patchChildren(parent, children) {
     const index = spare.findIndex((node) => matches(node, child));
     return [index < 0 ? create(parent, child) : spare.splice(index, 1)[0], child];
   });
-  for (const node of spare) node.remove();
+  // A ticked row stays, at the end, even if it has moved to another page.
+  for (const node of spare) if (!node.matches?.("li:has(input:checked)")) node.remove();
   pairs.forEach(([node, child], index) => {
     if (typeof child !== "string") patchElement(node, child);
     else if (node.data !== child) node.data = child;
@@ -83,6 +90,7 @@ function patchElement(element, { attributes = {}, eventHandlers, children }) {
 let clockOffset = app.dataset.now - Date.now();
 const announced = new WeakSet();
 const dismissed = new WeakSet();
+const notes = new Map(); // Unsent, by request.
 const state = () => app.querySelector("[data-state]").dataset;
 
 function countdown(ms) {
@@ -112,6 +120,8 @@ function refresh() {
   for (const dialog of all("[data-modal]")) {
     if (!dialog.open && !dismissed.has(dialog)) dialog.showModal();
   }
+  followModal();
+  for (const field of all(".answer input")) field.value ||= notes.get(field.form.dataset.key) ?? "";
   for (const form of all("[data-filters]")) {
     if (state().url === here() && !form.contains(document.activeElement)) form.reset();
   }
@@ -133,6 +143,7 @@ function refresh() {
 
 let socket, deadline, retry, unanswered;
 let failures = 0;
+let interrupted;
 
 function freeze(selector) {
   for (const button of all(selector)) button.disabled = true;
@@ -162,7 +173,10 @@ function lost() {
   }
   // An open dialog would put Retry out of reach.
   for (const dialog of all("dialog")) dialog.close();
-  for (const dialog of all("[data-modal]")) dialog.remove();
+  for (const dialog of all("[data-modal]")) {
+    if (!dismissed.has(dialog)) interrupted = dialog.dataset.modal;
+    dialog.remove();
+  }
   retry = setTimeout(connect, Math.min(5000, 250 * 2 ** failures++) * (0.75 + Math.random() / 2));
 }
 
@@ -177,6 +191,8 @@ function connect() {
     if (message.type === "pong") return void (clockOffset = message.now - Date.now());
     failures = 0;
     applyUpdate(message);
+    for (const opener of interrupted ? all("[data-opens]") : []) press(opener, targets.get(opener), { value: interrupted });
+    interrupted = undefined;
   };
   socket.onclose = ({ code }) => (code === UNAUTHORIZED && state().state === "auth-required" ? hangUp() : lost());
 }
@@ -199,11 +215,26 @@ function wake() {
 const base = app.dataset.live.replace(/\/live$/, "");
 const here = () => location.pathname.slice(base.length) + location.search;
 const isOnline = () => socket?.readyState === WebSocket.OPEN;
-let typing;
+let typing, leavingModal;
 
 function navigate() {
   clearTimeout(typing);
+  unpick();
   if (isOnline()) send({ type: "navigate", url: here() });
+}
+
+function unpick() {
+  for (const box of all("input:checked")) box.checked = false;
+}
+
+// The modal has an entry of its own in the history, so that Back closes it and stays in the view.
+function followModal() {
+  const open = app.querySelector("[data-modal][open]") !== null;
+  if (leavingModal || open === (history.state === "modal")) return;
+  if (open) return history.pushState("modal", "");
+  history.replaceState(null, "");
+  leavingModal = true;
+  history.back();
 }
 
 function filter(form, pauseMs) {
@@ -217,11 +248,17 @@ function filter(form, pauseMs) {
 
 app.addEventListener("input", ({ target }) => {
   if (target.form?.hasAttribute("data-filters")) filter(target.form, target.type === "search" ? 120 : 0);
+  if (target.closest(".answer")) notes.set(target.form.dataset.key, target.value);
 });
 
 addEventListener("popstate", () => {
-  document.activeElement.blur();
+  if (leavingModal) {
+    leavingModal = false;
+    return followModal();
+  }
   for (const dialog of all("dialog[open]")) dialog.querySelector("[data-closes]").click();
+  if (here() === state().url) return;
+  document.activeElement.blur();
   navigate();
 });
 
@@ -231,13 +268,16 @@ const GUARD_MS = 500;
 const IDLE_MS = 1200;
 const guards = new WeakMap();
 let lastInput = -Infinity;
+// Set when a field vanishes under someone's fingers. What they go on typing is text, and must not become keys.
+let stranded = false;
 
 const isGuarded = (element) => performance.now() < guards.get(element)?.until;
-const isTyping = () => document.activeElement?.matches("input:not([type=checkbox]), select");
+const isTyping = () => document.activeElement?.matches("input:not([type=checkbox])");
 
 function isIdle() {
   const busy = app.querySelector("dialog[open], input:checked, [data-busy]") || !getSelection().isCollapsed;
-  return isOnline() && !busy && !isTyping() && performance.now() - lastInput > IDLE_MS;
+  const quietMs = document.activeElement?.matches("select") ? 3 * IDLE_MS : IDLE_MS; // Its list may be open.
+  return isOnline() && !busy && !isTyping() && performance.now() - lastInput > quietMs;
 }
 
 // Controls that have just appeared or moved take no input for a moment.
@@ -287,12 +327,36 @@ app.addEventListener("click", (event) => {
   event.preventDefault();
   if ("default" in dataset && !control.form.reportValidity()) return;
   if (dataset.confirm && !confirm(dataset.confirm)) return;
+  if ("push" in dataset) return subscribe(dataset.push).then((subscription) => press(control, target, subscription));
   press(control, target);
+  if ("unpicks" in dataset) unpick();
 });
 
-function press(control, target) {
+// Gives the fields of a new push subscription, or the name of what stood in its way.
+async function subscribe(applicationServerKey) {
+  if (!isSecureContext) return { obstacle: "insecure" };
+  if (!window.PushManager) return { obstacle: "unsupported" };
+  try {
+    if ((await Notification.requestPermission()) !== "granted") return { obstacle: "blocked" };
+    const script = `${base}/assets/worker.js`;
+    const trusted = window.trustedTypes?.createPolicy("worker", { createScriptURL: () => script }).createScriptURL("");
+    const { pushManager } = await navigator.serviceWorker.register(trusted ?? script, { scope: `${base}/` }).then(activated);
+    await (await pushManager.getSubscription())?.unsubscribe(); // It may be for another key.
+    const { endpoint, keys } = (await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey })).toJSON();
+    return { endpoint, ...keys };
+  } catch {
+    return { obstacle: "failed" };
+  }
+}
+
+async function activated(registration) {
+  while (!registration.active) await new Promise((resolve) => setTimeout(resolve, 50));
+  return registration;
+}
+
+function press(control, target, more) {
   if (!isOnline()) return lost();
-  const fields = { ...Object.fromEntries(new FormData(control.form ?? undefined)), value: control.dataset.value };
+  const fields = { ...Object.fromEntries(new FormData(control.form ?? undefined)), value: control.dataset.value, ...more };
   send({ type: "layout-event", target, data: [fields] });
   ping();
   if (!control.hasAttribute("data-answers")) return;
@@ -304,7 +368,9 @@ function press(control, target) {
 }
 
 addEventListener("keydown", (event) => {
-  if (isTyping() || event.metaKey || event.ctrlKey || event.altKey) return;
+  if (["Escape", "Tab", "Enter"].includes(event.key)) stranded = false;
+  if (isTyping() || event.target.matches("select") || event.metaKey || event.ctrlKey || event.altKey) return;
+  if (stranded) return event.preventDefault();
   const dialog = [...all("dialog[open]")].pop();
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const control = (dialog ?? app).querySelector(`[data-keys~="${CSS.escape(key)}"]`);
@@ -314,13 +380,14 @@ addEventListener("keydown", (event) => {
   else if (control && event.repeat && guards.has(control)) hold(control);
   else if (control) control.click();
   else if (key === "j" || key === "k") rows[Math.max(0, rows.indexOf(document.activeElement) + (key === "j" ? 1 : -1))]?.focus();
-  else return;
+  else return key.length === 1 && all("[data-guard=new]").forEach(hold); // Other letters mean that someone is typing.
   event.preventDefault();
 });
 
 // Escape, and Back on Android. The gateway must hear of it too.
 app.addEventListener("close", ({ target }) => dismissed.has(target) || target.querySelector("[data-closes]").click(), true);
 
+addEventListener("pointerdown", () => (stranded = false), true);
 for (const name of ["pointerdown", "keydown", "wheel", "touchmove"]) {
   addEventListener(name, () => (lastInput = performance.now()), { capture: true, passive: true });
 }

@@ -43,6 +43,7 @@ async def place(call: Call, params: Locate) -> object:
         total=everything.total,
         previous_id=previous_id,
         next_id=next_id,
+        deliveries=await call.gateway.channels.store.of(record.approval_id),
     )
 
 

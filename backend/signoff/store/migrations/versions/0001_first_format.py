@@ -1,4 +1,4 @@
-"""Approvals, sessions, devices, tokens and pairing codes."""
+"""Approvals, deliveries, sessions, devices, tokens and pairing codes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -34,6 +34,7 @@ def upgrade() -> None:
         sa.Column("requester_device_id", sa.String),
         sa.Column("requester_connection", sa.String, nullable=False),
         sa.Column("consumable", sa.Boolean, nullable=False),
+        sa.Column("route_required", sa.Boolean, nullable=False),
         sa.Column("runtime_epoch", sa.String, nullable=False),
         sa.Column("binding_digest", sa.String, nullable=False),
         sa.Column("created_at_ms", sa.BigInteger, nullable=False),
@@ -75,6 +76,40 @@ def upgrade() -> None:
         sa.Index("ix_operator_approvals_resolved", "resolved_at_ms"),
     )
     op.create_table(
+        "operator_approval_deliveries",
+        sa.Column("delivery_id", sa.String, nullable=False),
+        sa.Column("approval_id", sa.String, nullable=False),
+        sa.Column("channel", sa.String, nullable=False),
+        sa.Column("account", sa.String, nullable=False),
+        sa.Column("route", sa.String, nullable=False),
+        sa.Column("label", sa.String, nullable=False),
+        sa.Column("state", sa.String, nullable=False),
+        sa.Column("locator", sa.String),
+        sa.Column("error", sa.String),
+        sa.Column("cleanup", sa.String),
+        sa.Column("cleanup_tries", sa.Integer, nullable=False),
+        sa.Column("cleanup_due_at_ms", sa.BigInteger),
+        sa.Column("created_at_ms", sa.BigInteger, nullable=False),
+        sa.Column("updated_at_ms", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("delivery_id", name="pk_operator_approval_deliveries"),
+        sa.ForeignKeyConstraint(
+            ["approval_id"], ["operator_approvals.approval_id"], name="fk_deliveries_approval", ondelete="CASCADE"
+        ),
+        sa.UniqueConstraint("approval_id", "account", "route", name="uq_operator_approval_deliveries_approval_id"),
+        sa.CheckConstraint(
+            "state IN ('retrying', 'failed', 'summarized', 'sent')", name="ck_operator_approval_deliveries_state"
+        ),
+        sa.CheckConstraint(
+            "(state = 'sent') = (locator IS NOT NULL) AND length(locator) <= 512",
+            name="ck_operator_approval_deliveries_locator",
+        ),
+        sa.CheckConstraint(
+            "(state = 'sent' AND cleanup IS NULL) = (cleanup_due_at_ms IS NOT NULL)",
+            name="ck_operator_approval_deliveries_cleanup",
+        ),
+        sa.Index("ix_operator_approval_deliveries_due", "route", "cleanup_due_at_ms"),
+    )
+    op.create_table(
         "sessions",
         sa.Column("session_key", sa.String, nullable=False),
         sa.Column("credential", sa.String, nullable=False),
@@ -90,6 +125,7 @@ def upgrade() -> None:
         sa.Column("public_key", sa.String),
         sa.Column("token_hash", sa.String, nullable=False),
         sa.Column("scopes", sa.JSON, nullable=False),
+        sa.Column("push_subscription", sa.Text),
         sa.Column("created_at_ms", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("device_id", name="pk_devices"),
         sa.UniqueConstraint("token_hash", name="uq_devices_token_hash"),

@@ -1,4 +1,4 @@
-"""The only import that a plugin needs.
+"""Adding HTTP routes.
 
 A plugin is a function in the entry-point group `signoff.plugins`. It is called with a `Host` at start-up,
 if its name is in the `plugins` setting.
@@ -8,10 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from litestar import Request, Response, asgi, delete, get, post, put, route
 from litestar.types import ControllerRouterHandler
-
-__all__ = ["Host", "Request", "Response", "asgi", "delete", "get", "post", "put", "route"]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Telling people of requests wherever they are, and keeping those messages true."""

@@ -1,0 +1,1 @@
+"""The channels that come with Signoff. Each is imported only if it is configured."""

@@ -1,0 +1,56 @@
+"""Apprise: Discord, Matrix, email and a hundred more. None can be edited through it, so each gets a follow-up."""
+
+import asyncio
+import logging
+import re
+import threading
+from collections.abc import Sequence
+
+import apprise
+
+from signoff.plugin_sdk import Channel, ChannelSettings, DeliveryError, Message, Text
+
+# What Discord, Slack, Matrix and their kin would take for a mention.
+_MENTION = re.compile(r"(?<!\w)@(?=\w)|(?<=<)[@!#]|@(?=everyone|here|room)")
+_FULL_WIDTH = str.maketrans("@!#", "\uff20\uff01\uff03")
+
+
+class AppriseSettings(ChannelSettings, kw_only=True):
+    urls: tuple[Text, ...] = ()
+
+
+class Apprise(Channel[AppriseSettings]):
+    settings_type = AppriseSettings
+
+    def addresses(self) -> Sequence[str]:
+        urls = [*self.settings.urls, *(str(target.to) for target in self.settings.targets)]
+        if not urls:
+            raise ValueError("Object missing required field `urls`")
+        for number, url in enumerate(urls, 1):
+            if not apprise.Apprise().add(url):
+                raise ValueError(f"entry {number} of `urls` is not a URL that Apprise knows")
+        return self.settings.urls
+
+    async def send(self, address: str, message: Message) -> str:
+        body = _MENTION.sub(lambda found: found[0].translate(_FULL_WIDTH), message.text or message.heading)
+        await asyncio.to_thread(_notify, address, message.heading, body)
+        return ""
+
+
+def _notify(url: str, title: str, body: str) -> None:
+    """Apprise gives the cause of a failure only to its log."""
+    causes: list[str] = []
+    thread = threading.get_ident()
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.thread == thread and record.levelno >= logging.WARNING:
+            causes.append(record.getMessage())
+        return record.thread != thread
+
+    apprise.logger.addFilter(note)
+    try:
+        sent = apprise.Apprise(url).notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT)
+    finally:
+        apprise.logger.removeFilter(note)
+    if not sent:
+        raise DeliveryError(" ".join(causes) or "the service did not take the message")

@@ -1,0 +1,41 @@
+"""`channels` and `channels test`."""
+
+from argparse import Namespace
+
+from signoff.cli.calls import call, session
+from signoff.cli.terminal import CommandError, local_time, print_json, print_table, styled
+from signoff.client.connection import Connection
+from signoff.client.target import Target
+from signoff.protocol.channels import ChannelList, Trials, TryChannels
+from signoff.protocol.frames import Params
+
+_TRIAL_SECONDS = 30
+
+
+def list_channels(args: Namespace) -> None:
+    channels = call(Target.find("admin-token"), "channels.list", Params(), ChannelList).channels
+    if args.json:
+        print_json(channels)
+        return
+    rows = [
+        (c.name, c.type, str(c.targets), local_time(c.last_sent_at_ms) if c.last_sent_at_ms else "-", c.problem or "ok")
+        for c in channels
+    ]
+    print_table(("NAME", "TYPE", "TARGETS", "LAST SENT", "HEALTH"), rows)
+
+
+def try_channels(args: Namespace) -> None:
+    async def attempt(connection: Connection) -> Trials:
+        sent = await connection.send("channels.test", TryChannels(name=args.name))
+        return await connection.reply(sent, Trials, _TRIAL_SECONDS)
+
+    trials = session(Target.find("admin-token"), attempt).trials
+    if args.json:
+        print_json(trials)
+    for trial in [] if args.json else trials:
+        result = f"{styled('failed', 'bad')}: {trial.problem}" if trial.problem else styled("sent", "good")
+        print(f"{trial.channel} {trial.target}".strip(), result)
+    if not trials:
+        raise CommandError("there is nowhere to send to; add a channel to config.toml and restart the gateway")
+    if any(trial.problem for trial in trials):
+        raise CommandError("not every message was sent")

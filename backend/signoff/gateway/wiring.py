@@ -1,0 +1,97 @@
+"""Putting the gateway together, and running its background tasks."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from signoff.approvals.lists import ApprovalLists
+from signoff.approvals.metrics import Metrics
+from signoff.approvals.service import ApprovalService
+from signoff.approvals.sweeper import Sweeper
+from signoff.channels.accounts import PUSH
+from signoff.channels.runtime import Channels
+from signoff.gateway.caller import Caller
+from signoff.gateway.core import Gateway
+from signoff.gateway.hub import Hub
+from signoff.gateway.logs import log_transition
+from signoff.gateway.urls import Urls
+from signoff.gateway.views import snapshot
+from signoff.identity.keys import Keys
+from signoff.identity.principal import Principal
+from signoff.identity.service import IdentityService
+from signoff.protocol.approvals import Approval, Resolved
+from signoff.protocol.requests import Resolve
+from signoff.record import Clock, Record
+from signoff.settings import Settings
+from signoff.store.approvals import ApprovalStore
+from signoff.store.database import Database
+from signoff.store.deliveries import DeliveryStore
+from signoff.store.identity import IdentityStore
+
+log = logging.getLogger(__name__)
+
+
+class _ForChannels:
+    """Channels answer through the method table, like every other surface."""
+
+    gateway: Gateway
+
+    def __init__(self, urls: Urls, hub: Hub) -> None:
+        self._urls = urls
+        self.path, self.is_watched = urls.path, hub.has_route
+
+    def snapshot(self, record: Record) -> Approval:
+        return snapshot(record, self._urls)
+
+    def absolute(self, suffix: str) -> str | None:
+        return self._urls.absolute(self._urls.path(suffix))
+
+    async def resolve(self, who: Principal, params: Resolve) -> bool:
+        return (await Caller(self.gateway, who).call("approval.resolve", params, Resolved)).applied
+
+
+@asynccontextmanager
+async def open_gateway(database: Database, settings: Settings, keys: Keys, clock: Clock) -> AsyncIterator[Gateway]:
+    urls = Urls(settings)
+    hub, store, identities = Hub(urls), ApprovalStore(database, clock), IdentityStore(database)
+    port, tables = _ForChannels(urls, hub), {PUSH: {}, **settings.channels} if settings.ui else settings.channels
+    channels = Channels(tables, port, store, DeliveryStore(database, clock), identities, keys, clock)
+    metrics = Metrics(database.epoch, lambda: hub.count_routes() + channels.count_routes())
+    approvals = ApprovalService(store, metrics, keys, clock, lambda r: hub.has_route(r) or channels.has_route(r))
+    sweeper = Sweeper(approvals, store, clock)
+    for listener in (hub.on_commit, channels.on_commit, metrics.on_commit, log_transition):
+        database.wakeups.subscribe(listener)
+    port.gateway = gateway = Gateway(
+        settings=settings,
+        urls=urls,
+        keys=keys,
+        clock=clock,
+        started_at_ms=clock(),
+        approvals=approvals,
+        lists=ApprovalLists(approvals, store.listings),
+        metrics=metrics,
+        identity=IdentityService(identities, keys, clock),
+        channels=channels,
+        hub=hub,
+        tasks=[database.writing],
+    )
+    await approvals.start()
+
+    jobs = {"deadlines": sweeper.watch_deadlines, "pruning": sweeper.prune, "channels": channels.run}
+    chores = [asyncio.create_task(job(), name=name) for name, job in jobs.items()]
+    gateway.tasks.extend(chores)
+    for task in gateway.tasks:
+        task.add_done_callback(_report)
+    try:
+        await channels.started()
+        yield gateway
+    finally:
+        for task in chores:
+            task.cancel()
+        await asyncio.gather(*chores, return_exceptions=True)
+
+
+def _report(task: asyncio.Task[None]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        log.error("background task died", exc_info=error, extra={"fields": {"task": task.get_name()}})

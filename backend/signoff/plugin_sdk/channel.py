@@ -1,0 +1,137 @@
+"""A channel posts a message, returns a locator, and later updates it.
+
+It is a subclass of `Channel` in the entry-point group `signoff.channels`. The gateway owns targets, pacing, retries
+and wording.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Annotated, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
+
+from msgspec import Meta, Struct
+
+from signoff.plugin_sdk.message import ApprovalAction, Message
+
+Text = Annotated[str, Meta(min_length=1)]
+DeviceId = Annotated[str, Meta(pattern="^[0-9a-fA-F]{8,64}$")]
+
+Cleanup = Literal["replaced", "retired", "unsupported"]
+"""The message now shows the outcome; or it has lost its buttons; or it is unchanged. The last two get a follow-up."""
+
+
+class TargetSettings(Struct, kw_only=True, forbid_unknown_fields=True):
+    to: Text | int
+    agents: tuple[Text, ...] | None = None
+    reviewer: DeviceId | None = None
+
+
+class ChannelSettings(Struct, kw_only=True, forbid_unknown_fields=True):
+    """The keys that every channel's table has. Subclass it to add more."""
+
+    type: str | None = None
+    agents: tuple[Text, ...] | None = None
+    reviewer: DeviceId | None = None
+    targets: tuple[TargetSettings, ...] = ()
+    show_text: bool = False
+
+
+class DeliveryError(Exception):
+    """A failure that is understood. Any other exception counts as passing, and is retried."""
+
+    def __init__(self, message: str, *, permanent: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.permanent = permanent
+        self.retry_after = retry_after
+
+
+class GoneError(DeliveryError):
+    """The address will never work again."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, permanent=True)
+
+
+def raise_for_status(status: int, headers: Mapping[str, str], body: str) -> None:
+    """Turn an HTTP service's refusal into the right kind of `DeliveryError`."""
+    if 200 <= status < 300:
+        return
+    message = f"the service answered {status}: {body[:200]}"
+    if status == 429:
+        wait = headers.get("retry-after", "")
+        raise DeliveryError(message, retry_after=int(wait) if wait.isdecimal() else 5)
+    raise DeliveryError(message, permanent=status < 500 and status != 408)
+
+
+class Sender(NamedTuple):
+    """Someone whom the channel has checked to be an approver."""
+
+    id: str
+    name: str
+    address: str
+    """Where they spoke."""
+
+
+class Reply(NamedTuple):
+    text: str
+    """What to tell the sender: at most 200 characters."""
+    ended: Message | None = None
+    """Set if the request had ended before. The message that was tapped should be made to say this."""
+
+
+class ChannelHost(Protocol):
+    @property
+    def public_url(self) -> str | None: ...
+
+    def secret(self, purpose: str) -> bytes:
+        """32 bytes that are this gateway's own, and the same after a restart."""
+
+    def report(self, problem: str | None) -> None:
+        """Say how listening is going, for the health shown to admins."""
+
+    async def answer(self, sender: Sender, action: ApprovalAction) -> Reply: ...
+
+    async def command(self, sender: Sender, words: str) -> Reply:
+        """The words typed after `/approve`."""
+
+
+S = TypeVar("S", bound=ChannelSettings)
+
+
+class Channel(ABC, Generic[S]):
+    settings_type: ClassVar[type[ChannelSettings]] = ChannelSettings
+    interactive: ClassVar[bool] = False
+    """Whether it renders approval buttons, and checks who pressed them."""
+    limit: ClassVar[int] = 1900
+    """The most that a message's heading and text may come to, as `size` counts."""
+    burst: ClassVar[int] = 3
+    """How many calls to one address may come together, before `interval` applies."""
+
+    def __init__(self, settings: S, host: ChannelHost) -> None:
+        """Raise `ValueError` for a bad setting. Make no network call."""
+        self.settings = settings
+        self.host = host
+
+    @abstractmethod
+    def addresses(self) -> Sequence[str]:
+        """Where messages go, besides any `targets`. An address is never stored or shown."""
+
+    @abstractmethod
+    async def send(self, address: str, message: Message) -> str:
+        """Returns a locator of up to 512 characters, which `finish` gets back, even after a restart."""
+
+    async def finish(self, address: str, locator: str, outcome: Message) -> Cleanup:
+        """It may be called again after a crash."""
+        return "unsupported"
+
+    async def listen(self) -> None:
+        """Receive taps until cancelled. If this raises, it is called again after a pause."""
+
+    async def close(self) -> None:
+        """Release connections."""
+
+    def interval(self, address: str) -> float:
+        """Seconds between calls to one address."""
+        return 1
+
+    def size(self, text: str) -> int:
+        return len(text.encode())

@@ -1,0 +1,92 @@
+"""The portable message. The gateway decides what it says and offers, and a channel only renders it."""
+
+from typing import Self
+
+from msgspec import Struct
+
+from signoff.protocol.approvals import Decision, Kind
+
+_KINDS: dict[str, Kind] = {"e": "exec", "p": "plugin"}
+_DECISIONS: dict[str, Decision] = {"o": "allow-once", "a": "allow-always", "d": "deny"}
+_LETTERS = {value: letter for letters in (_KINDS, _DECISIONS) for letter, value in letters.items()}
+
+
+class ApprovalAction(Struct, frozen=True):
+    id: str
+    kind: Kind
+    decision: Decision
+    label: str = ""
+    reference: str = ""
+    """A locator of 43 characters that stands in for an id that is too long."""
+
+    def pack(self, most_bytes: int) -> str:
+        """Callback data for a channel that wants no format of its own. It holds none of the request's text."""
+        lead = f"1{_LETTERS[self.kind]}{_LETTERS[self.decision]}:"
+        return lead + (self.id if len(lead + self.id) <= most_bytes else self.reference)
+
+    @classmethod
+    def unpack(cls, data: str) -> Self | None:
+        """`None` for anything that `pack` did not make, since a client can send what it likes."""
+        lead, _, key = data.partition(":")
+        if len(lead) == 3 and lead[0] == "1" and lead[1] in _KINDS and lead[2] in _DECISIONS and key:
+            return cls(key, _KINDS[lead[1]], _DECISIONS[lead[2]])
+        return None
+
+
+class UrlAction(Struct, frozen=True):
+    label: str
+    url: str
+
+
+class WebAppAction(Struct, frozen=True):
+    """Opens inside the chat app where that is possible, and is a plain link elsewhere."""
+
+    label: str
+    url: str
+
+
+class CommandAction(Struct, frozen=True):
+    """Something for the reader to type."""
+
+    label: str
+    command: str
+
+
+class CallbackAction(Struct, frozen=True):
+    """A button whose data means something to the channel alone. It never answers an approval."""
+
+    label: str
+    data: str
+
+
+Action = ApprovalAction | UrlAction | WebAppAction | CommandAction | CallbackAction
+
+
+class Message(Struct, frozen=True, kw_only=True):
+    key: str
+    """The same for a request and its outcome: up to 43 of A-Z a-z 0-9 - _."""
+    heading: str
+    body: str = ""
+    """The requester's words. They are sanitized, and a channel must still keep them from being read as markup."""
+    footer: str = ""
+    actions: tuple[Action, ...] = ()
+    path: str
+    """The page that it is about, for a channel that lives inside the app."""
+    urgent: bool = False
+    quiet: bool = False
+    """An outcome, which should wake nobody."""
+    lifetime_seconds: int = 3600
+
+    @property
+    def links(self) -> list[UrlAction | WebAppAction]:
+        return [action for action in self.actions if isinstance(action, UrlAction | WebAppAction)]
+
+    @property
+    def hints(self) -> list[str]:
+        return [f"{action.label}: {action.command}" for action in self.actions if isinstance(action, CommandAction)]
+
+    @property
+    def text(self) -> str:
+        """All but the heading, for a channel with no buttons."""
+        links = (f"{link.label}: {link.url}" for link in self.links)
+        return "\n\n".join(filter(None, (self.body, self.footer, *self.hints, *links)))

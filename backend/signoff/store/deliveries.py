@@ -1,0 +1,119 @@
+"""What was sent where, and whether it has been brought up to date."""
+
+import secrets
+from collections.abc import Awaitable
+from typing import Any, NamedTuple, cast
+
+from sqlalchemy import Connection, Table, select
+
+from signoff.protocol.channels import CleanupState, Delivery, DeliveryState
+from signoff.record import Clock, Record
+from signoff.store.database import Database
+from signoff.store.models import DeliveryRow
+from signoff.store.rows import COLUMNS, TABLE, to_record
+from signoff.store.wakeups import Change
+
+DELIVERIES = cast(Table, DeliveryRow.__table__)
+_d = DELIVERIES.c
+
+
+class Route(NamedTuple):
+    channel: str
+    account: str
+    route: str
+    """A keyed hash of the address, which may itself be a secret."""
+
+
+class Unfinished(NamedTuple):
+    """A message that still shows as pending a request that has ended."""
+
+    delivery_id: str
+    locator: str
+    tries: int
+    due_ms: int
+    record: Record
+
+
+class DeliveryStore:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def note(
+        self,
+        approval_id: str,
+        route: Route,
+        label: str,
+        state: DeliveryState,
+        *,
+        locator: str | None = None,
+        error: str | None = None,
+    ) -> bool:
+        """Record an attempt to send, and return whether the request is still pending.
+
+        Both are one transaction. So an outcome is either seen here, or commits later and finds this row.
+        """
+
+        def write(connection: Connection) -> Record | None:
+            now = self._clock()
+            values = {"state": state, "locator": locator, "error": error, "updated_at_ms": now}
+            values["cleanup_due_at_ms"] = now if state == "sent" else None
+            this = (_d.approval_id == approval_id, _d.account == route.account, _d.route == route.route)
+            if not connection.execute(DELIVERIES.update().where(*this).values(values)).rowcount:
+                fixed = {"delivery_id": secrets.token_hex(8), "approval_id": approval_id, "label": label}
+                connection.execute(
+                    DELIVERIES.insert().values(**values, **fixed, **route._asdict(), created_at_ms=now, cleanup_tries=0)
+                )
+            row = connection.execute(select(*COLUMNS).where(TABLE.c.approval_id == approval_id)).first()
+            return None if row is None else to_record(row)
+
+        record = await self._database.writer.submit_job(write, self._announce)
+        return record is not None and record.pending
+
+    async def next_unfinished(self, route: Route) -> Unfinished | None:
+        query = (
+            select(_d.delivery_id, _d.locator, _d.cleanup_tries, _d.cleanup_due_at_ms, *COLUMNS)
+            .join_from(DELIVERIES, TABLE, _d.approval_id == TABLE.c.approval_id)
+            .where(
+                _d.route == route.route,
+                _d.account == route.account,
+                _d.cleanup_due_at_ms.is_not(None),
+                TABLE.c.status != "pending",
+            )
+            .order_by(_d.cleanup_due_at_ms)
+            .limit(1)
+        )
+        row = await self._database.read(lambda connection: connection.execute(query).first())
+        return None if row is None else Unfinished(row[0], row[1], row[2], row[3], to_record(row[4:]))
+
+    def finish(self, job: Unfinished, cleanup: CleanupState, error: str | None = None) -> Awaitable[object]:
+        return self._update(job, cleanup=cleanup, cleanup_due_at_ms=None, error=error)
+
+    def postpone(self, job: Unfinished, due_ms: int, error: str) -> Awaitable[object]:
+        return self._update(job, cleanup_tries=job.tries + 1, cleanup_due_at_ms=due_ms, error=error)
+
+    async def of(self, approval_id: str) -> tuple[Delivery, ...]:
+        query = select(DELIVERIES).where(_d.approval_id == approval_id).order_by(_d.account, _d.label)
+        return tuple(
+            Delivery(
+                channel=r.account,
+                target=r.label,
+                state=r.state,
+                cleanup=r.cleanup,
+                problem=r.error,
+                updated_at_ms=r.updated_at_ms,
+            )
+            for r in await self._database.read(lambda connection: connection.execute(query).all())
+        )
+
+    def _update(self, job: Unfinished, **values: Any) -> Awaitable[object]:
+        statement = (
+            DELIVERIES.update().where(_d.delivery_id == job.delivery_id).values(updated_at_ms=self._clock(), **values)
+        )
+        return self._database.writer.submit_job(
+            lambda c: c.execute(statement).rowcount, lambda _: self._announce(job.record)
+        )
+
+    def _announce(self, record: Record | None) -> None:
+        if record:
+            self._database.wakeups.publish(Change("delivered", record))
