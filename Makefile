@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint format compat screenshots
+.PHONY: run test lint format compat agents screenshots
 
 run: .venv/installed
 	@$(BIN)/signoff serve $(ARGS)
@@ -27,6 +27,11 @@ format: .venv/installed-dev
 compat: .venv/installed-dev
 	npm install --silent --ignore-scripts --no-package-lock --prefix e2e/compat
 	$(BIN)/pytest -q e2e/compat/check_openclaw.py
+
+# The hooks in the real Claude Code, Codex and Gemini CLI, against a mock model. Needs Node.js 24.
+agents: .venv/installed-dev
+	npm install --silent --no-package-lock --prefix e2e/agents
+	$(BIN)/pytest -q -n 2 e2e/agents/check_hosts.py
 
 screenshots: .venv/installed-dev
 	$(BIN)/python -m e2e.screenshots

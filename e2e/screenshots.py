@@ -11,7 +11,6 @@ from e2e.support.browser import DESKTOP, LAUNCH, PHONE, button, expect_state, pa
 from e2e.support.gateway import Gateway
 
 IN_README = {"queue-desktop-light", "approve-phone-light", "modal-edit-phone-dark"}
-ONCE = {"unavailableDecisions": ["allow-always"]}
 EDIT = {
     "file_path": "config/database.yml",
     "old_string": "production:\n  pool: 5\n  timeout: 5000",
@@ -28,13 +27,12 @@ def stage(gateway):
         gateway.call("session.link", key=child, parentSessionKey=parent)
 
     def ask(name, minutes, kind="exec", **params):
-        offer = ONCE if kind == "exec" else {"allowedDecisions": ["allow-once"]}
-        return gateway.ask(kind, agents[name], timeoutMs=minutes * 60_000, **offer, **params)
+        return gateway.ask(kind, agents[name], timeoutMs=minutes * 60_000, **params)
 
     for command, decision, note in [
         ("npm publish", "allow-once", None),
         ("kubectl delete namespace staging", "deny", "The demo is still running there."),
-        ("git push origin main", "allow-once", None),
+        ("npm test", "allow-always", None),
     ]:
         gateway.answer(ask("ci", 30, command=command), decision, note=note)
     ask("ci", 12, command="terraform apply -auto-approve", cwd="/srv/infra", sessionKey="migrate")
@@ -49,7 +47,9 @@ def stage(gateway):
 
 def capture(page, gateway, approval_id, save):
     paths = {"approve": f"/approve/{approval_id}", "history": "/history", "sessions": "/sessions?session=release"}
-    for name, path in (paths | {"access": "/access", "channels": "/channels", "queue": "/"}).items():
+    for name, path in (
+        paths | {"access": "/access", "grants": "/grants", "channels": "/channels", "queue": "/"}
+    ).items():
         page.goto(gateway.url + path)
         expect_state(page, "pending" if name == "approve" else "ready")
         save(name)

@@ -41,7 +41,6 @@ def test_a_command_waits_a_phone_allows_it_and_it_runs_once(page, gateway):
     enter_code(page, gateway.json("pair")["code"].lower())
     expect_lasting(page, "pending", "sh -c 'echo ran >> once.txt; cat once.txt'")
     expect(page.locator(".directory")).to_contain_text(str(gateway.folder))
-    expect(button(page, "Always allow")).to_have_count(0)
     button(page, "Allow once").dblclick()
     assert run.finish()[:2] == (0, "ran\n")
     expect(page.get_by_role("status")).to_be_focused()
@@ -75,12 +74,25 @@ def test_a_denial_carries_its_note_and_enter_answers_nothing(phone, gateway):
     assert (status, stdout, "Note: use <b>staging</b>" in stderr) == (77, "", True)
 
 
-def test_always_allow_says_what_it_covers_where_it_is_offered(phone, gateway):
-    approval_id = show(phone, gateway)
-    expect(phone.locator(".always")).to_contain_text("stop asking")
+def test_always_allow_says_what_it_covers_and_its_grant_can_be_widened_and_revoked(phone, gateway):
+    run = gateway.spawn("run", "--", "echo", "first")
+    phone.goto(run.link)
+    expect_state(phone, "pending")
+    expect(phone.locator(".always")).to_contain_text("Let local run this exact command")
+    phone.get_by_label("What a grant covers").select_option(label="echo …")
+    phone.get_by_label("How long a grant lasts").select_option(label="for an hour")
     button(phone, "Always allow").click()
-    expect_state(phone, "resolved-here")
-    assert gateway.get(approval_id)["decision"] == "allow-always"
+    assert run.finish()[:2] == (0, "first\n")
+    again = gateway.cli("run", "--", "echo", "second")
+    (grant,) = gateway.json("grants")
+    assert (again.stdout, f"Allowed by grant {grant['id']}" in again.stderr) == ("second\n", True)
+    phone.get_by_role("link", name="Manage grants").click()
+    expect_state(phone, "ready")
+    expect(phone.locator(".rows")).to_contain_text(re.compile("echo …"))
+    expect_accessible(phone)
+    button(phone, "Revoke").click()
+    expect(phone.get_by_role("heading", name="No grants")).to_be_visible()
+    assert gateway.get(gateway.spawn("run", "--", "echo", "third").id)["status"] == "pending"
 
 
 def test_an_answer_given_elsewhere_appears_with_who_and_where(phone, gateway):

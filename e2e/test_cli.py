@@ -51,6 +51,17 @@ def test_review_from_the_command_line(gateway):
     assert gateway.cli("pending").stdout == "Nothing is waiting.\n"
 
 
+def test_grants_from_the_command_line(gateway):
+    first = gateway.ask(command="git status -s", sessionKey="s")
+    assert "git status" in gateway.cli("approve", first, "--prefix", "git", admin=True).stderr
+    gateway.json("approve", first, "--prefix", "git status", "--for", "session")
+    (grant,) = gateway.json("grants")
+    assert "git status … (any arguments)" in gateway.cli("grants").stdout
+    gateway.ask(command="git status", sessionKey="s")
+    assert f"grant {grant['id']}" in gateway.cli("history", "--limit", "1").stdout
+    assert gateway.cli("grants", "revoke", grant["id"]).stdout == "Revoked.\n"
+
+
 def test_an_answer_that_lost_exits_with_the_winner(gateway):
     gateway.answer(approval_id := gateway.ask(), "deny")
     done = gateway.cli("approve", approval_id, admin=True)

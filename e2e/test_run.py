@@ -192,6 +192,22 @@ def test_a_server_that_is_no_gateway_cannot_allow(gateway, payload):
     assert (done.returncode, done.stdout) == (69, "")
 
 
+@pytest.mark.parametrize(("typed", "status"), [("y", 0), ("", 77)])
+def test_local_asks_on_the_terminal_with_no_gateway_and_no_link(tmp_path, typed, status):
+    command = [SIGNOFF, "run", "--local", "--", "touch", tmp_path / "ran\u202e"]
+    with Terminal(command, {"PATH": os.environ["PATH"], "SIGNOFF_STATE_DIR": str(tmp_path)}) as terminal:
+        terminal.expect(r"ran\\u\{202E\}[\s\S]*\[y/N\]")
+        terminal.type(typed)
+        assert (terminal.process.wait(30), "http" in terminal.screen) == (status, False)
+    assert len(list(tmp_path.iterdir())) == (status == 0)
+
+
+def test_local_refuses_where_there_is_no_terminal():
+    command = [SIGNOFF, "run", "--local", "--", "echo", "ran"]
+    done = subprocess.run(command, input="y\n", capture_output=True, text=True, start_new_session=True)
+    assert (done.returncode, done.stdout, "needs a terminal" in done.stderr) == (77, "", True)
+
+
 def test_on_a_terminal_it_counts_down(gateway):
     with Terminal([SIGNOFF, "run", "--timeout", "10m", "--", "echo", "ran"], gateway.env()) as terminal:
         approval_id = terminal.expect(r"/approve/(\w+)\s")[1]

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from signoff.client.command import describe
+from signoff.client.command import describe_command
 
 
 @pytest.fixture(autouse=True)
@@ -35,13 +35,13 @@ def folder(tmp_path, monkeypatch):
     ids=lambda value: str(value)[:40],
 )
 def test_scripts_are_bound_and_data_is_not(folder, command, bound):
-    assert list(describe(shlex.split(command), None, {}).files or ()) == [str(folder / name) for name in bound]
+    assert list(describe_command(shlex.split(command), None, {}).files or ()) == [str(folder / name) for name in bound]
 
 
 def test_any_number_of_scripts_is_bound(folder):
     argv = ["python", *(f"{number:03}.py" for number in range(150))]
     for name in argv[1:]:
         (folder / name).touch()
-    before = describe(argv, None, {}).files
+    before = describe_command(argv, None, {}).files
     (folder / "149.py").write_text("changed")
-    assert (len(before), describe(argv, None, {}).files == before) == (21, False)
+    assert (len(before), describe_command(argv, None, {}).files == before) == (21, False)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import time
 from collections.abc import Callable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -41,6 +42,7 @@ class Outcome(Struct, frozen=True):
     resolver_id: str | None = None
     resolver_name: str | None = None
     resolver_surface: Surface | None = None
+    grant_id: str | None = None
 
 
 EXPIRED = Outcome("expired", "timeout")
@@ -69,6 +71,8 @@ class Record(Struct, frozen=True, gc=False):
     route_required: bool
     runtime_epoch: str
     binding_digest: str
+    context_digest: str | None
+    """The binding without the command or arguments, for a requester that can have grants."""
     created_at_ms: int
     expires_at_ms: int
 
@@ -85,6 +89,7 @@ class Record(Struct, frozen=True, gc=False):
     consumed_at_ms: int | None = None
     consumed_by: str | None = None
     replaced_by: str | None = None
+    grant_id: str | None = None
 
     @property
     def pending(self) -> bool:
@@ -94,6 +99,40 @@ class Record(Struct, frozen=True, gc=False):
     def position(self) -> Position:
         """Pending records are listed by deadline, and ended ones by when they ended."""
         return self.expires_at_ms if self.resolved_at_ms is None else self.resolved_at_ms, self.approval_id
+
+
+class GrantRecord(Struct, frozen=True):
+    """It can be seen by those who could review the request that it was made from."""
+
+    reviewers: tuple[str, ...] | None
+    grant_id: str
+    match_key: str
+    requester_id: str
+    requester_name: str
+    requester_device_id: str | None
+    reach: Literal["exact", "prefix", "tool"]
+    what: str
+    cwd: str | None
+    session_key: str | None
+    expires_at_ms: int | None
+    grantor_id: str
+    grantor_name: str
+    grantor_device_id: str | None
+    approval_id: str
+    created_at_ms: int
+
+    @property
+    def position(self) -> Position:
+        return self.created_at_ms, self.grant_id
+
+    def covers(self, record: Record) -> bool:
+        """For a request that has this grant's key. A session's grant also covers the sessions below it."""
+        in_session = self.session_key is None or self.session_key in record.audience
+        return in_session and (record.reviewers is None or self.grantor_device_id in record.reviewers)
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome("allowed", "user", "allow-once", resolver_name=self.grantor_name, grant_id=self.grant_id)
 
 
 def placeholder(kind: Kind, text: str) -> Presentation:

@@ -18,7 +18,21 @@ SIMPLE_SETTINGS = ("host", "port", "base_path", "public_url", "tailscale", "ui")
 _SEGMENTS = re.compile(r"(/(?!\.{1,2}(/|$))[\w.~-]+)*", re.ASCII)
 _AUTHORITY = re.compile(r"([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", re.ASCII)
 
-OWN_PATHS = {"", "access", "approve", "assets", "channels", "healthz", "history", "live", "metrics", "pair", "sessions"}
+OWN_PATHS = {
+    "",
+    "access",
+    "api",
+    "approve",
+    "assets",
+    "channels",
+    "grants",
+    "healthz",
+    "history",
+    "live",
+    "metrics",
+    "pair",
+    "sessions",
+}
 """The first segments that the gateway serves. No plugin gets them, and no base path may begin with one."""
 
 

@@ -4,9 +4,6 @@ import os
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
-
-Entry = Literal["admin-token", "agent-token", "secret-key", "address", "tailscale-route"]
 
 
 class StartError(Exception):
@@ -40,13 +37,13 @@ class StateFolder:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
 
-    def read(self, entry: Entry) -> str | None:
+    def read(self, entry: str) -> str | None:
         try:
             return (self.path / entry).read_text("utf-8-sig").strip() or None
         except FileNotFoundError:
             return None
 
-    def write(self, entry: Entry, value: str) -> None:
+    def write(self, entry: str, value: str) -> None:
         """Replace an entry whole, so that neither a reader nor a crash sees half of it."""
         draft = self.path / f".{entry}.new"
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
@@ -55,7 +52,7 @@ class StateFolder:
             os.fsync(file.fileno())
         draft.replace(self.path / entry)
 
-    def secret(self, entry: Entry) -> str:
+    def secret(self, entry: str) -> str:
         """The secret that an entry holds, made on first use."""
         if not (value := self.read(entry)):
             self.write(entry, value := new_token(entry.partition("-")[0]))

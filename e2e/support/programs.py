@@ -1,6 +1,6 @@
 """The outside programs that tests need. `python -m e2e.support.programs` installs those that are missing.
 
-Servers come from conda-forge, into `.tools`, so that none needs root or is installed as a service. The browser is the
+Most come from conda-forge, into `.tools`, so that none needs root or is installed as a service. The browser is the
 one on PATH, else Debian's, else Playwright's own.
 """
 
@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools"
-SERVERS = ("nginx", "caddy", "ntfy")
+PROGRAMS = ("nginx", "caddy", "ntfy", "curl", "jq")
 
 
 def find(*names):
@@ -34,15 +34,15 @@ def install_browser():
         subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
 
 
-async def install_servers():
+async def install_programs():
     import rattler
 
-    packages = await rattler.solve(["conda-forge"], SERVERS, virtual_packages=rattler.VirtualPackage.detect())
+    packages = await rattler.solve(["conda-forge"], PROGRAMS, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(packages, target_prefix=TOOLS, show_progress=False)
 
 
 if __name__ == "__main__":
     if not chromium():
         install_browser()
-    if not all(map(find, SERVERS)):
-        asyncio.run(install_servers())
+    if not all(map(find, PROGRAMS)):
+        asyncio.run(install_programs())

@@ -1,18 +1,21 @@
 """Giving an answer, and seeing the outcome."""
 
 from collections.abc import Awaitable, Callable
+from typing import cast
 
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol import limits, wording
-from signoff.protocol.approvals import Approval, Decision, Status
+from signoff.protocol.approvals import Approval, Decision, ExecPresentation, Status
+from signoff.protocol.grants import GrantTerms, Term
+from signoff.protocol.requests import Resolve
 from signoff_ui.context import Context
 from signoff_ui.frame import moment
 from signoff_ui.icons import Icon, icon
 from signoff_ui.text import marked
 
-OnAnswer = Callable[[Decision, str], Awaitable[None]]
+OnAnswer = Callable[[Resolve], Awaitable[None]]
 
 SYMBOLS: dict[Status, Icon] = {
     "allowed": "check",
@@ -33,7 +36,10 @@ def answer_form(
 
     def button(decision: Decision, style: str, *label: VdomChild) -> VdomDict | None:
         async def pressed(fields: dict[str, str]) -> None:
-            await on_answer(decision, fields.get("note", ""))
+            terms = _terms(fields) if decision == "allow-always" and approval.consumable else None
+            await on_answer(
+                Resolve(id=approval.id, kind=approval.kind, decision=decision, note=fields.get("note"), grant=terms)
+            )
 
         if decision not in approval.presentation.allowed_decisions:
             return None
@@ -48,11 +54,10 @@ def answer_form(
         return html.button(attributes | {"data-answers": True, "onClick": pressed}, *label)
 
     always = button("allow-always", "small", "Always allow")
-    covers = wording.always_covers(approval)
     return html.form(
         {"class": "answer", "key": f"answer {approval.id}"},
         html.p({"class": "problem", "role": "alert", "key": "problem"}, problem) if problem else None,
-        html.div({"class": "always", "key": "always"}, html.p(covers), always) if always else None,
+        html.div({"class": "always", "key": "always"}, _coverage(approval), always) if always else None,
         html.input(
             {
                 "key": "note",
@@ -73,12 +78,37 @@ def answer_form(
     )
 
 
+def _coverage(approval: Approval) -> VdomDict:
+    """What "Always allow" would cover. For a grant, the choices read as one sentence."""
+    shown = approval.presentation
+    if not approval.consumable:
+        return html.p(wording.always_covers(approval))
+    if isinstance(shown, ExecPresentation):
+        reaches = {"": "this exact command"} | {f"prefix {p}": f"{p} …" for p in reversed(shown.prefixes)}
+    else:
+        reaches = {"": "this exact call"} | ({"tool": "any call of this tool"} if shown.tool_name else {})
+    terms = {term: words for term, words in wording.TERMS.items() if term != "session" or approval.source.session_key}
+
+    def choice(name: str, label: str, options: dict[str, str]) -> VdomDict:
+        return html.select(
+            {"name": name, "aria-label": label}, [html.option({"value": v}, text) for v, text in options.items()]
+        )
+
+    reach = choice("reach", "What a grant covers", reaches) if len(reaches) > 1 else reaches[""]
+    return html.p(f"Let {approval.requester} run ", reach, " here ", choice("term", "How long a grant lasts", terms))
+
+
+def _terms(fields: dict[str, str]) -> GrantTerms:
+    reach, _, prefix = fields.get("reach", "").partition(" ")
+    return GrantTerms(prefix=prefix or None, whole_tool=reach == "tool", term=cast(Term, fields.get("term", "forever")))
+
+
 def outcome(approval: Approval, context: Context, *, here: bool) -> VdomDict:
     """Always drawn from the stored record, and never from the button that was pressed."""
     when = moment(approval.resolved_at_ms or 0)
     if here and approval.reason == "user":
         how = "You answered on this device"
-    elif approval.reason == "user":
+    elif approval.reason == "user" and approval.resolver and approval.resolver.kind != "system":
         how = f"Answered elsewhere. {wording.outcome(approval)}"
     else:
         how = wording.outcome(approval)
@@ -96,6 +126,7 @@ def outcome(approval: Approval, context: Context, *, here: bool) -> VdomDict:
         html.h1(wording.headline(approval)),
         html.p(marked(how), " (", when, ")."),
         html.p(effect) if effect else None,
+        html.a({"href": context.path("/grants")}, "Manage grants") if approval.grant_id else None,
         html.blockquote(marked(approval.note)) if approval.note else None,
         html.a({"class": "button primary", "href": successor}, "Open the new request") if successor else None,
     )

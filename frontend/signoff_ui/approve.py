@@ -6,7 +6,7 @@ from contextlib import suppress
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import Component, VdomDict
 
-from signoff.protocol.approvals import Approval, Decision, One, Resolved
+from signoff.protocol.approvals import Approval, One, Resolved
 from signoff.protocol.channels import Deliveries
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import ById, Resolve, Watch
@@ -49,11 +49,10 @@ def approve_page(
             with suppress(GatewayError):
                 set_sent(await link.call("approval.deliveries", ById(id=first.id), Deliveries))
 
-    async def answer(decision: Decision, note: str) -> None:
+    async def answer(params: Resolve) -> None:
         set_sending(True)
         set_problem("")
         try:
-            params = Resolve(id=approval.id, kind=approval.kind, decision=decision, note=note)
             learn((await link.call("approval.resolve", params, Resolved)).approval)
         except GatewayError as error:
             set_problem(f"Your answer was not recorded: {error}.")

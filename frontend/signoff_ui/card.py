@@ -49,6 +49,7 @@ def _command(shown: ExecPresentation) -> list[VdomChild]:
     forms = [Field(label="Command", text=shown.command_text), *shown.variants]
     readings = [shell.read(form.text) for form in forms]
     blocks = [code_block(form.label, form.text, reading.spans) for form, reading in zip(forms, readings, strict=True)]
+    blocks += [code_block("Options", shown.options)] if shown.options else []
     flags = [
         html.li(icon("warning"), danger) for danger in dict.fromkeys(d for reading in readings for d in reading.dangers)
     ]
@@ -74,7 +75,7 @@ def _notice(notice: wording.Notice) -> VdomDict:
 
 
 def _facts(approval: Approval) -> VdomDict:
-    claims = wording.claims(approval)
+    claims = wording.claims(approval.presentation, approval.source.session_key)
     return html.div(
         {"class": "facts"},
         html.dl(

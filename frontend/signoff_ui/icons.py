@@ -23,6 +23,7 @@ Icon = Literal[
     "download",
     "keyboard",
     "bell",
+    "repeat",
     "send",
 ]
 
@@ -44,6 +45,7 @@ _PATHS: dict[Icon, str] = {
     "keyboard": "M3 6.5h18v11H3zM7 10.5v.1m3.3-.1v.1m3.4-.1v.1m3.3-.1v.1M8 14.2h8",
     "bell": "M6 16.5V11a6 6 0 0 1 12 0v5.5l1.5 1.5h-15zM10.3 20.8h3.4",
     "send": "M20.5 3.5l-17 7 7 3 3 7zm0 0l-10 10",
+    "repeat": "M4 12V9.5a3 3 0 0 1 3-3h12.5M16.5 3.5l3 3-3 3M20 12v2.5a3 3 0 0 1-3 3H4.5M7.5 20.5l-3-3 3-3",
     "next": "M9.5 6l6 6-6 6",
     "offline": "M2.5 9.5a14 14 0 0 1 19 0M6 13.3a9 9 0 0 1 12 0M12 18.5v.1M4 3.5l16 17",
 }

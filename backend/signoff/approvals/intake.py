@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from signoff import sanitize
 from signoff.approvals import arguments
+from signoff.approvals.prefixes import prefixes
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import (
     DECISIONS,
@@ -42,17 +43,23 @@ def requested_id(ask: Ask) -> str | None:
 
 def binding(ask: Ask) -> bytes:
     """Exactly what will run, in one canonical form. Only its keyed hash is kept."""
-    bound: tuple[Any, ...]
     if isinstance(ask, ExecAsk):
-        what = (ask.command, ask.command_argv, ask.system_run_plan)
-        bound = (*what, ask.env or {}, ask.node_id, ask.resolved_path, ask.files or {}, ask.reads_stdin)
+        return context(ask) + _canonical((ask.command, ask.command_argv, ask.system_run_plan, ask.scope))
+    return context(ask) + _canonical((ask.title, ask.description, ask.detail, ask.scope))
+
+
+def context(ask: Ask) -> bytes:
+    """The part of the binding that even a widened grant keeps: all but the arguments."""
+    around: tuple[Any, ...]
+    if isinstance(ask, ExecAsk):
+        around = (ask.env or {}, ask.node_id, ask.resolved_path, ask.files or {}, ask.reads_stdin, ask.options or {})
     else:
-        bound = (ask.title, ask.description, ask.detail, ask.plugin_id, ask.tool_name, ask.mcp_tool)
-    return _canonical((kind_of(ask), ask.cwd, ask.host, ask.scope, bound))
+        around = (ask.plugin_id, ask.tool_name, ask.mcp_tool)
+    return _canonical((kind_of(ask), ask.cwd, ask.host, around))
 
 
-def present(ask: Ask) -> Presentation:
-    return _present_exec(ask) if isinstance(ask, ExecAsk) else _present_plugin(ask)
+def present(ask: Ask, *, grantable: bool = False) -> Presentation:
+    return _present_exec(ask, grantable) if isinstance(ask, ExecAsk) else _present_plugin(ask)
 
 
 def source_session(ask: Ask) -> str | None:
@@ -71,7 +78,7 @@ def session_key(raw: str, agent_id: str | None) -> str:
     return sanitize.reveal(key).lower()
 
 
-def _present_exec(ask: ExecAsk) -> ExecPresentation:
+def _present_exec(ask: ExecAsk, grantable: bool) -> ExecPresentation:
     plan = ask.system_run_plan
     forms: dict[str, str] = {}
     for field, label, text in (
@@ -98,10 +105,15 @@ def _present_exec(ask: ExecAsk) -> ExecPresentation:
         *([plan.mutable_file_operand.path] if plan and plan.mutable_file_operand else []),
     ]
     once_only = ask.unavailable_decisions or (ask.ask or "").strip().lower() == "always"
+    once_only = once_only or ask.reads_stdin  # A grant could not tell one input from another.
+    widens = grantable and not (once_only or variants or plan)
+    # A prefix is offered only as far as the reviewer sees it unchanged.
+    offered = prefixes(next(iter(forms)), ask.resolved_path) if widens else ()
+    options = ", ".join(f"{name}: {value}" for name, value in sorted((ask.options or {}).items()))
     return ExecPresentation(
         command_text=command.text,
         variants=tuple(variants),
-        command_preview=_optional(plan.command_preview if plan else None),
+        command_preview=_optional(ask.summary or (plan.command_preview if plan else None)),
         warning_text=_optional(ask.warning_text, sanitize.text),
         cwd=_optional(ask.cwd or (plan.cwd if plan else None)),
         host=_optional(ask.host),
@@ -111,6 +123,8 @@ def _present_exec(ask: ExecAsk) -> ExecPresentation:
         resolved_path=_optional(ask.resolved_path),
         bound_files=tuple(map(sanitize.line, files)),
         reads_stdin=ask.reads_stdin,
+        options=_optional(options),
+        prefixes=tuple(prefix for prefix in offered if f"{command.text} ".startswith(f"{prefix} ")),
         scope=_scope(ask.scope),
         allowed_decisions=("allow-once", "deny") if once_only else DECISIONS,
     )

@@ -46,7 +46,7 @@ class Metrics:
         if not isinstance(wakeup, Change) or not wakeup.is_transition:
             return
         record = wakeup.record
-        if record.pending or record.reason == "no-route":
+        if wakeup.what != "ended":
             self._requests.labels(record.kind).inc()
             self._audiences.observe(len(record.audience))
         if record.pending:
@@ -56,7 +56,7 @@ class Metrics:
         self._waits.labels(record.kind).observe((record.updated_at_ms - record.created_at_ms) / 1000)
         if record.reason == "no-route":
             self._no_route.inc()
-        elif record.runtime_epoch == self._epoch:
-            self._pending.labels(record.kind).dec()
-        else:
+        if record.runtime_epoch != self._epoch:
             self._orphans.inc()
+        elif wakeup.what == "ended":
+            self._pending.labels(record.kind).dec()

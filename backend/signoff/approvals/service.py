@@ -5,21 +5,23 @@ import secrets
 import uuid
 from collections.abc import Callable, Container
 from contextlib import nullcontext
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
 from signoff import audience
-from signoff.approvals import access, intake, rules
+from signoff.approvals import access, grants, intake, rules
 from signoff.approvals.metrics import Metrics
 from signoff.approvals.waiters import Attachments, Waiters
 from signoff.identity.keys import Keys
 from signoff.identity.principal import Principal
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import Kind, Presentation
+from signoff.protocol.approvals import Kind
+from signoff.protocol.grants import GrantTerms
 from signoff.protocol.listings import Linked, LinkSession
 from signoff.protocol.requests import Ask
-from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, Outcome, Record, resolution_ref
+from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, GrantRecord, Outcome, Position, Record, resolution_ref
 from signoff.store.approvals import ApprovalStore
 from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
@@ -64,27 +66,26 @@ class ApprovalService:
 
         `ours` is a `signoff-v1` requester: it consumes its allows, and its request ends if it goes away.
         """
-        bound = intake.binding(ask)
-        large = len(bound) > _SANITIZE_INLINE_BYTES
-        presentation = await asyncio.to_thread(intake.present, ask) if large else intake.present(ask)
-        if self._stopping:
-            raise errors.stopping()
-        draft = self._draft(who, ask, presentation, self._keys.digest("binding", bound), ours)
+        draft = await self._draft(who, ask, ours=ours, route_required=ask.require_delivery_route is not False)
         attached = self._attachments.attach(who.credential, draft.approval_id) if ours else nullcontext()
         with attached, self._waiters.watch(draft.approval_id) as ended:
-            record = await self._create(who, draft, retry=ours and ask.idempotency_key is not None)
-            if ask.replaces and record.pending:
-                await self._store.replace(ask.replaces, record)
+            record = await self._create(who, ask, draft)
             if not record.pending:
                 return record
             accepted(record)
             return await ended
 
+    async def create(self, who: Principal, ask: Ask) -> Record:
+        """As `ask`, for a requester that polls. Nothing it does to its connections ends the request."""
+        return await self._create(
+            who, ask, await self._draft(who, ask, ours=True, route_required=bool(ask.require_delivery_route))
+        )
+
     async def get(self, who: Principal, approval_id: str, kind: Kind | None = None) -> Record:
         return await self._settle(_authorize(who, await self._store.get(approval_id), access.may_read, kind))
 
-    async def wait(self, who: Principal, approval_id: str, kind: Kind, *, ours: bool) -> Record:
-        attached = self._attachments.attach(who.credential, approval_id) if ours else nullcontext()
+    async def wait(self, who: Principal, approval_id: str, kind: Kind | None, *, attach: bool) -> Record:
+        attached = self._attachments.attach(who.credential, approval_id) if attach else nullcontext()
         with attached, self._waiters.watch(approval_id) as ended:
             record = await self.get(who, approval_id, kind)
             return await ended if record.pending else record
@@ -101,11 +102,18 @@ class ApprovalService:
         note: str | None,
         offered: Callable[[Record], Container[str]],
         per_kind: Kind | None = None,
+        terms: GrantTerms | None = None,
     ) -> Resolution:
         """Answer by id or reference. `offered` gives the decisions that the caller could have been shown."""
         rule = access.may_answer_per_kind if per_kind else access.may_answer
         record = _authorize(who, await self._locate(key, or_ref=not per_kind), rule, per_kind)
-        resolution = await self._end(record, rules.answer(who, decision, note, offered(record)))
+        outcome, grant = rules.answer(who, decision, note, offered(record)), None
+        if outcome.decision == "allow-always" and record.consumable:
+            grant = grants.new_grant(self._keys, who, record, terms or GrantTerms(), self._clock())
+            outcome = replace(outcome, grant_id=grant.grant_id)
+        elif terms and outcome.reason == "user":
+            raise errors.invalid("grant is for allow-always, on the request of a client that consumes its allows")
+        resolution = await self._end(record, outcome, grant)
         self._metrics.count_answer(rules.race(resolution.applied, resolution.record, decision))
         if not access.may_read(who, record):
             return resolution._replace(record=rules.withheld(resolution.record))
@@ -128,6 +136,19 @@ class ApprovalService:
         if not applied and (reason := rules.why_unusable(record, digest, by, self.epoch)):
             raise errors.unusable(reason)
         return record
+
+    async def grants(self, who: Principal, before: Position | None, limit: int) -> list[GrantRecord]:
+        """Newest first."""
+        found: list[GrantRecord] = []
+        while len(found) < limit and (chunk := await self._store.grants(before)):
+            found += (grant for grant in chunk if access.may_review(who, grant))
+            before = chunk[-1].position
+        return found[:limit]
+
+    async def revoke_grant(self, who: Principal, grant_id: str) -> None:
+        if (grant := await self._store.grant(grant_id)) is None or not access.may_review(who, grant):
+            raise errors.invalid("id is not that of a grant; see `signoff grants`")
+        await self._store.revoke_grant(grant_id)
 
     async def link_session(self, who: Principal, link: LinkSession) -> Linked:
         named = (link.controller_session_key, link.requester_session_key, link.parent_session_key, link.spawned_by)
@@ -167,7 +188,11 @@ class ApprovalService:
             if (record := await self._store.get(approval_id)) and not record.pending:
                 self._waiters.release(record)
 
-    def _draft(self, who: Principal, ask: Ask, presentation: Presentation, digest: str, ours: bool) -> Record:
+    async def _draft(self, who: Principal, ask: Ask, *, ours: bool, route_required: bool) -> Record:
+        bound, present = intake.binding(ask), partial(intake.present, ask, grantable=ours)
+        presentation = await asyncio.to_thread(present) if len(bound) > _SANITIZE_INLINE_BYTES else present()
+        if self._stopping:
+            raise errors.stopping()
         kind, now = intake.kind_of(ask), self._clock()
         approval_id = intake.requested_id(ask) or self._new_id(who, kind, ask.idempotency_key)
         session = intake.source_session(ask)
@@ -187,14 +212,15 @@ class ApprovalService:
             requester_device_id=who.device_id,
             requester_connection=who.connection,
             consumable=ours,
-            route_required=ask.require_delivery_route,
+            route_required=route_required,
             runtime_epoch=self.epoch,
-            binding_digest=digest,
+            binding_digest=self._keys.digest("binding", bound),
+            context_digest=self._keys.digest("context", intake.context(ask)) if ours else None,
             created_at_ms=now,
             expires_at_ms=now + (ask.timeout_ms or usual_wait),
             updated_at_ms=now,
         )
-        if ask.require_delivery_route and not self._has_route(record):
+        if route_required and not self._has_route(record):
             return replace(record, resolved_at_ms=now, **asdict(NO_ROUTE))
         return record
 
@@ -206,12 +232,14 @@ class ApprovalService:
             bits = secrets.token_hex(16)
         return bits[:16] if kind == "exec" else f"plugin:{uuid.UUID(bits[:32], version=4)}"
 
-    async def _create(self, who: Principal, draft: Record, *, retry: bool) -> Record:
+    async def _create(self, who: Principal, ask: Ask, draft: Record) -> Record:
         with self._waiters.room_for(draft):
-            created, record = await self._store.insert(draft)
+            created, record = await self._store.insert(draft, grants.match_keys(self._keys, draft))
         if created and record:
+            if ask.replaces:
+                await self._store.replace(ask.replaces, record)
             return record
-        if not (retry and record and access.owns(who, record)):
+        if not (draft.consumable and ask.idempotency_key and record and access.owns(who, record)):
             raise errors.invalid("id is taken by another approval")
         if (record.binding_digest, record.reviewers) != (draft.binding_digest, draft.reviewers):
             raise errors.invalid("idempotencyKey was already used for a different request")
@@ -228,8 +256,8 @@ class ApprovalService:
             return (await self._end(record, None)).record
         return record
 
-    async def _end(self, record: Record, outcome: Outcome | None) -> Resolution:
-        applied, _, current = await self._store.end(record.approval_id, outcome)
+    async def _end(self, record: Record, outcome: Outcome | None, grant: GrantRecord | None = None) -> Resolution:
+        applied, _, current = await self._store.end(record.approval_id, outcome, grant)
         if current is None:
             raise errors.not_found()
         return Resolution(applied, current)

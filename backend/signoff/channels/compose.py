@@ -88,7 +88,10 @@ def _body(approval: Approval, *, show_text: bool) -> tuple[str, bool]:
     if show_text:
         rows += [
             *wording.subject(shown, with_detail=False),
-            *((f"{label} (as stated)", text) for label, text in wording.claims(approval)),
+            *(
+                (f"{label} (as stated)", text)
+                for label, text in wording.claims(approval.presentation, approval.source.session_key)
+            ),
         ]
     # Lines are numbered, so that one of the request's cannot pass for a row of the message.
     text = "\n".join(

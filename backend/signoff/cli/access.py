@@ -26,7 +26,7 @@ from signoff.protocol.identity import (
 
 def pair(args: Namespace) -> None:
     role = "an admin" if args.admin else "a reviewer"
-    target = _granting("pairing", f"Make a code that pairs a browser as {role}?")
+    target = granting("pairing", f"Make a code that pairs a browser as {role}?")
     code = call(target, "device.pair.code", NewCode(admin=args.admin), PairingCode)
     if args.json:
         print_json(code)
@@ -86,7 +86,7 @@ def revoke_device(args: Namespace) -> None:
 
 
 def create_token(args: Namespace) -> None:
-    target = _granting("creating a token", f"Create a token that can {wording.TOKEN_POWERS[args.role]}?")
+    target = granting("creating a token", f"Create a token that can {wording.TOKEN_POWERS[args.role]}?")
     reviewers = args.reviewer and [_device(target, wanted).device_id for wanted in args.reviewer]
     params = NewToken(name=args.name, role=args.role, reviewers=reviewers)
     token = call(target, "token.create", params, Token)
@@ -114,7 +114,7 @@ def revoke_token(args: Namespace) -> None:
     _report(args, revoked, "Revoked. Its pending requests are cancelled.")
 
 
-def _granting(action: str, question: str) -> Target:
+def granting(action: str, question: str) -> Target:
     target = Target.find("admin-token")
     if target.stored:
         terminal.require_terminal(action)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from signoff import __version__
 from signoff.client.text import printable
+from signoff.hooks.hosts import HOSTS
 from signoff.protocol import limits
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
@@ -53,6 +54,7 @@ def build_parser() -> ArgumentParser:
     _reviewing(add)
     _access(add)
     _channels(add)
+    _hooks(add)
     return parser
 
 
@@ -108,6 +110,7 @@ def _asking(add: AddCommand) -> None:
         metavar="NAME[=VALUE]",
         help="a variable that matters: its name is shown and its value is bound",
     )
+    run.add_argument("--local", action="store_true", help="ask on this terminal, with no gateway")
     run.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
 
     ask = add(
@@ -124,7 +127,19 @@ def _asking(add: AddCommand) -> None:
     )
     ask.add_argument("--severity", type=str.lower, choices=["info", "warning", "critical"], default="info")
 
-    for parser in (run, ask):
+    proxy = add(
+        "mcp",
+        "mcp_proxy:mcp",
+        "hold an MCP server's tool calls for approval",
+        "mcp --skip 'read_*' -- npx some-server",
+        json=False,
+    )
+    proxy.usage = "signoff mcp [options] -- SERVER [ARGUMENT ...]"
+    proxy.add_argument("--tool", action="append", metavar="GLOB", help="hold only these tools (default: all)")
+    proxy.add_argument("--skip", action="append", default=[], metavar="GLOB", help="let these tools through")
+    proxy.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
+
+    for parser in (run, ask, proxy):
         wait = limits.DEFAULT_WAIT_MS / 1000
         parser.add_argument("--timeout", type=duration, default=wait, help="how long to wait (default 30m)")
         parser.add_argument(
@@ -148,12 +163,22 @@ def _asking(add: AddCommand) -> None:
 def _reviewing(add: AddCommand) -> None:
     pending = add("pending", "reviewing:pending", "list what is waiting", "pending")
     show = add("show", "reviewing:show", "show one request whole", "show 3f9c2a7be01d4c55")
-    approve = add("approve", "reviewing:approve", "allow a request, once", "approve 3f9c2a7be01d4c55")
+    approve = add("approve", "reviewing:approve", "allow a request", "approve 3f9c2a7be01d4c55")
     deny = add("deny", "reviewing:deny", "deny a request", 'deny 3f9c2a7be01d4c55 --note "use staging"')
     for parser in (show, approve, deny):
         parser.add_argument("id", type=printable, metavar="ID", help="the request's id or link")
     for parser in (approve, deny):
         parser.add_argument("--note", type=printable, default="", metavar="TEXT", help="words for the requester")
+    approve.add_argument("--always", action="store_true", help="also grant it, so that it need not be asked again")
+    approve.add_argument("--for", dest="term", choices=["hour", "session"], help="grant it only this long")
+    wider = approve.add_mutually_exclusive_group()
+    wider.add_argument("--prefix", type=printable, metavar="WORDS", help="grant every command that begins so")
+    wider.add_argument("--whole-tool", action="store_true", help="grant every call of the tool")
+    grants = add("grants", "grants:list_grants", "list and revoke what runs without asking", "grants")
+    revoke = _commands_of(grants, required=False)(
+        "revoke", "grants:revoke_grant", "end a grant", "grants revoke 5c1e9a40b7d2"
+    )
+    revoke.add_argument("id", type=printable, metavar="ID", help="the grant's id")
     history = add("history", "reviewing:history", "list what has ended, newest first", "history --limit 100")
     amount = history.add_mutually_exclusive_group()
     amount.add_argument("--limit", type=positive, default=50, metavar="N", help="how many (default 50)")
@@ -209,3 +234,25 @@ def _channels(add: AddCommand) -> None:
         "test", "channels:try_channels", "send a real message, and explain a failure", "channels test ntfy"
     )
     test.add_argument("name", type=printable, nargs="?", metavar="NAME", help="one channel (default: all)")
+
+
+def _hooks(add: AddCommand) -> None:
+    install = add(
+        "install",
+        "install:install",
+        "gate a coding agent, through its hooks",
+        "install claude-code --dry-run",
+        json=False,
+    )
+    hook = add("hook", "hook:hook", "answer one event of a coding agent", "hook claude-code < event.json", json=False)
+    for parser in (install, hook):
+        parser.add_argument("host", type=str.lower, choices=list(HOSTS), help="the agent")
+    install.add_argument("--every-call", action="store_true", help="ask even where the agent would not have")
+    install.add_argument("--matcher", type=printable, metavar="REGEX", help="gate only the tools whose names match")
+    install.add_argument("--timeout", type=duration, default=600, help="how long each call waits (default 10m)")
+    install.add_argument("--project", action="store_true", help="change this directory's settings, not the user's")
+    install.add_argument("--dry-run", action="store_true", help="show the change, and make none")
+    install.add_argument("--uninstall", action="store_true", help="remove the hook and revoke its token")
+    # The hook reads these itself, so that a bad value is a deny and not a usage error.
+    hook.add_argument("--timeout", nargs="?", const="?", help="how long to wait (default: less than the agent would)")
+    hook.add_argument("--state-dir", nargs="?", const="?", metavar="DIR", help="where `install` put its token")

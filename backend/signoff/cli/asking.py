@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import os
-import secrets
 import signal
 import socket
 import sys
@@ -17,6 +16,7 @@ from msgspec.structs import replace
 
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, EXIT_USAGE, CommandError, die_by, say, styled
 from signoff.client import asking, command
+from signoff.client.sessions import placed
 from signoff.client.target import Target
 from signoff.client.text import printable
 from signoff.protocol import wording
@@ -33,22 +33,24 @@ EXIT_NO_SUCH_COMMAND = 127
 
 
 def run(args: Namespace) -> NoReturn:
-    argv: list[str] = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not argv:
-        raise CommandError("give the command to run, as in: signoff run -- echo hello", EXIT_USAGE)
-    env = dict(args.env)
+    argv, env = command_of(args), dict(args.env)
     if (program := command.find_program(argv, env)) is None:
         if "/" in argv[0] and Path(argv[0]).exists():
             raise CommandError(f"{argv[0]!r} is not an executable file", EXIT_CANNOT_RUN)
         raise CommandError(f"command not found: {argv[0]!r}", EXIT_NO_SUCH_COMMAND)
 
     def describe() -> Ask:
-        # Looked up afresh, so that a program that has since appeared earlier on the PATH changes the binding.
-        return replace(command.describe(argv, command.find_program(argv, env), env), warning_text=args.warning)
+        return replace(
+            command.describe_command(argv, None, env), warning_text=args.warning, reads_stdin=command.has_input()
+        )
 
-    if session := _obtain(args, describe).source.session_key:
+    if args.local:
+        from signoff.cli.local import ask_here
+
+        ask_here(describe, args.timeout)
+    elif session := _obtain(args, describe):
         env |= {"SIGNOFF_SESSION": session}
-    _become(program, argv, {k: v for k, v in (os.environ | env).items() if k not in _CREDENTIALS})
+    _become(program, argv, child_environment(env))
 
 
 def ask(args: Namespace) -> None:
@@ -59,47 +61,42 @@ def ask(args: Namespace) -> None:
         severity=args.severity,
         cwd=printable(str(Path.cwd())),
         host=printable(socket.gethostname()),
-        allowed_decisions=["allow-once", "deny"],
     )
     _obtain(args, lambda: question)
 
 
-def _obtain(args: Namespace, describe: Callable[[], Ask]) -> Approval:
-    """Return only with an allow that has been redeemed."""
-    session, link = _session(args)
+def command_of(args: Namespace) -> list[str]:
+    argv: list[str] = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not argv:
+        raise CommandError("give the command after --, as in: signoff run -- echo hello", EXIT_USAGE)
+    return argv
 
-    def addressed() -> Ask:
-        return replace(
-            describe(),
-            agent_id=args.agent,
-            session_key=session,
-            approval_reviewer_device_ids=args.reviewer,
-            require_delivery_route=args.require_route,
-        )
 
+def child_environment(added: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in (os.environ | added).items() if name not in _CREDENTIALS}
+
+
+def addressing(args: Namespace) -> tuple[Callable[[Ask], Ask], LinkSession | None]:
+    """What the flags add to a request, and the link that its session needs."""
+    session, link = placed(args.session, args.parent, args.agent)
+    fields = {"agent_id": args.agent, "session_key": session, "approval_reviewer_device_ids": args.reviewer}
+    return lambda request: replace(request, require_delivery_route=args.require_route, **fields), link
+
+
+def _obtain(args: Namespace, describe: Callable[[], Ask]) -> str | None:
+    """Return only with an allow that has been redeemed. Returns the request's session."""
+    address, link = addressing(args)
     try:
-        verdict = asyncio.run(_wait(Target.find("agent-token"), addressed, args.timeout, link))
+        verdict = asyncio.run(_wait(Target.find("agent-token"), lambda: address(describe()), args.timeout, link))
     except GatewayError as error:
         raise CommandError(f"Not approved. The gateway refused the request: {error}", EXIT_NOT_ALLOWED) from None
     if isinstance(verdict, signal.Signals):
         say("Not approved. You stopped waiting, so the request is cancelled.")
         die_by(verdict)
-    note = f" Note: {verdict.approval.note}" if verdict.approval.note else ""
-    if not verdict:
-        refusal = styled("Not approved.", "bad", sys.stderr)
-        raise CommandError(f"{refusal} {verdict.explanation}.{note}", EXIT_NOT_ALLOWED)
-    say(f"{styled(verdict.explanation, 'good', sys.stderr)}.{note}")
-    return verdict.approval
-
-
-def _session(args: Namespace) -> tuple[str | None, LinkSession | None]:
-    """A nested call stays in its caller's session, or starts its own below it."""
-    inherited = os.environ.get("SIGNOFF_SESSION") or None
-    if not (args.session or args.parent):
-        return inherited, None
-    session = args.session or f"run-{secrets.token_hex(4)}"
-    parent = args.parent or inherited
-    return session, LinkSession(key=session, agent_id=args.agent, parent_session_key=parent) if parent else None
+    if not verdict or not verdict.approval:
+        raise CommandError(styled(str(verdict), "bad", sys.stderr), EXIT_NOT_ALLOWED)
+    say(styled(str(verdict), "good", sys.stderr))
+    return verdict.approval.source.session_key
 
 
 async def _wait(
@@ -124,30 +121,28 @@ async def _wait(
     return received[0] if received else waiting.result()
 
 
-class _Countdown:
+class _Countdown(asking.Observer):
     """The link, once for each request, and on a terminal a line that counts down beneath it."""
 
     def __init__(self, target: Target, timeout: float) -> None:
         self._target = target
         self._deadline = time.monotonic() + timeout
-        self._announced: str | None = None
+        self._announced = False
         self._connected = True
         self._animated = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
-    def waiting(self, approval: Approval) -> None:
-        self._connected = True
-        if approval.id != self._announced:
-            self.erase()
-            again = "The gateway restarted, so this is a new request. " if self._announced else ""
-            say(f"{again}Waiting up to {self._left()} for approval:")
-            print(f"  {styled(self._target.link(approval), 'bold', sys.stderr)}", file=sys.stderr, flush=True)
-            self._announced = approval.id
-            self.draw()
+    def pending(self, approval: Approval) -> None:
+        self.erase()
+        again = "The gateway restarted, so this is a new request. " if self._announced else ""
+        say(f"{again}Waiting up to {self._left()} for approval:")
+        print(f"  {styled(self._target.link(approval), 'bold', sys.stderr)}", file=sys.stderr, flush=True)
+        self._announced = True
+        self.draw()
 
-    def reconnecting(self) -> None:
-        if self._connected and self._announced and not self._animated:
+    def connected(self, connected: bool) -> None:
+        if self._connected and not connected and self._announced and not self._animated:
             say("The gateway is not answering; reconnecting.")
-        self._connected = False
+        self._connected = connected
 
     def draw(self) -> None:
         if self._animated and self._announced:

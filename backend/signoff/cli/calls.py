@@ -1,8 +1,8 @@
 """Calling the gateway from a command that does a thing and exits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
 
 from signoff.cli.terminal import CommandError
 from signoff.client.connection import Connection, open_connection
@@ -22,8 +22,12 @@ def session(target: Target, work: Callable[[Connection], Awaitable[T]]) -> T:
         async with open_connection(target) as connection:
             return await work(connection)
 
+    return perform(target, once())
+
+
+def perform(target: Target, work: Coroutine[Any, Any, T]) -> T:
     try:
-        return asyncio.run(once())
+        return asyncio.run(work)
     except GatewayError as error:
         if error.reason == "AUTH_TOKEN_MISMATCH" and target.stored:
             raise CommandError(

@@ -17,6 +17,7 @@ from websockets.sync.client import connect
 from websockets.typing import Origin
 
 from signoff.cli.calls import call
+from signoff.cli.doctor_hooks import installed_hooks
 from signoff.cli.terminal import CommandError, Style, print_json, styled
 from signoff.client.target import Target, UnreachableError, is_loopback
 from signoff.protocol.errors import GatewayError
@@ -39,12 +40,12 @@ class Finding(Struct, omit_defaults=True):
 
 def doctor(args: Namespace) -> None:
     findings = []
-    for finding in (*_state(StateFolder.locate()), *_gateway()):
+    for finding in (*_state(StateFolder.locate()), *_gateway(), *_hooks()):
         findings.append(finding)
         if not args.json:
-            print(f"{styled(finding.result.ljust(4), _STYLES[finding.result])}  {finding.check:<15} {finding.detail}")
+            print(f"{styled(finding.result.ljust(4), _STYLES[finding.result])}  {finding.check:<16} {finding.detail}")
             if finding.fix:
-                print(f"{'':<22}{styled('Fix:', 'bold')} {finding.fix}")
+                print(f"{'':<23}{styled('Fix:', 'bold')} {finding.fix}")
     if args.json:
         print_json(findings)
     if failed := [finding.check for finding in findings if finding.result == "fail"]:
@@ -106,6 +107,12 @@ def _gateway() -> Iterator[Finding]:
         yield Finding("pairing", "ok", "a device is paired")
     else:
         yield Finding("pairing", "fail" if status.ui else "note", "no device is paired", "run `signoff pair`")
+
+
+def _hooks() -> Iterator[Finding]:
+    for host, file, fault in installed_hooks():
+        fix = f"run `signoff install {host}` again" if fault else None
+        yield Finding(f"{host} hook", "fail" if fault else "ok", f"{file}: {fault}" if fault else str(file), fix)
 
 
 def _reach(url: str, status: GatewayStatus) -> Finding:

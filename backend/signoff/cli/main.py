@@ -11,7 +11,11 @@ from signoff.protocol.errors import GatewayError
 
 
 def main() -> None:
-    args = build_parser().parse_args()
+    parser = build_parser()
+    args, unknown = parser.parse_known_args()
+    args.unknown = unknown
+    if args.unknown and args.handler != "hook:hook":  # A hook must turn even this into a deny.
+        parser.error(f"unrecognized arguments: {' '.join(args.unknown)}")
     module, _, function = args.handler.partition(":")
     try:
         getattr(import_module(f"signoff.cli.{module}"), function)(args)

@@ -6,15 +6,17 @@ from functools import partial
 from urllib.parse import unquote
 
 from signoff.cli import terminal
-from signoff.cli.calls import call, session
+from signoff.cli.calls import call, perform, session
 from signoff.cli.card import print_card, time_left
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table
+from signoff.client import reviewing
 from signoff.client.connection import Connection
 from signoff.client.target import Target
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, Decision, One, Resolved
+from signoff.protocol.approvals import Approval, Decision, One
 from signoff.protocol.export import Format, export
-from signoff.protocol.listings import Filter, Listing, pages
+from signoff.protocol.grants import GrantTerms
+from signoff.protocol.listings import Filter, Listing
 from signoff.protocol.requests import ById, Resolve
 
 _PREVIEW_WIDTH = 72
@@ -56,41 +58,51 @@ def show(args: Namespace) -> None:
 
 def approve(args: Namespace) -> None:
     target = Target.find("admin-token")
+    terms = GrantTerms(prefix=args.prefix, whole_tool=args.whole_tool, term=args.term or "forever")
+    always = args.always or terms != GrantTerms()
     if target.stored:
         terminal.require_terminal("approving")
+    if target.stored or always:
         approval = call(target, "approval.get", ById(id=_id(args)), One).approval
-        if approval.status == "pending":
+        if always and "allow-always" not in approval.presentation.allowed_decisions:
+            raise CommandError("this request can only be allowed once; nothing was changed")
+        if target.stored and approval.status == "pending":
             print_card(approval, target.link(approval), sys.stderr)
-            terminal.confirm("Allow this once?")
-    _answer(target, args, "allow-once")
+            terminal.confirm(_grant_question(approval, terms) if always else "Allow this once?")
+    _answer(target, args, "allow-always" if always else "allow-once", terms if terms != GrantTerms() else None)
 
 
 def deny(args: Namespace) -> None:
-    _answer(Target.find("admin-token"), args, "deny")
+    _answer(Target.find("admin-token"), args, "deny", None)
 
 
-def _answer(target: Target, args: Namespace, decision: Decision) -> None:
-    params = Resolve(id=_id(args), decision=decision, note=args.note or None)
-    result = call(target, "approval.resolve", params, Resolved)
-    outcome = wording.outcome(result.approval)
+def _grant_question(approval: Approval, terms: GrantTerms) -> str:
+    if terms == GrantTerms():
+        return f"{wording.always_covers(approval)} Always allow?"
+    what = (
+        f"any command that begins `{terms.prefix}`"
+        if terms.prefix
+        else "any call of this tool"
+        if terms.whole_tool
+        else "exactly this"
+    )
+    return f"Let {approval.requester} run {what}, here, without asking, {wording.TERMS[terms.term]}?"
+
+
+def _answer(target: Target, args: Namespace, decision: Decision, terms: GrantTerms | None) -> None:
+    params = Resolve(id=_id(args), decision=decision, note=args.note or None, grant=terms)
+    approval, applied = perform(target, reviewing.answer(target, params))
+    outcome = wording.outcome(approval)
     if args.json:
-        print_json(result)
-    if result.approval.decision != decision:
-        raise CommandError(f"{outcome}." if result.applied else f"Too late. {outcome}.")
+        print_json({"applied": applied, "approval": approval})
+    if approval.decision != decision:
+        raise CommandError(f"{outcome}." if applied else f"Too late. {outcome}.")
     if not args.json:
-        print(f"{outcome}." if result.applied else f"It was already answered. {outcome}.")
+        print(f"It was already answered. {outcome}." if applied is False else f"{outcome}.")
 
 
 def _listing(method: str, wanted: Filter, most: int | None) -> list[Approval]:
-    async def read(connection: Connection) -> list[Approval]:
-        approvals: list[Approval] = []
-        async for page in pages(lambda paging: connection.call(method, paging, Listing), wanted):
-            approvals += page
-            if most and len(approvals) >= most:
-                break
-        return approvals[:most]
-
-    return session(Target.find("admin-token"), read)
+    return session(Target.find("admin-token"), lambda connection: reviewing.listing(connection, method, wanted, most))
 
 
 async def _export(wanted: Filter, form: Format, connection: Connection) -> None:
@@ -119,4 +131,6 @@ def _preview(approval: Approval) -> str:
 
 
 def _decider(approval: Approval) -> str:
+    if approval.grant_id and approval.decision == "allow-once":
+        return f"grant {approval.grant_id}"
     return str(approval.resolver.name if approval.resolver and approval.reason == "user" else approval.reason)

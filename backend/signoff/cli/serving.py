@@ -15,7 +15,7 @@ import uvloop
 
 from signoff import __version__
 from signoff.cli.access import print_code, print_phone_help
-from signoff.cli.terminal import CommandError, styled
+from signoff.cli.terminal import CommandError, own_command, styled
 from signoff.gateway import logs
 from signoff.gateway.core import Gateway
 from signoff.gateway.server import serving
@@ -69,8 +69,5 @@ async def _welcome(gateway: Gateway) -> None:
 
 def _own_command() -> str:
     """What to type in another terminal to get this same program."""
-    script = Path(sys.argv[0])
-    if script.suffix == ".py":
-        return shlex.join([sys.executable, "-m", "signoff"])
-    on_path = shutil.which("signoff")
-    return "signoff" if on_path and script.samefile(on_path) else shlex.quote(str(script.absolute()))
+    on_path, words = shutil.which("signoff"), own_command()
+    return "signoff" if on_path and Path(words[0]).samefile(on_path) else shlex.join(words)

@@ -71,3 +71,9 @@ def die_by(number: signal.Signals) -> NoReturn:
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
     raise SystemExit(128 + number)  # Reached only as process 1, which signals do not kill.
+
+
+def own_command() -> list[str]:
+    """How to start this same program from any directory, whatever the PATH."""
+    script = sys.argv[0]
+    return [sys.executable, "-m", "signoff"] if script.endswith(".py") else [os.path.abspath(script)]  # noqa: PTH100

@@ -1,19 +1,20 @@
 """Asking, waiting and redeeming an allow, through dropped connections and restarts."""
 
 import asyncio
+import dataclasses
 import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal
 
 from msgspec.structs import replace
 
 from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, open_connection
 from signoff.client.target import Target, UnreachableError
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, Consumed, One, Resolved
+from signoff.protocol.approvals import Approval, Consumed, One, Resolved, Status
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Linked, LinkSession
 from signoff.protocol.requests import Ask, ById, Consume, ExecAsk
@@ -27,19 +28,42 @@ _CANCEL_SECONDS = 2
 class Verdict:
     """True only for an allow that this caller has redeemed."""
 
-    allowed: bool
+    status: Status | Literal["error"]
+    """`error` if there is no outcome to go by, or an allow could not be redeemed."""
+    reason: str
     explanation: str
-    approval: Approval
+    approval: Approval | None = None
+
+    @classmethod
+    def failed(cls, error: BaseException, approval: Approval | None = None) -> "Verdict":
+        unreachable = isinstance(error, UnreachableError | TimeoutError)
+        reason = error.reason if isinstance(error, GatewayError) else "UNREACHABLE" if unreachable else "FAILED"
+        text = str(error) or ("the gateway did not answer in time" if unreachable else repr(error))
+        return cls("error", reason, text[0].upper() + text[1:], approval)
+
+    @property
+    def note(self) -> str | None:
+        return self.approval.note if self.approval else None
 
     def __bool__(self) -> bool:
-        return self.allowed
+        return self.status == "allowed"
+
+    def __str__(self) -> str:
+        """Fit to hand to a person or a model."""
+        return f"{'' if self else 'Not approved. '}{self.explanation}.{f' Note: {self.note}' if self.note else ''}"
 
 
-class Observer(Protocol):
-    def waiting(self, approval: Approval) -> None:
-        """The request is pending. This is called again after each reconnection."""
+class Observer:
+    def __init__(self, on_pending: Callable[[Approval], None] | None = None) -> None:
+        self._on_pending = on_pending
 
-    def reconnecting(self) -> None: ...
+    def pending(self, approval: Approval) -> None:
+        """A request is waiting. After a restart there is a new one."""
+        if self._on_pending:
+            self._on_pending(approval)
+
+    def connected(self, connected: bool) -> None:
+        pass
 
 
 async def ask(
@@ -72,7 +96,7 @@ class _Asking:
         self._deadline: float | None = None
         self._give_up = time.monotonic() + min(timeout, _FIRST_REPLY_SECONDS)
         self._approval: Approval | None = None
-        self._consume: Consume | None = None
+        self._nonce: str | None = None
 
     async def until_answered(self) -> Verdict:
         pause = 0.05
@@ -89,7 +113,7 @@ class _Asking:
                 never_there = self._deadline is None and type(error) is UnreachableError
                 if never_there or time.monotonic() >= self._give_up:
                     raise UnreachableError(str(error)) from error
-            self._observer.reconnecting()
+            self._observer.connected(False)
             await asyncio.sleep(pause)
             pause = min(pause * 2, 1)
 
@@ -105,18 +129,18 @@ class _Asking:
         approval = self._approval
         if approval is None or approval.status == "pending":
             approval = await self._wait(connection)
-        explanation, restarted = wording.outcome(approval), approval.reason == "gateway-restart"
+        verdict = Verdict(approval.status, str(approval.reason), wording.outcome(approval), approval)
         if approval.status == "allowed":
             try:
-                return Verdict(True, explanation, await self._redeem(connection, approval))
+                return dataclasses.replace(verdict, approval=await self._redeem(connection, approval))
             except GatewayError as error:
                 if error.shape.retryable:
                     raise
-                explanation, restarted = str(error).capitalize(), error.reason == "GATEWAY_RESTARTED"
-        if not restarted or self._seconds_left() <= 0:
-            return Verdict(False, explanation, approval)
+                verdict = Verdict.failed(error, approval)
+        if verdict.reason not in ("gateway-restart", "GATEWAY_RESTARTED") or self._seconds_left() <= 0:
+            return verdict
         self._request = replace(self._request, idempotency_key=secrets.token_hex(16), replaces=approval.id)
-        self._approval = self._consume = None
+        self._approval = self._nonce = None
         return None
 
     async def _wait(self, connection: Connection) -> Approval:
@@ -127,21 +151,22 @@ class _Asking:
         request = replace(self._request, timeout_ms=max(1, round(left * 1000)))
         method = "exec.approval.request" if isinstance(request, ExecAsk) else "plugin.approval.request"
         sent = await connection.send(method, request)
-        self._approval = approval = (await connection.reply(sent, One)).approval
+        known, self._approval = self._approval, (approval := (await connection.reply(sent, One)).approval)
         self._give_up = time.monotonic() + self._seconds_left()
         if approval.status == "pending":
-            self._observer.waiting(approval)
+            self._observer.connected(True)
+            if known is None:
+                self._observer.pending(approval)
             self._approval = approval = (await connection.reply(sent, One, left + REPLY_SECONDS)).approval
         if approval.status == "pending":
             raise NonsenseError("the gateway's final reply held no outcome")
         return approval
 
     async def _redeem(self, connection: Connection, approval: Approval) -> Approval:
-        if self._consume is None:
-            self._consume = Consume(id=approval.id, nonce=secrets.token_hex(16))
+        if self._nonce is None:
+            self._nonce = secrets.token_hex(16)
             self._give_up = max(self._give_up, time.monotonic() + _REDEEM_SECONDS)
-        now = await asyncio.to_thread(self._describe)
-        params = replace(self._consume, **{"exec" if isinstance(now, ExecAsk) else "plugin": now})
+        params = Consume.of(self._describe(), id=approval.id, nonce=self._nonce)
         return (await connection.call("approval.consume", params, Consumed)).approval
 
     def _seconds_left(self) -> float:

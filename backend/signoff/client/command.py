@@ -15,29 +15,32 @@ from signoff.protocol.requests import ExecAsk
 _MOST_NAMED = 20
 
 
-def find_program(argv: Sequence[str], env: Mapping[str, str]) -> str | None:
+def find_program(argv: Sequence[str], env: Mapping[str, str], folder: Path = Path()) -> str | None:
     """The absolute path that a shell would run. Links are left as they are: some programs depend on that."""
-    found = shutil.which(argv[0], path=env.get("PATH", os.environ.get("PATH")))
+    search = env.get("PATH", os.environ.get("PATH"))
+    found = shutil.which(os.path.join(folder, argv[0]) if "/" in argv[0] else argv[0], path=search)  # noqa: PTH118
     return found and str(Path(found).absolute())
 
 
-def describe(argv: Sequence[str], program: str | None, env: Mapping[str, str]) -> ExecAsk:
-    """What running `program` with `argv` would do now, here, with `env` added to the environment."""
+def describe_command(command: str | Sequence[str], cwd: str | None, env: Mapping[str, str]) -> ExecAsk:
+    """What running shell text or an argv would do now, in `cwd`, with `env` added to the environment."""
+    folder = Path(cwd or "").absolute()
+    argv = ["sh", "-c", command] if isinstance(command, str) else command
+    program = find_program(argv, env, folder) if argv and not isinstance(command, str) else None
     by_path = [Path(program)] if program and ("/" in argv[0] or has_shebang(Path(program))) else []
-    scripts = sorted({path.resolve() for path in (*by_path, *scripts_of(argv))})
+    scripts = sorted({path.resolve() for path in (*by_path, *scripts_of(argv, [folder]))})
     files = {printable(str(path)): _digest(path) for path in scripts[:_MOST_NAMED]}
     if rest := scripts[_MOST_NAMED:]:
         together = "".join(f"{printable(str(path))}\0{_digest(path)}" for path in rest)
         files[f"and {len(rest)} more"] = hashlib.sha256(together.encode()).hexdigest()
     return ExecAsk(
-        command_argv=[printable(word) for word in argv],
-        cwd=printable(str(Path.cwd())),
+        command=printable(command) if isinstance(command, str) else None,
+        command_argv=None if isinstance(command, str) else [printable(word) for word in argv],
+        cwd=printable(str(folder)),
         host=printable(socket.gethostname()),
         env={printable(name): printable(value) for name, value in env.items()} or None,
         resolved_path=program and printable(str(Path(program).resolve())),
         files=files or None,
-        reads_stdin=_has_input(),
-        unavailable_decisions=("allow-always",),
     )
 
 
@@ -50,7 +53,7 @@ def _digest(path: Path) -> str:
         return f"unreadable:{details.st_ino}:{details.st_size}:{details.st_ctime_ns}"
 
 
-def _has_input() -> bool:
+def has_input() -> bool:
     """Whether stdin is a pipe, a file or a socket, and not a terminal or /dev/null."""
     try:
         return not stat.S_ISCHR(os.fstat(0).st_mode)

@@ -38,6 +38,7 @@ class Connection:
         self._socket = socket
         self._url = url
         self._ids = itertools.count(1)
+        self._heard: set[str] = set()
 
     async def call(self, method: str, params: Payload, returns: type[T]) -> T:
         return await self.reply(await self.send(method, params), returns)
@@ -56,12 +57,24 @@ class Connection:
         with _failing_closed(self._url):
             async with asyncio.timeout(timeout):
                 while True:
-                    frame = _decode_frame(await self._socket.recv(decode=False))
-                    if isinstance(frame, Response) and frame.id == request_id:
+                    if isinstance(frame := await self._next(), Response) and frame.id == request_id:
                         break
             if not frame.ok:
                 raise GatewayError(frame.error) if frame.error else errors.invalid("the gateway refused")
             return msgspec.json.decode(frame.payload, type=returns)
+
+    async def event(self, name: str) -> None:
+        """Return once such an event has come since the last time this did."""
+        with _failing_closed(self._url):
+            while name not in self._heard:
+                await self._next()
+        self._heard.remove(name)
+
+    async def _next(self) -> Response | Event:
+        frame: Response | Event = _decode_frame(await self._socket.recv(decode=False))
+        if isinstance(frame, Event):
+            self._heard.add(frame.event)
+        return frame
 
 
 @asynccontextmanager

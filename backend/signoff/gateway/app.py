@@ -13,9 +13,11 @@ from litestar.types import ASGIApp
 from msgspec import Meta, Struct
 
 from signoff.gateway import browsers, pages, rpc
+from signoff.gateway.api import create_api
 from signoff.gateway.assets import Asset, load_assets
 from signoff.gateway.caller import Caller
 from signoff.gateway.core import Gateway
+from signoff.gateway.http import bearer, status_of
 from signoff.gateway.line import Line, Socket
 from signoff.gateway.mount import mounted
 from signoff.gateway.plugins import plugin_app
@@ -39,14 +41,6 @@ _PAGE = {"Content-Security-Policy": _POLICY, "X-Frame-Options": "DENY", "Cache-C
 _EXPORTS: dict[str, tuple[Format, str]] = {
     "signoff-history.csv": ("csv", "text/csv"),
     "signoff-history.jsonl": ("jsonl", "application/jsonl"),
-}
-_STATUSES = {
-    "INVALID_REQUEST": 400,
-    "AUTH_TOKEN_MISMATCH": 401,
-    "AUTH_BOOTSTRAP_TOKEN_INVALID": 403,
-    "FORBIDDEN": 403,
-    "AUTH_RATE_LIMITED": 429,
-    "UNAVAILABLE": 503,
 }
 
 
@@ -75,11 +69,7 @@ async def healthz(state: AppState) -> Response[dict[str, Any]]:
 
 @get("/metrics")
 async def metrics(request: HttpRequest, state: AppState) -> Response[str]:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    principal = await state.gateway.identity.bearer(token.strip()) if scheme.lower() == "bearer" else None
-    if principal is None:
-        raise errors.wrong_token()
-    text = await Caller(state.gateway, principal).call("gateway.metrics", Params(), str)
+    text = await Caller(state.gateway, await bearer(state.gateway, request)).call("gateway.metrics", Params(), str)
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
@@ -100,7 +90,7 @@ async def download(request: HttpRequest, state: AppState, name: FromPath[str]) -
 
 
 @route(
-    ["/", "/approve", "/history", "/sessions", "/access", "/channels"],
+    ["/", "/approve", "/history", "/sessions", "/access", "/channels", "/grants"],
     http_method=["GET", "HEAD"],
     media_type=MediaType.HTML,
 )
@@ -150,8 +140,7 @@ def _url(request: HttpRequest) -> str:
 
 
 def _refusal(_: HttpRequest, error: GatewayError) -> Response[str]:
-    status = _STATUSES.get(error.reason) or _STATUSES[error.shape.code]
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    status, headers = status_of(error)
     return Response(str(error), status_code=status, media_type=MediaType.TEXT, headers=headers)
 
 
@@ -166,4 +155,4 @@ def create_app(gateway: Gateway) -> ASGIApp:
         logging_config=None,
         openapi_config=None,
     )
-    return mounted(app, plugin_app(gateway.settings), gateway.settings.base_path)
+    return mounted(app, create_api(gateway), plugin_app(gateway.settings), gateway.settings.base_path)

@@ -46,5 +46,13 @@ def log_transition(wakeup: Wakeup) -> None:
         "reason": record.reason,
         "latency_ms": record.updated_at_ms - record.created_at_ms,
     }
-    step = what if what != "updated" else "asked again" if record.replaced_by else "consumed"
+    step = (
+        "ended"
+        if what == "settled"
+        else what
+        if what != "updated"
+        else "asked again"
+        if record.replaced_by
+        else "consumed"
+    )
     log.info(f"approval {step}", extra={"fields": fields})

@@ -8,7 +8,7 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 from signoff.settings import OWN_PATHS
 
 
-def mounted(core: ASGIApp, plugins: ASGIApp | None, base_path: str) -> ASGIApp:
+def mounted(core: ASGIApp, api: ASGIApp, plugins: ASGIApp | None, base_path: str) -> ASGIApp:
     """Strip the base path if it is there, so that a proxy may keep it or strip it. Then choose the app.
 
     Everything under `/approve` goes to that one route, whatever its method, spelling or ending. The rest of
@@ -26,6 +26,6 @@ def mounted(core: ASGIApp, plugins: ASGIApp | None, base_path: str) -> ASGIApp:
             path = "/approve"
         scope["path"] = path or "/"
         is_ours = not OWN_PATHS.isdisjoint((first, resolved))
-        await (core if is_ours or plugins is None else plugins)(scope, receive, send)
+        await (api if first == "api" else core if is_ours or plugins is None else plugins)(scope, receive, send)
 
     return route

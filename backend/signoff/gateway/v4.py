@@ -103,6 +103,8 @@ def _exec(shown: ExecPresentation) -> Json:
     if shown.variants or shown.reads_stdin:
         command += "".join(f"  [{variant.label}: {variant.text}]" for variant in shown.variants)
         warning = " ".join(notice.text for notice in notices(shown) if notice.severity != "info")
+    if shown.options:
+        command += f"  [Options: {shown.options}]"
     return {
         "kind": "exec",
         "commandText": command.replace("\n", r"\u{A}"),

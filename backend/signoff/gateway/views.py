@@ -39,4 +39,5 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
         consumable=record.consumable,
         consumed_at_ms=record.consumed_at_ms,
         replaced_by=record.replaced_by,
+        grant_id=record.grant_id,
     )

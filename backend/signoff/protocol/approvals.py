@@ -73,6 +73,9 @@ class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
     resolved_path: str | None = None
     bound_files: tuple[str, ...] = ()
     reads_stdin: bool = False
+    options: str | None = None
+    prefixes: tuple[str, ...] = ()
+    """What a grant for it may be widened to."""
 
 
 class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin"):
@@ -121,6 +124,8 @@ class Approval(Payload, frozen=True, kw_only=True):
     """Whether the requester redeems an allow before it acts. Plain v4 clients do not."""
     consumed_at_ms: int | None = None
     replaced_by: str | None = None
+    grant_id: str | None = None
+    """The grant that this answer made, or that allowed this request."""
 
     @property
     def kind(self) -> Kind:
@@ -133,6 +138,13 @@ class Approval(Payload, frozen=True, kw_only=True):
 
 class One(Payload, frozen=True, kw_only=True):
     approval: Approval
+
+
+class Progress(One, frozen=True, kw_only=True):
+    """How a request stands for its requester. An allow that a restart has voided reads as cancelled."""
+
+    id: str
+    status: Status
 
 
 class Resolved(One, frozen=True, kw_only=True):

@@ -1,12 +1,13 @@
 """The params of the methods that ask, answer and read."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, cast
 
 from msgspec import Meta
 
-from signoff.protocol import limits
+from signoff.protocol import errors, limits
 from signoff.protocol.approvals import Decision, Scope, Severity
 from signoff.protocol.frames import Name, Params
+from signoff.protocol.grants import GrantTerms
 
 Label = Annotated[str, Meta(max_length=512)]
 PathText = Annotated[str, Meta(max_length=4096)]
@@ -40,7 +41,8 @@ class _Ask(Params, frozen=True, kw_only=True):
     agent_id: Label | None = None
     session_key: Label | None = None
     approval_reviewer_device_ids: DeviceIds | None = None
-    require_delivery_route: bool = True
+    require_delivery_route: bool | None = None
+    """By default true on a socket's per-kind methods, as v4 has it, and otherwise false."""
     timeout_ms: Annotated[int, Meta(ge=1, le=limits.LONGEST_WAIT_MS)] | None = None
     two_phase: bool = False
     idempotency_key: Name | None = None
@@ -67,6 +69,9 @@ class ExecAsk(_Ask, frozen=True, kw_only=True):
     files: Annotated[dict[PathText, Label], Meta(max_length=100)] | None = None
     """The digest of each script that the command will run, by path."""
     reads_stdin: bool = False
+    options: Annotated[dict[Label, Paragraph], Meta(max_length=20)] | None = None
+    """Settings of the tool that will run it, such as whether it has a sandbox. They are shown and bound."""
+    summary: Paragraph | None = None
     warning_text: Paragraph | None = None
     ask: Label | None = None
     unavailable_decisions: tuple[Literal["allow-always"], ...] = ()
@@ -81,7 +86,7 @@ class ExecAsk(_Ask, frozen=True, kw_only=True):
 
 
 class McpTool(Params, frozen=True, kw_only=True):
-    server: Name
+    server: Annotated[str, Meta(min_length=1, max_length=4096)]
     tool: Name
 
 
@@ -115,14 +120,38 @@ class Answer(ById, frozen=True, kw_only=True):
 class Resolve(Answer, frozen=True, kw_only=True):
     kind: str | None = None
     """Required of plain v4 clients. Without it the gateway looks the kind up."""
+    grant: GrantTerms | None = None
 
 
-class Consume(ById, frozen=True, kw_only=True):
-    """Redeems an allow. One of `exec` and `plugin` restates what is about to run."""
+class Create(Params, frozen=True, kw_only=True):
+    """A request of either kind. Give exactly one."""
 
-    nonce: Name
     exec: ExecAsk | None = None
     plugin: PluginAsk | None = None
+
+    @classmethod
+    def of(cls, ask: Ask, **more: Any) -> Self:
+        return cls(exec=ask, **more) if isinstance(ask, ExecAsk) else cls(plugin=ask, **more)
+
+    @property
+    def ask(self) -> Ask:
+        if (self.exec is None) == (self.plugin is None):
+            raise errors.invalid("give exactly one of `exec` and `plugin`")
+        return cast(Ask, self.exec or self.plugin)
+
+
+class Redeem(Create, frozen=True, kw_only=True):
+    """The request again, as it is now that it is about to run. A retry must have the same nonce."""
+
+    nonce: Name
+
+
+class Consume(Redeem, frozen=True, kw_only=True):
+    id: Name
+
+
+class Wait(ById, frozen=True, kw_only=True):
+    timeout_ms: Annotated[int, Meta(ge=0, le=limits.LONGEST_POLL_MS)] = 0
 
 
 class Watch(Params, frozen=True, kw_only=True):

@@ -16,8 +16,10 @@ from signoff.protocol.approvals import (
     Surface,
 )
 from signoff.protocol.channels import Delivery
+from signoff.protocol.grants import Grant
 
 CUT = "… [cut]"
+TERMS = {"forever": "until revoked", "hour": "for an hour", "session": "for this session"}
 MASK = "[redacted]"
 EFFECT = "Stated effect"
 
@@ -63,11 +65,15 @@ def outcome(approval: Approval) -> str:
     if approval.reason != "user" or approval.resolver is None:
         return _WHY[approval.reason]
     surface = approval.resolver.surface or ""
+    if approval.resolver.kind == "system":
+        return f"Allowed by grant {approval.grant_id}, from {approval.resolver.name}"
     return f"{headline(approval)} by {approval.resolver.name}{_WHERE.get(surface, f' on {surface.capitalize()}')}"
 
 
 def headline(approval: Approval) -> str:
     if approval.status == "allowed":
+        if approval.grant_id and approval.decision == "allow-once":
+            return "Allowed by a grant"
         return "Always allowed" if approval.decision == "allow-always" else "Allowed once"
     return approval.status.capitalize()
 
@@ -100,7 +106,8 @@ def subject(shown: Presentation, *, with_detail: bool) -> list[tuple[str, str]]:
             ("Description", shown.description),
             ("Detail", shown.detail if with_detail else None),
         ]
-    return [(label, text) for label, text in [*rows, ("Directory", shown.cwd)] if text]
+    options = shown.options if isinstance(shown, ExecPresentation) else None
+    return [(label, text) for label, text in [*rows, ("Options", options), ("Directory", shown.cwd)] if text]
 
 
 def numbered(text: str) -> str:
@@ -110,7 +117,22 @@ def numbered(text: str) -> str:
 
 
 def always_covers(approval: Approval) -> str:
-    return "The requester will stop asking about this. Only it can undo that."
+    """What "Always allow" does unless the reviewer changes its terms."""
+    if not approval.consumable:
+        return "The requester will stop asking about this. Only it can undo that."
+    what = "command" if approval.kind == "exec" else "call"
+    return f"{approval.requester} can repeat exactly this {what}, here, without asking, until you revoke the grant."
+
+
+def grant_reach(grant: Grant) -> str:
+    return {"exact": grant.what, "prefix": f"{grant.what} … (any arguments)", "tool": f"{grant.what} (any call)"}[
+        grant.reach
+    ]
+
+
+def grant_limits(grant: Grant) -> str:
+    term = "for an hour" if grant.expires_at_ms else f"in {grant.session_key}" if grant.session_key else "until revoked"
+    return f"in {grant.cwd}, {term}" if grant.cwd else term
 
 
 def delivery(sent: Delivery) -> str:
@@ -137,10 +159,9 @@ def notices(shown: Presentation) -> list[Notice]:
     return found
 
 
-def claims(approval: Approval) -> list[tuple[str, str]]:
+def claims(shown: Presentation, session_key: str | None) -> list[tuple[str, str]]:
     """What the requester says of itself. The gateway can check none of it."""
-    shown = approval.presentation
-    rows = [("Agent", shown.agent_id), ("Host", shown.host), ("Session", approval.source.session_key)]
+    rows = [("Agent", shown.agent_id), ("Host", shown.host), ("Session", session_key)]
     if isinstance(shown, ExecPresentation):
         rows += [
             ("Node", shown.node_id),

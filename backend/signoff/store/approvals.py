@@ -5,12 +5,12 @@ from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
-from signoff.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Record
-from signoff.store import sessions, transitions
+from signoff.record import ABORTED, EXPIRED, RESTARTED, Clock, GrantRecord, Outcome, Position, Record
+from signoff.store import grants, sessions, transitions
 from signoff.store.database import Database
 from signoff.store.listings import Listings
 from signoff.store.rows import COLUMNS, TABLE, to_record
-from signoff.store.transitions import OVERDUE, Ended, Inserted
+from signoff.store.transitions import OVERDUE, Draft, Ended, Inserted, Proposal
 from signoff.store.wakeups import Change, What
 
 CHUNK = 500
@@ -37,12 +37,12 @@ class ApprovalStore:
         row = await self._database.read(lambda connection: connection.execute(query, {"key": key}).first())
         return None if row is None else to_record(row)
 
-    def insert(self, record: Record) -> Awaitable[Inserted]:
-        return self._submit(transitions.insert, record, self._inserted)
+    def insert(self, record: Record, grant_keys: tuple[str, ...]) -> Awaitable[Inserted]:
+        return self._submit(self._insert, Draft(record, grant_keys), self._inserted)
 
-    def end(self, approval_id: str, outcome: Outcome | None) -> Awaitable[Ended]:
+    def end(self, approval_id: str, outcome: Outcome | None, grant: GrantRecord | None = None) -> Awaitable[Ended]:
         """Propose an outcome. An overdue row expires instead; with `None`, that is all that can happen."""
-        return self._submit(self._end, (approval_id, outcome), partial(self._changed, "ended"))
+        return self._submit(self._end, Proposal(approval_id, outcome, grant), partial(self._changed, "ended"))
 
     def consume(self, approval_id: str, digest: str, by: str) -> Awaitable[Ended]:
         return self._write(
@@ -72,12 +72,24 @@ class ApprovalStore:
     def link_session(self, key: str, owners: list[str], credential: str, *, override: bool) -> Awaitable[bool]:
         return self._write(lambda c: sessions.link(c, key, owners, credential, override=override, now=self._clock()))
 
+    def grant(self, grant_id: str) -> Awaitable[GrantRecord | None]:
+        return self._database.read(lambda connection: grants.get(connection, grant_id))
+
+    def grants(self, before: Position | None) -> Awaitable[list[GrantRecord]]:
+        return self._database.read(lambda connection: grants.page(connection, before, CHUNK, self._clock()))
+
+    def revoke_grant(self, grant_id: str) -> Awaitable[None]:
+        return self._write(lambda connection: grants.remove(connection, grant_id))
+
     async def prune(self) -> None:
-        for prune in (transitions.prune, sessions.prune):
+        for prune in (transitions.prune, sessions.prune, grants.prune):
             while await self._write(partial(prune, now=self._clock(), limit=CHUNK)) == CHUNK:
                 pass
 
-    def _end(self, connection: Connection, proposals: list[tuple[str, Outcome | None]]) -> list[Ended]:
+    def _insert(self, connection: Connection, drafts: list[Draft]) -> list[Inserted]:
+        return transitions.insert(connection, drafts, self._clock())
+
+    def _end(self, connection: Connection, proposals: list[Proposal]) -> list[Ended]:
         return transitions.end(connection, proposals, self._clock())
 
     async def _end_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
@@ -92,7 +104,7 @@ class ApprovalStore:
 
     def _inserted(self, result: Inserted) -> None:
         if result.created and result.record:
-            self._publish("requested" if result.record.pending else "ended", [result.record])
+            self._publish("requested" if result.record.pending else "settled", [result.record])
 
     def _changed(self, what: What, result: Ended) -> None:
         if result.changed and result.record:

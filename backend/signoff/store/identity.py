@@ -8,6 +8,7 @@ from advanced_alchemy.repository import SQLAlchemySyncRepository
 from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
+from signoff.store import grants
 from signoff.store.database import Database
 from signoff.store.models import DeviceRow, PairingCodeRow, TokenRow
 from signoff.store.wakeups import DevicesChanged, Revoked
@@ -101,12 +102,17 @@ class IdentityStore:
         return self._write(lambda r: None if r.tokens.exists(name=name) else r.tokens.add(token()))
 
     def remove_device(self, device_id: str) -> Awaitable[list[str]]:
-        return self._write(
-            lambda r: [row.device_id for row in r.devices.delete_where(device_id=device_id)], self._revoked
-        )
+        return self._revoke(lambda r: [row.device_id for row in r.devices.delete_where(device_id=device_id)])
 
     def remove_token(self, name: str) -> Awaitable[list[str]]:
-        return self._write(lambda r: [row.token_id for row in r.tokens.delete_where(name=name)], self._revoked)
+        return self._revoke(lambda r: [row.token_id for row in r.tokens.delete_where(name=name)])
+
+    def _revoke(self, delete: Callable[[_Repositories], list[str]]) -> Awaitable[list[str]]:
+        def job(connection: Connection) -> list[str]:
+            grants.remove_credentials(connection, credentials := _in_session(connection, delete))
+            return credentials
+
+        return self._database.writer.submit_job(job, self._revoked)
 
     def _devices_changed(self, _: object) -> None:
         self.wakeups.publish(DevicesChanged())

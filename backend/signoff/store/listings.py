@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, case, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select, tuple_
 
 from signoff.protocol import limits
 from signoff.protocol.listings import WAIT_STEPS_MS, Filter
@@ -80,7 +80,7 @@ class Listings:
             _c.source_agent_id,
             _c.resolved_at_ms // limits.DAY_MS,
             _c.status,
-            case((_c.reason == "user", _WAIT_STEP)),
+            case((and_(_c.reason == "user", _c.resolver_kind != "system"), _WAIT_STEP)),
         )
         return await self._read(("days", wanted), lambda c: _groups(c, [_ENDED, *_matching(wanted)], by))
 

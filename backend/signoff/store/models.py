@@ -51,6 +51,7 @@ class ApprovalRow(DefaultBase):
     route_required: Mapped[bool]
     runtime_epoch: Mapped[str]
     binding_digest: Mapped[str]
+    context_digest: Mapped[str | None]
     created_at_ms: Mapped[int] = mapped_column(BigInteger)
     expires_at_ms: Mapped[int] = mapped_column(BigInteger)
     updated_at_ms: Mapped[int] = mapped_column(BigInteger)
@@ -65,6 +66,7 @@ class ApprovalRow(DefaultBase):
     consumed_at_ms: Mapped[int | None] = mapped_column(BigInteger)
     consumed_by: Mapped[str | None]
     replaced_by: Mapped[str | None]
+    grant_id: Mapped[str | None]
 
     # JSON kept as text and decoded by the store, so that one corrupt value spoils only its own row.
     audience: Mapped[str] = mapped_column(Text)
@@ -102,6 +104,28 @@ class DeliveryRow(DefaultBase):
     cleanup_due_at_ms: Mapped[int | None] = mapped_column(BigInteger)
     created_at_ms: Mapped[int] = mapped_column(BigInteger)
     updated_at_ms: Mapped[int] = mapped_column(BigInteger)
+
+
+class GrantRow(DefaultBase):
+    __tablename__ = "grants"
+    __table_args__ = (CheckConstraint("reach IN ('exact', 'prefix', 'tool')", name="reach"),)
+
+    grant_id: Mapped[str] = mapped_column(primary_key=True)
+    match_key: Mapped[str] = mapped_column(index=True)
+    requester_id: Mapped[str]
+    requester_name: Mapped[str]
+    requester_device_id: Mapped[str | None]
+    reviewers: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    reach: Mapped[str]
+    what: Mapped[str]
+    cwd: Mapped[str | None]
+    session_key: Mapped[str | None]
+    expires_at_ms: Mapped[int | None] = mapped_column(BigInteger)
+    grantor_id: Mapped[str]
+    grantor_name: Mapped[str]
+    grantor_device_id: Mapped[str | None]
+    approval_id: Mapped[str]
+    created_at_ms: Mapped[int] = mapped_column(BigInteger, index=True)
 
 
 class SessionRow(DefaultBase):

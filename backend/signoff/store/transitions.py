@@ -12,8 +12,8 @@ from sqlalchemy import ColumnElement, Connection, Executable, bindparam, exists,
 
 from signoff.audience import walk
 from signoff.protocol import limits
-from signoff.record import CORRUPT, EXPIRED, Outcome, Record
-from signoff.store import sessions
+from signoff.record import CORRUPT, EXPIRED, GrantRecord, Outcome, Record
+from signoff.store import grants, sessions
 from signoff.store.rows import COLUMNS, TABLE, is_corrupt, to_record, to_row
 from signoff.store.writer import DivideBatchError
 
@@ -56,15 +56,29 @@ class Ended(NamedTuple):
     record: Record | None
 
 
-def insert(connection: Connection, records: list[Record]) -> list[Inserted]:
-    """The audience is fixed here, from the links as this transaction sees them."""
-    links = sessions.links_above(connection, {key for record in records for key in record.audience})
-    records = [
-        structs.replace(record, audience=walk(key, links))
-        if (key := record.source_session_key or "") in links
-        else record
-        for record in records
-    ]
+class Draft(NamedTuple):
+    record: Record
+    grant_keys: tuple[str, ...]
+
+
+class Proposal(NamedTuple):
+    approval_id: str
+    outcome: Outcome | None
+    """With `None`, only find out whether the row is overdue."""
+    grant: GrantRecord | None = None
+
+
+def insert(connection: Connection, drafts: list[Draft], now: int) -> list[Inserted]:
+    """The audience is fixed here and grants are matched here, from what this transaction sees."""
+    links = sessions.links_above(connection, {key for draft in drafts for key in draft.record.audience})
+    granted = grants.by_key(connection, {key for draft in drafts for key in draft.grant_keys}, now)
+    records = []
+    for record, keys in drafts:
+        if (source := record.source_session_key or "") in links:
+            record = structs.replace(record, audience=walk(source, links))
+        if grant := next((g for key in keys for g in granted.get(key, ()) if g.covers(record)), None):
+            record = structs.replace(record, resolved_at_ms=record.created_at_ms, **structs.asdict(grant.outcome))
+        records.append(record)
     if connection.execute(_INSERT, [to_row(record) for record in records]).rowcount == len(records):
         return [Inserted(True, record) for record in records]
     if len(records) > 1:
@@ -73,11 +87,11 @@ def insert(connection: Connection, records: list[Record]) -> list[Inserted]:
     return [Inserted(False, _fetch(connection, _SELECT, {}, [approval_id]).get(approval_id))]
 
 
-def end(connection: Connection, proposals: list[tuple[str, Outcome | None]], now: int) -> list[Ended]:
-    """Try each outcome on its row. With `None`, only find out whether the row is overdue."""
+def end(connection: Connection, proposals: list[Proposal], now: int) -> list[Ended]:
+    """Try each outcome on its row. Only a winner's grant is written."""
     first: dict[str, int] = {}
     by_outcome: dict[Outcome, list[str]] = defaultdict(list)
-    for position, (approval_id, outcome) in enumerate(proposals):
+    for position, (approval_id, outcome, _) in enumerate(proposals):
         if outcome and first.setdefault(approval_id, position) == position:
             by_outcome[outcome].append(approval_id)
 
@@ -88,14 +102,17 @@ def end(connection: Connection, proposals: list[tuple[str, Outcome | None]], now
     unreadable = [key for key, record in won.items() if is_corrupt(record) and record.reason != CORRUPT.reason]
     changed = won | _fetch(connection, _OVERWRITE, _ending(CORRUPT, now), unreadable)
 
-    asked = {approval_id for approval_id, _ in proposals}
+    asked = {proposal.approval_id for proposal in proposals}
     changed |= _fetch(connection, _EXPIRE, _ending(EXPIRED, now), asked - changed.keys())
     records = changed | _fetch(connection, _SELECT, {}, asked - changed.keys())
 
     results = []
-    for position, (approval_id, _) in enumerate(proposals):
+    for position, (approval_id, _, _) in enumerate(proposals):
         applied = first.get(approval_id) == position and won.get(approval_id) is records.get(approval_id, False)
         results.append(Ended(applied, changed.pop(approval_id, None) is not None, records.get(approval_id)))
+    grants.add(
+        connection, [p.grant for p, result in zip(proposals, results, strict=True) if p.grant and result.applied]
+    )
     return results
 
 

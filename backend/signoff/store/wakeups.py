@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from signoff.record import Record
 
-What = Literal["requested", "ended", "updated", "delivered"]
+What = Literal["requested", "ended", "settled", "updated", "delivered"]
+"""A request that is `settled` was ended as it was made: by a grant, or for want of a route."""
 
 
 class Change(NamedTuple):
@@ -17,7 +18,7 @@ class Change(NamedTuple):
 
     @property
     def is_transition(self) -> bool:
-        return self.what in ("requested", "ended")
+        return self.what in ("requested", "ended", "settled")
 
 
 class Revoked(NamedTuple):

@@ -15,7 +15,7 @@ from signoff.protocol.frames import Params
 from signoff.protocol.listings import Filter, QueueChanged, Tally
 from signoff.protocol.requests import Watch
 from signoff_ui.context import Context, Link, Navigate
-from signoff_ui.control import access, channels, history, queue, sessions
+from signoff_ui.control import access, channels, grants, history, queue, sessions
 from signoff_ui.control.bell import bell
 from signoff_ui.control.chrome import HELP, top_bar
 from signoff_ui.control.desk import Desk, Loader, Screen
@@ -32,10 +32,11 @@ _LOADERS: dict[View, Loader] = {
     "queue": queue.load,
     "history": history.load,
     "sessions": sessions.load,
+    "grants": grants.load,
     "channels": channels.load,
     "access": access.load,
 }
-_POLLED_SECONDS: dict[View, float] = {"sessions": 3, "channels": 2, "access": 2}
+_POLLED_SECONDS: dict[View, float] = {"sessions": 3, "grants": 1, "channels": 2, "access": 2}
 """These also change when no approval does."""
 _OFFLINE = inert(offline_notice())
 

@@ -15,6 +15,7 @@ _TABS: dict[View, Icon] = {
     "queue": "inbox",
     "history": "clock",
     "sessions": "tree",
+    "grants": "repeat",
     "channels": "send",
     "access": "key",
 }

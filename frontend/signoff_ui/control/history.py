@@ -43,7 +43,7 @@ async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
                 if listing.items
                 else html.p({"class": "empty"}, empty)
             ),
-            pager(desk, location, listing),
+            pager(desk, location, listing.next_cursor),
         ]
 
     return draw

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from signoff.protocol.approvals import Kind, Status
 from signoff.protocol.listings import Filter, Paging
 
-View = Literal["queue", "history", "sessions", "channels", "access"]
+View = Literal["queue", "history", "sessions", "grants", "channels", "access"]
 
 PAGE_ROWS = 25
 

@@ -8,7 +8,7 @@ from reactpy import component, html, use_async_effect, use_memo, use_state
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol import wording
-from signoff.protocol.approvals import Decision, Resolved
+from signoff.protocol.approvals import Resolved
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Locate, Place, QueueChanged
 from signoff.protocol.requests import Resolve
@@ -54,13 +54,13 @@ class Reviewer:
         async with self._turn:
             self._set(news=None, closings=self._review.closings + 1, place=None, arrived=None)
 
-    async def answer(self, approval_id: str, decision: Decision, note: str) -> None:
+    async def answer(self, params: Resolve) -> None:
+        approval_id = params.id
         async with self._turn:
             if not (self._review.place and self._review.place.approval.id == approval_id):
                 return
             self._set(sending=True, problem=None, news=None)
             try:
-                params = Resolve(id=approval_id, decision=decision, note=note)
                 result = await self._desk.link.call("approval.resolve", params, Resolved)
             except GatewayError as error:
                 self._set(sending=False, problem=f"Your answer was not recorded: {error}.")
@@ -137,9 +137,6 @@ def _onward(place: Place | None) -> str | None:
 def _dialog(desk: Desk, reviewer: Reviewer, review: Review, place: Place, status: VdomDict) -> VdomDict:
     approval = place.approval
 
-    async def answer(decision: Decision, note: str) -> None:
-        await reviewer.answer(approval.id, decision, note)
-
     def step(to: str | None, keys: str, style: str, *label: VdomChild, name: str | None = None) -> VdomDict:
         attributes = {"type": "button", "class": style, "aria-label": name, "disabled": not to or review.sending}
         return html.button(attributes | {"data-value": to, "data-keys": keys, "onClick": reviewer.open}, *label)
@@ -151,7 +148,7 @@ def _dialog(desk: Desk, reviewer: Reviewer, review: Review, place: Place, status
     pending, onward = approval.status == "pending", _onward(place)
     if pending:
         body: list[VdomChild] = [card(approval), deliveries(place.deliveries)]
-        dock = answer_form(approval, answer, frozen=review.sending, problem=review.problem, guarded=True)
+        dock = answer_form(approval, reviewer.answer, frozen=review.sending, problem=review.problem, guarded=True)
     else:
         here = approval.resolver is not None and approval.resolver.id == desk.link.device_id
         body = [outcome(approval, desk.context, here=here), card(approval), deliveries(place.deliveries)]

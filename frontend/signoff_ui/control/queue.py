@@ -66,7 +66,7 @@ def rows(desk: Desk, location: Location, listing: Listing) -> VdomDict:
     return html.form(
         {"class": "picker", "key": "rows"},
         html.ul({"class": "rows", "onClick": review}, _rows(tuple(listing.items))),
-        pager(desk, location, listing),
+        pager(desk, location, listing.next_cursor),
         html.div(
             {"class": "picked", "key": "picked"},
             _NOTE,

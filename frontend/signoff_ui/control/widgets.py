@@ -7,7 +7,6 @@ from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol.approvals import Approval
-from signoff.protocol.listings import Listing
 from signoff_ui.control.desk import Desk
 from signoff_ui.control.location import Location
 from signoff_ui.frame import message
@@ -72,8 +71,8 @@ def _choice(name: str, label: str, options: Mapping[str, str], chosen: str | Non
     )
 
 
-def pager(desk: Desk, location: Location, listing: Listing) -> VdomDict | None:
-    return _pager(desk.context.path(""), location, listing.next_cursor)
+def pager(desk: Desk, location: Location, next_cursor: str | None) -> VdomDict | None:
+    return _pager(desk.context.path(""), location, next_cursor)
 
 
 @lru_cache(maxsize=16)

@@ -1,9 +1,7 @@
 """Apprise: Discord, Matrix, email and a hundred more. None can be edited through it, so each gets a follow-up."""
 
 import asyncio
-import logging
 import re
-import threading
 from collections.abc import Sequence
 
 import apprise
@@ -38,19 +36,8 @@ class Apprise(Channel[AppriseSettings]):
 
 
 def _notify(url: str, title: str, body: str) -> None:
-    """Apprise gives the cause of a failure only to its log."""
-    causes: list[str] = []
-    thread = threading.get_ident()
-
-    def note(record: logging.LogRecord) -> bool:
-        if record.thread == thread and record.levelno >= logging.WARNING:
-            causes.append(record.getMessage())
-        return record.thread != thread
-
-    apprise.logger.addFilter(note)
-    try:
-        sent = apprise.Apprise(url).notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT)
-    finally:
-        apprise.logger.removeFilter(note)
-    if not sent:
-        raise DeliveryError(" ".join(causes) or "the service did not take the message")
+    result = apprise.Apprise(url).notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT)
+    if not result:
+        raise DeliveryError(
+            " ".join(entry.message for entry in result.logs()) or "the service did not take the message"
+        )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from signoff.gateway.methods import access, approvals, channels, lists, operations, per_kind, sessions
+from signoff.gateway.methods import access, approvals, channels, grants, lists, operations, per_kind, sessions
 from signoff.gateway.methods.call import Call, Method
 from signoff.protocol import errors
 from signoff.protocol.frames import Params
@@ -16,7 +16,7 @@ _NULL = msgspec.Raw(b"null")
 
 METHODS: Mapping[str, Method] = {
     method.name: method
-    for module in (approvals, lists, per_kind, sessions, access, channels, operations)
+    for module in (approvals, lists, per_kind, sessions, access, channels, grants, operations)
     for method in module.METHODS
 }
 

@@ -1,12 +1,15 @@
 """The methods that serve both kinds of approval."""
 
+import asyncio
 from collections.abc import Container
+from contextlib import suppress
 
 from signoff.gateway import v4
 from signoff.gateway.hub import QUEUE
 from signoff.gateway.methods.call import READERS, REQUESTERS, REVIEWERS, Call, Method
 from signoff.protocol import errors
-from signoff.protocol.requests import ById, Consume, Resolve, Watch
+from signoff.protocol.approvals import Progress
+from signoff.protocol.requests import ById, Consume, Create, Resolve, Wait, Watch
 from signoff.record import Record
 
 
@@ -31,6 +34,7 @@ async def resolve(call: Call, params: Resolve) -> object:
         params.decision,
         params.note,
         lambda record: offered(call, record) if params.kind in (None, record.kind) else (),
+        terms=params.grant,
     )
     return {"applied": applied, "approval": call.view(record)}
 
@@ -40,11 +44,21 @@ async def watch(call: Call, params: Watch) -> object:
     return {"watching": True}
 
 
+async def create(call: Call, params: Create) -> object:
+    return _progress(call, await call.gateway.approvals.create(call.who, params.ask))
+
+
+async def wait(call: Call, params: Wait) -> object:
+    approvals = call.gateway.approvals
+    with suppress(TimeoutError):
+        if params.timeout_ms:
+            async with asyncio.timeout(params.timeout_ms / 1000):
+                return _progress(call, await approvals.wait(call.who, params.id, None, attach=False))
+    return _progress(call, await approvals.get(call.who, params.id))
+
+
 async def consume(call: Call, params: Consume) -> object:
-    about_to_run = params.exec or params.plugin
-    if about_to_run is None or (params.exec and params.plugin):
-        raise errors.invalid("give exactly one of `exec` and `plugin`: what is about to run")
-    record = await call.gateway.approvals.consume(call.who, params.id, about_to_run, params.nonce)
+    record = await call.gateway.approvals.consume(call.who, params.id, params.ask, params.nonce)
     return {"consumed": True, "approval": call.view(record)}
 
 
@@ -53,7 +67,14 @@ async def cancel(call: Call, params: ById) -> object:
     return {"applied": applied, "approval": call.view(record)}
 
 
+def _progress(call: Call, record: Record) -> Progress:
+    status = "cancelled" if call.gateway.approvals.is_void(record) else record.status
+    return Progress(id=record.approval_id, status=status, approval=call.snapshot(record))
+
+
 METHODS = (
+    Method("approval.create", REQUESTERS, Create, create),
+    Method("approval.wait", READERS, Wait, wait, waits=True),
     Method("approval.get", READERS, ById, get),
     Method("approval.resolve", REVIEWERS, Resolve, resolve),
     Method("approval.watch", REVIEWERS, Watch, watch),

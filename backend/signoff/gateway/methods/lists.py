@@ -1,24 +1,24 @@
 """The methods that list and count."""
 
 import asyncio
-import base64
-from contextlib import suppress
-
-import msgspec
 
 from signoff.gateway import v4
 from signoff.gateway.methods.call import REVIEWERS, Call, Method
-from signoff.protocol import errors
+from signoff.gateway.methods.cursors import to_cursor, to_position
 from signoff.protocol.listings import Filter, Locate, Paging, Place
-from signoff.record import Position, Record
+from signoff.record import Record
 
 
 async def history(call: Call, params: Paging) -> object:
-    return _listing(call, await call.gateway.lists.history(call.who, params, params.limit + 1, _start(params)), params)
+    return _listing(
+        call, await call.gateway.lists.history(call.who, params, params.limit + 1, to_position(params.cursor)), params
+    )
 
 
 async def pending(call: Call, params: Paging) -> object:
-    return _listing(call, await call.gateway.lists.pending(call.who, params, params.limit + 1, _start(params)), params)
+    return _listing(
+        call, await call.gateway.lists.pending(call.who, params, params.limit + 1, to_position(params.cursor)), params
+    )
 
 
 async def tally(call: Call, params: Filter) -> object:
@@ -47,22 +47,12 @@ async def place(call: Call, params: Locate) -> object:
     )
 
 
-def _start(params: Paging) -> Position | None:
-    if params.cursor is None:
-        return None
-    with suppress(ValueError):
-        time_ms, approval_id = msgspec.json.decode(base64.urlsafe_b64decode(params.cursor), type=Position)
-        if 0 <= time_ms < 2**63:
-            return time_ms, approval_id
-    raise errors.invalid("cursor is not one that this gateway gave")
-
-
 def _listing(call: Call, records: list[Record], params: Paging) -> object:
     """`records` holds one more than the limit if there is a next page."""
     page = records[: params.limit]
     listing: v4.Json = {"items": [call.view(record, attributed=True) for record in page]}
     if len(records) > len(page):
-        listing["nextCursor"] = base64.urlsafe_b64encode(msgspec.json.encode(page[-1].position)).decode()
+        listing["nextCursor"] = to_cursor(page[-1].position)
     return listing
 
 

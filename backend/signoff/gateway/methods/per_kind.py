@@ -26,7 +26,7 @@ async def request(call: Call, params: Ask) -> object:
 
 
 async def wait_decision(kind: Kind, call: Call, params: ById) -> object:
-    record = await call.gateway.approvals.wait(call.who, params.id, kind, ours=call.peer.ours)
+    record = await call.gateway.approvals.wait(call.who, params.id, kind, attach=call.peer.ours)
     reason = "gateway-restart" if call.gateway.approvals.is_void(record) else record.reason
     return _verdict(call, record) | {"terminalReason": reason}
 

@@ -1,4 +1,4 @@
-"""Approvals, deliveries, sessions, devices, tokens and pairing codes."""
+"""Approvals, deliveries, grants, sessions, devices, tokens and pairing codes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -37,6 +37,7 @@ def upgrade() -> None:
         sa.Column("route_required", sa.Boolean, nullable=False),
         sa.Column("runtime_epoch", sa.String, nullable=False),
         sa.Column("binding_digest", sa.String, nullable=False),
+        sa.Column("context_digest", sa.String),
         sa.Column("created_at_ms", sa.BigInteger, nullable=False),
         sa.Column("expires_at_ms", sa.BigInteger, nullable=False),
         sa.Column("updated_at_ms", sa.BigInteger, nullable=False),
@@ -51,6 +52,7 @@ def upgrade() -> None:
         sa.Column("consumed_at_ms", sa.BigInteger),
         sa.Column("consumed_by", sa.String),
         sa.Column("replaced_by", sa.String),
+        sa.Column("grant_id", sa.String),
         sa.Column("audience", sa.Text, nullable=False),
         sa.Column("reviewers", sa.Text),
         sa.Column("presentation", sa.Text, nullable=False),
@@ -108,6 +110,27 @@ def upgrade() -> None:
             name="ck_operator_approval_deliveries_cleanup",
         ),
         sa.Index("ix_operator_approval_deliveries_due", "route", "cleanup_due_at_ms"),
+    )
+    op.create_table(
+        "grants",
+        sa.Column("grant_id", sa.String, nullable=False),
+        sa.Column("match_key", sa.String, nullable=False, index=True),
+        sa.Column("requester_id", sa.String, nullable=False),
+        sa.Column("requester_name", sa.String, nullable=False),
+        sa.Column("requester_device_id", sa.String),
+        sa.Column("reviewers", sa.JSON),
+        sa.Column("reach", sa.String, nullable=False),
+        sa.Column("what", sa.String, nullable=False),
+        sa.Column("cwd", sa.String),
+        sa.Column("session_key", sa.String),
+        sa.Column("expires_at_ms", sa.BigInteger),
+        sa.Column("grantor_id", sa.String, nullable=False),
+        sa.Column("grantor_name", sa.String, nullable=False),
+        sa.Column("grantor_device_id", sa.String),
+        sa.Column("approval_id", sa.String, nullable=False),
+        sa.Column("created_at_ms", sa.BigInteger, nullable=False, index=True),
+        sa.PrimaryKeyConstraint("grant_id", name="pk_grants"),
+        sa.CheckConstraint("reach IN ('exact', 'prefix', 'tool')", name="ck_grants_reach"),
     )
     op.create_table(
         "sessions",

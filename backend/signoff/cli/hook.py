@@ -1,0 +1,72 @@
+"""`hook`. Every host goes ahead when a hook fails, so here every failure becomes an explicit deny."""
+
+import asyncio
+import re
+import signal
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import NoReturn
+
+import msgspec
+from msgspec.structs import replace
+
+from signoff.cli.arguments import duration
+from signoff.client import asking
+from signoff.client.asking import Verdict
+from signoff.client.target import Target
+from signoff.hooks import events
+from signoff.hooks.hosts import HOSTS, Host
+from signoff.protocol import limits
+from signoff.protocol.requests import Ask
+from signoff.state import StateFolder
+
+_READ_SECONDS = 10
+_GRACE_SECONDS = 3
+_EXIT_BLOCK = 2
+_PERMISSION_REQUEST = re.compile(rb'(?<!\\)"hook_event_name"\s*:\s*"PermissionRequest"')
+
+
+def hook(args: Namespace) -> NoReturn:
+    host, raw = HOSTS[args.host], b""
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
+            signal.signal(number, _interrupt)
+        signal.alarm(_READ_SECONDS)
+        raw = sys.stdin.buffer.read(4 * limits.FRAME_BYTES)
+        signal.alarm(0)
+        if args.unknown:
+            raise ValueError(f"the hook's command has an unknown argument, {args.unknown[0]}")
+        verdict = asyncio.run(
+            _ask(host, msgspec.json.decode(raw.removeprefix(b"\xef\xbb\xbf"), type=events.Event), args)
+        )
+    except BaseException as error:
+        verdict = Verdict.failed(error)
+    # The event is told from the bytes, since it matters most when they could not be decoded.
+    event = "PermissionRequest" if _PERMISSION_REQUEST.search(raw) else ""
+    reason = f"Signoff: {verdict}"
+    if output := host.verdict(event, allowed=bool(verdict), reason=reason):
+        sys.stdout.buffer.write(msgspec.json.encode(output) + b"\n")
+    if not verdict:
+        print(reason, file=sys.stderr)
+    # On PermissionRequest, Claude Code reads status 2 as no decision.
+    raise SystemExit(_EXIT_BLOCK if verdict.approval is None and not event else 0)
+
+
+async def _ask(host: Host, event: events.Event, args: Namespace) -> Verdict:
+    seconds = duration(args.timeout) if args.timeout else host.patience
+    state = StateFolder(Path(args.state_dir)) if args.state_dir else StateFolder.locate()
+    target = Target.for_hook(host.name, state, installed=args.state_dir is not None)
+    session, link = events.session(host, event)
+
+    def describe() -> Ask:
+        return replace(
+            events.describe(host, event), agent_id=host.name, session_key=session, require_delivery_route=False
+        )
+
+    async with asyncio.timeout(seconds + _GRACE_SECONDS):
+        return await asking.ask(target, describe, seconds, asking.Observer(), link)
+
+
+def _interrupt(number: int, _frame: object) -> NoReturn:
+    raise KeyboardInterrupt("no event came on stdin" if number == signal.SIGALRM else "the hook was stopped")

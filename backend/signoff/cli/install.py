@@ -1,0 +1,88 @@
+"""`install`."""
+
+import difflib
+import os
+import secrets
+import shlex
+import sys
+from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from signoff.cli.access import granting
+from signoff.cli.calls import call
+from signoff.cli.terminal import CommandError, own_command, say
+from signoff.client.target import HookCredential, Target, UnreachableError
+from signoff.hooks import settings
+from signoff.hooks.hosts import HOSTS, Host
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.frames import Params
+from signoff.protocol.identity import ByToken, NewToken, Token, Tokens
+from signoff.state import StateFolder
+
+_AFTERWARDS = {
+    "codex": "Codex skips a new hook until you trust it: start Codex and run /hooks.",
+    "gemini": "Gemini CLI also shows its own prompt, unless you start it with --approval-mode yolo.",
+}
+
+
+def install(args: Namespace) -> None:
+    host, state = HOSTS[args.host], StateFolder.locate()
+    file = host.settings_file(project=args.project)
+    words = [*own_command(), "hook", host.name, "--timeout", f"{args.timeout:g}s", "--state-dir", str(state.path)]
+    try:
+        before = settings.read(file)
+        if args.uninstall:
+            after = settings.without_hook(host, before)
+        else:
+            after = settings.with_hook(
+                host, before, shlex.join(words), args.timeout, every_call=args.every_call, matcher=args.matcher
+            )
+    except settings.SettingsError as error:
+        raise CommandError(f"{error}. Nothing was changed.") from None
+
+    if args.dry_run:
+        sides = (settings.render(each).splitlines(keepends=True) for each in (before, after))
+        sys.stdout.writelines(difflib.unified_diff(next(sides), next(sides), str(file), str(file)))
+        return
+    if not args.uninstall:
+        _provide_token(host, state, file)
+    if after != before and (backup := settings.write(file, after)):
+        say(f"The old settings are in {backup}")
+    if args.uninstall:
+        print(f"Removed the hook from {file}." if after != before else f"There was no hook in {file}.")
+        _retire_token(host, state, file)
+    else:
+        print(f"Installed the hook in {file}.", _AFTERWARDS.get(host.name, "It applies to new sessions."))
+
+
+def _provide_token(host: Host, state: StateFolder, file: Path) -> None:
+    """The token is kept in the state folder, since a settings file may be shared or committed."""
+    admin = granting("installing a hook", f"Let {host.name} ask through Signoff, and change {file}?")
+    taken = {token.name for token in call(admin, "token.list", Params(), Tokens).tokens}
+    credential = HookCredential.load(host.name, state)
+    if credential is None or credential.name not in taken:
+        name = f"{host.name}-{secrets.token_hex(2)}" if host.name in taken else host.name
+        secret = str(call(admin, "token.create", NewToken(name=name), Token).token)
+        credential = HookCredential(name, secret, admin.url if os.environ.get("SIGNOFF_URL") else None)
+    if str(file) not in credential.files:
+        credential.files.append(str(file))
+    state.prepare()
+    state.write(f"hook-{host.name}", msgspec.json.encode(credential).decode())
+
+
+def _retire_token(host: Host, state: StateFolder, file: Path) -> None:
+    """It goes with the last settings file that uses it."""
+    if (credential := HookCredential.load(host.name, state)) is None:
+        return
+    credential.files = [path for path in credential.files if path != str(file)]
+    if credential.files:
+        state.write(f"hook-{host.name}", msgspec.json.encode(credential).decode())
+        return
+    (state.path / f"hook-{host.name}").unlink()
+    with suppress(UnreachableError, GatewayError, CommandError):
+        call(Target.find("admin-token"), "token.revoke", ByToken(name=credential.name), dict)
+        return
+    say(f"Its token could not be revoked now. Later, run: signoff token revoke {credential.name}")

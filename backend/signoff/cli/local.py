@@ -1,0 +1,38 @@
+"""`run --local`: the same card, asked on this terminal, with no gateway."""
+
+import os
+import select
+import sys
+import termios
+from collections.abc import Callable
+from pathlib import Path
+
+from signoff.approvals import intake
+from signoff.cli.card import print_request
+from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError, styled
+from signoff.protocol.requests import Ask
+
+
+def ask_here(describe: Callable[[], Ask], timeout: float) -> None:
+    """Return only on a typed yes, and only if what would run has not changed since it was shown."""
+    request = describe()
+    device = Path(os.ttyname(0) if sys.stdin and sys.stdin.isatty() else "/dev/tty")
+    try:
+        screen = device.open("w", buffering=1, errors="backslashreplace")
+    except OSError:
+        raise _refusal("--local needs a terminal to ask on") from None
+    with screen, device.open("rb", buffering=0) as keys:
+        termios.tcflush(keys, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
+        print_request(intake.present(request), screen)
+        print(styled("Allow this once?", "bold", screen), "[y/N] ", end="", file=screen, flush=True)
+        if not select.select([keys], [], [], timeout)[0]:
+            print(file=screen)
+            raise _refusal("It expired before anyone answered")
+        if keys.read(1024).strip().lower() not in (b"y", b"yes"):
+            raise _refusal("Denied on this terminal")
+    if intake.binding(describe()) != intake.binding(request):
+        raise _refusal("What would run has changed since it was shown")
+
+
+def _refusal(why: str) -> CommandError:
+    return CommandError(f"Not approved. {why}.", EXIT_NOT_ALLOWED)

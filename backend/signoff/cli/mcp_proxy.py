@@ -1,0 +1,122 @@
+"""`mcp`: a stdio proxy that holds tool calls for approval, and passes every other message through."""
+
+import asyncio
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from msgspec.structs import replace
+
+from signoff.cli.asking import addressing, child_environment, command_of
+from signoff.cli.terminal import CommandError, say
+from signoff.client import asking
+from signoff.client.asking import Verdict
+from signoff.client.target import Target
+from signoff.client.tools import describe_tool
+from signoff.protocol.requests import McpTool
+
+try:
+    from mcp import StdioServerParameters, stdio_client, stdio_server, types
+    from mcp.shared.message import SessionMessage
+except ImportError:
+    raise CommandError("this needs the MCP SDK; in a clone of Signoff, run: pip install '.[mcp]'") from None
+
+Send = Callable[[SessionMessage], Awaitable[None]]
+
+_PROGRESS_SECONDS = 10
+
+
+def mcp(args: Namespace) -> None:
+    argv = command_of(args)
+    asyncio.run(_proxy(args, argv))
+
+
+async def _proxy(args: Namespace, argv: list[str]) -> None:
+    server = StdioServerParameters(command=argv[0], args=argv[1:], env=child_environment({}))
+    async with stdio_client(server) as (from_server, to_server), stdio_server() as (from_client, to_client), to_client:
+        gate = _Gate(args, shlex.join(argv), to_server.send, to_client.send)
+
+        async def relay_server() -> None:
+            async for item in from_server:
+                if isinstance(item, SessionMessage):
+                    await to_client.send(item)
+            await gate.close()
+            say("The MCP server has exited.")
+            os._exit(1)  # The thread that reads stdin cannot be cancelled, and the client must see the end.
+
+        relaying = asyncio.create_task(relay_server())
+        # Only what was parsed goes on, encoded afresh, so the server cannot read a message in another way.
+        async for item in from_client:
+            if isinstance(item, SessionMessage):
+                await gate.receive(item)
+        relaying.cancel()
+        await gate.close()
+
+
+class _Gate:
+    def __init__(self, args: Namespace, server: str, to_server: Send, to_client: Send) -> None:
+        self._args, self._server = args, server
+        self._to_server, self._to_client = to_server, to_client
+        self._held: dict[asyncio.Task[None], Any] = {}
+
+    async def receive(self, item: SessionMessage) -> None:
+        message = item.message
+        method, params = getattr(message, "method", None), getattr(message, "params", None) or {}
+        if method == "tools/call" and self._holds(params.get("name")):
+            if isinstance(
+                message, types.JSONRPCRequest
+            ):  # As a notification it could not be refused, so it is dropped.
+                self._held[task := asyncio.create_task(self._hold(item, message.id, params))] = message.id
+                task.add_done_callback(self._held.pop)
+            return
+        for task, request_id in self._held.items():
+            if method == "notifications/cancelled" and params.get("requestId") == request_id:
+                task.cancel()
+        await self._to_server(item)
+
+    async def close(self) -> None:
+        for task in self._held:
+            task.cancel()
+        await asyncio.gather(*self._held, return_exceptions=True)
+
+    def _holds(self, name: object) -> bool:
+        def matches(patterns: list[str]) -> bool:
+            return any(fnmatchcase(str(name).strip().lower(), pattern.lower()) for pattern in patterns)
+
+        return not isinstance(name, str) or (matches(self._args.tool or ["*"]) and not matches(self._args.skip))
+
+    async def _hold(self, item: SessionMessage, request_id: Any, params: dict[str, Any]) -> None:
+        reporting = asyncio.create_task(self._report_progress(params))
+        try:
+            verdict = await self._ask(params)
+        except Exception as error:
+            verdict = Verdict.failed(error)
+        finally:
+            reporting.cancel()
+        if verdict:
+            await self._to_server(item)
+            return
+        refusal = types.CallToolResult(content=[types.TextContent(text=f"Signoff: {verdict}")], is_error=True)
+        result = refusal.model_dump(by_alias=True, mode="json", exclude_none=True)
+        await self._to_client(SessionMessage(types.JSONRPCResponse(jsonrpc="2.0", id=request_id, result=result)))
+
+    async def _ask(self, params: dict[str, Any]) -> Verdict:
+        address, link = addressing(self._args)
+        call = describe_tool(params["name"], params.get("arguments") or {})
+        request = address(replace(call, tool_name=None, mcp_tool=McpTool(server=self._server, tool=params["name"])))
+        target = Target.find("agent-token")
+        observer = asking.Observer(lambda approval: say(f"Waiting for approval: {target.link(approval)}"))
+        return await asking.ask(target, lambda: request, self._args.timeout, observer, link)
+
+    async def _report_progress(self, params: dict[str, Any]) -> None:
+        """Many clients give up on a call that stays silent. The numbers stay below any that the server will send."""
+        token, step = (params.get("_meta") or {}).get("progressToken"), 0
+        while token is not None:
+            await asyncio.sleep(_PROGRESS_SECONDS)
+            step += 1
+            progress = {"progressToken": token, "progress": step / 1e6, "message": "Waiting for approval"}
+            notice = types.JSONRPCNotification(jsonrpc="2.0", method="notifications/progress", params=progress)
+            await self._to_client(SessionMessage(notice))

@@ -1,0 +1,41 @@
+"""Running the client's coroutines from code that is not async."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@contextmanager
+def runner() -> Iterator[Callable[[Awaitable[Any]], Any]]:
+    """An event loop in a thread of its own, so that this works inside another loop too.
+
+    Leaving the block, as Ctrl-C does, cancels what is running and waits for it to tidy up.
+    """
+    ready: Future[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = Future()
+
+    async def serve() -> None:
+        ready.set_result((asyncio.get_running_loop(), done := asyncio.Event()))
+        await done.wait()
+
+    async def finish(work: Awaitable[T]) -> T:
+        return await work
+
+    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="signoff", daemon=True)
+    thread.start()
+    loop, done = ready.result()
+    try:
+        yield lambda work: asyncio.run_coroutine_threadsafe(finish(work), loop).result()
+    finally:
+        loop.call_soon_threadsafe(done.set)
+        thread.join()
+
+
+def blocking(work: Awaitable[T]) -> T:
+    with runner() as run:
+        result: T = run(work)
+        return result

@@ -1,0 +1,1 @@
+"""Gating the tool calls of coding agents, through their own hooks."""

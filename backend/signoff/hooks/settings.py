@@ -1,0 +1,114 @@
+"""Our entry in a host's settings file. Everything else in that file is left as it is."""
+
+import copy
+import json
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from signoff.hooks.hosts import Host, Json
+
+HEAD_START_SECONDS = 30
+"""How much longer than the hook the host waits. If the host gave up first, it might go ahead."""
+
+
+_GONE = object()
+
+
+class SettingsError(Exception):
+    pass
+
+
+def read(file: Path) -> Json:
+    try:
+        settings = json.loads(file.read_bytes().strip() or b"{}")
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        raise SettingsError(f"{file} is not plain JSON ({error}), and rewriting it would lose its comments") from None
+    hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    if not isinstance(hooks, dict):
+        raise SettingsError(f"{file} must hold a JSON object, whose `hooks` is one too")
+    return dict(settings)
+
+
+def write(file: Path, settings: Json) -> Path | None:
+    """Replace the file whole, through any link, with its mode. Returns the backup, if there was a file."""
+    file, backup = file.resolve(), None
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}.signoff")
+    draft.touch(mode=0o600)
+    draft.write_text(render(settings), "utf-8")
+    if file.exists():
+        backup = Path(shutil.copy2(file, file.with_name(f"{file.name}.signoff-backup-{time.time_ns() // 1000}")))
+        shutil.copymode(file, draft)
+    draft.replace(file)
+    return backup
+
+
+def render(settings: Json) -> str:
+    return json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+
+
+def with_hook(
+    host: Host, settings: Json, command: str, seconds: float, *, every_call: bool, matcher: str | None
+) -> Json:
+    timeout = round(seconds) + HEAD_START_SECONDS
+    handler: Json = {"command": command, "timeout": timeout, **host.closing_switch}
+    if host.name == "gemini":
+        # It has no switch, and goes ahead after a crash. Status 2 with some output is what stops it.
+        handler |= {
+            "command": f"{command} || {{ echo 'Signoff did not allow this.' >&2; exit 2; }}",
+            "timeout": timeout * 1000,
+        }
+    settings = without_hook(host, settings)
+    if host.name == "cursor":
+        settings.setdefault("version", 1)
+        entry = handler | ({"matcher": matcher} if matcher else {})
+    else:
+        entry = {
+            "matcher": matcher or (".*" if every_call else host.prompt_matcher),
+            "hooks": [{"type": "command", **handler}],
+        }
+    for event in host.call_events if every_call else host.prompt_events:
+        entries = settings.setdefault("hooks", {}).setdefault(event, [])
+        if not isinstance(entries, list):
+            raise SettingsError(f"`hooks.{event}` is not a list")
+        entries.append(entry)
+    return settings
+
+
+def without_hook(host: Host, settings: Json) -> Json:
+    """Whatever held only our entry goes with it."""
+
+    def pruned(value: Any) -> Any:
+        if not any(handlers(host, value)):
+            return copy.deepcopy(value)
+        if isinstance(value, list):
+            return [kept for item in value if (kept := pruned(item)) is not _GONE] or _GONE
+        if _is_ours(host, value) or ("matcher" in value and pruned(value.get("hooks")) is _GONE):
+            return _GONE
+        return {key: kept for key, item in value.items() if (kept := pruned(item)) is not _GONE} or _GONE
+
+    hooks = pruned(settings.get("hooks", {}))
+    return {
+        key: hooks if key == "hooks" else value
+        for key, value in settings.items()
+        if key != "hooks" or hooks is not _GONE
+    }
+
+
+def handlers(host: Host, value: Any) -> Iterator[Json]:
+    """Each handler of ours, however deep the host nests them."""
+    if _is_ours(host, value):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from handlers(host, item)
+
+
+def _is_ours(host: Host, value: Any) -> bool:
+    return isinstance(value, dict) and bool(re.search(rf"\bsignoff'? hook {host.name}\b", str(value.get("command"))))

@@ -1,0 +1,151 @@
+"""Asking. Every failure is a verdict that is false, so a caller that only checks the verdict fails closed."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack, cast
+
+from msgspec.structs import replace
+
+from signoff.client import asking
+from signoff.client.asking import Verdict
+from signoff.client.blocking import blocking
+from signoff.client.command import describe_command
+from signoff.client.sessions import placed
+from signoff.client.target import Target, UnreachableError
+from signoff.client.tools import describe_tool
+from signoff.protocol import limits
+from signoff.protocol.approvals import Approval, Severity
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.requests import Ask
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Options(TypedDict, total=False):
+    """Give these to the client, or to one call."""
+
+    timeout: float
+    agent: str
+    session: str
+    parent: str
+    reviewers: Sequence[str]
+    require_route: bool
+    on_pending: Callable[[Approval], None]
+
+
+class NotAllowedError(PermissionError):
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(str(verdict))
+        self.verdict = verdict
+
+
+class _Requester:
+    def __init__(self, url: str | None = None, token: str | None = None, **defaults: Unpack[Options]) -> None:
+        """Without `url` and `token`, it uses SIGNOFF_URL and SIGNOFF_TOKEN, or else the gateway on this machine."""
+        self._url, self._token, self._defaults = url, token, defaults
+
+    def gate(
+        self, name: str | None = None, *, ignore: Collection[str] = ("self", "cls"), **options: Unpack[Options]
+    ) -> Callable[[Callable[P, R]], Callable[P, R]]:
+        """Decorate a function, plain or async, so that each call is asked about. A refusal raises `NotAllowedError`."""
+
+        def decorate(function: Callable[P, R]) -> Callable[P, R]:
+            signature = inspect.signature(function)
+
+            async def permit(*args: Any, **kwargs: Any) -> None:
+                call = signature.bind(*args, **kwargs)
+                call.apply_defaults()
+                arguments = {key: value for key, value in call.arguments.items() if key not in ignore}
+                if not (verdict := await self._tool(name or function.__name__, arguments, "info", options)):
+                    raise NotAllowedError(verdict)
+
+            @functools.wraps(function)
+            def gated(*args: P.args, **kwargs: P.kwargs) -> R:
+                blocking(permit(*args, **kwargs))
+                return function(*args, **kwargs)
+
+            @functools.wraps(function)
+            async def gated_async(*args: P.args, **kwargs: P.kwargs) -> Any:
+                await permit(*args, **kwargs)
+                return await cast(Any, function)(*args, **kwargs)
+
+            return cast(Callable[P, R], gated_async) if inspect.iscoroutinefunction(function) else gated
+
+        return decorate
+
+    async def _command(
+        self,
+        command: str | Sequence[str],
+        cwd: str | None,
+        env: Mapping[str, str] | None,
+        warning: str | None,
+        options: Options,
+    ) -> Verdict:
+        return await self._ask(
+            lambda: replace(describe_command(command, cwd, env or {}), warning_text=warning), options
+        )
+
+    async def _tool(self, name: str, arguments: object, severity: Severity, options: Options) -> Verdict:
+        return await self._ask(lambda: replace(describe_tool(name, arguments), severity=severity), options)
+
+    async def _ask(self, describe: Callable[[], Ask], given: Options) -> Verdict:
+        options: Options = {**self._defaults, **given}
+        agent, reviewers = options.get("agent"), options.get("reviewers")
+        session, link = placed(options.get("session"), options.get("parent"), agent)
+
+        def addressed() -> Ask:
+            return replace(
+                describe(),
+                agent_id=agent,
+                session_key=session,
+                approval_reviewer_device_ids=None if reviewers is None else list(reviewers),
+                require_delivery_route=options.get("require_route", False),
+            )
+
+        try:
+            target = Target.find("agent-token", self._url, self._token)
+            timeout = options.get("timeout", limits.DEFAULT_WAIT_MS / 1000)
+            return await asking.ask(target, addressed, timeout, asking.Observer(options.get("on_pending")), link)
+        except (UnreachableError, GatewayError) as error:
+            return Verdict.failed(error)
+
+
+class AsyncSignoff(_Requester):
+    """Cancelling a task that is asking cancels its request."""
+
+    async def command(
+        self,
+        command: str | Sequence[str],
+        *,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        warning: str | None = None,
+        **options: Unpack[Options],
+    ) -> Verdict:
+        """Ask about shell text or an argv. Nothing is run."""
+        return await self._command(command, cwd, env, warning, options)
+
+    async def tool(
+        self, name: str, arguments: object, *, severity: Severity = "info", **options: Unpack[Options]
+    ) -> Verdict:
+        return await self._tool(name, arguments, severity, options)
+
+
+class Signoff(_Requester):
+    """As `AsyncSignoff`, blocking. Ctrl-C cancels the request."""
+
+    def command(
+        self,
+        command: str | Sequence[str],
+        *,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        warning: str | None = None,
+        **options: Unpack[Options],
+    ) -> Verdict:
+        return blocking(self._command(command, cwd, env, warning, options))
+
+    def tool(self, name: str, arguments: object, *, severity: Severity = "info", **options: Unpack[Options]) -> Verdict:
+        return blocking(self._tool(name, arguments, severity, options))

@@ -1,0 +1,55 @@
+"""Reviewing. These raise `UnreachableError` and `GatewayError`."""
+
+from collections.abc import AsyncGenerator, Iterator
+
+from signoff.client import reviewing
+from signoff.client.blocking import blocking, runner
+from signoff.client.connection import open_connection
+from signoff.client.reviewing import Answered
+from signoff.client.target import Target
+from signoff.protocol.approvals import Approval, Decision, One
+from signoff.protocol.listings import Filter
+from signoff.protocol.requests import ById, Resolve
+
+
+class AsyncReviewer:
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        """It needs `token` or SIGNOFF_TOKEN. The stored admin token is for a person at a terminal."""
+        self._target = Target.find(None, url, token)
+
+    async def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
+        async with open_connection(self._target) as connection:
+            return await reviewing.listing(connection, "approval.list", Filter(agent=agent, session=session))
+
+    async def get(self, approval_id: str) -> Approval:
+        async with open_connection(self._target) as connection:
+            return (await connection.call("approval.get", ById(id=approval_id), One)).approval
+
+    def watch(self, *, agent: str | None = None, session: str | None = None) -> AsyncGenerator[Approval, None]:
+        """Each pending request once, for as long as it is iterated. It reconnects by itself."""
+        return reviewing.watch(self._target, Filter(agent=agent, session=session))
+
+    async def answer(self, approval_id: str, decision: Decision, note: str | None = None) -> Answered:
+        return await reviewing.answer(self._target, Resolve(id=approval_id, decision=decision, note=note))
+
+
+class Reviewer:
+    """As `AsyncReviewer`, blocking."""
+
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        self._reviewer = AsyncReviewer(url, token)
+
+    def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
+        return blocking(self._reviewer.pending(agent=agent, session=session))
+
+    def get(self, approval_id: str) -> Approval:
+        return blocking(self._reviewer.get(approval_id))
+
+    def watch(self, *, agent: str | None = None, session: str | None = None) -> Iterator[Approval]:
+        arrivals = self._reviewer.watch(agent=agent, session=session)
+        with runner() as run:
+            while True:
+                yield run(anext(arrivals))
+
+    def answer(self, approval_id: str, decision: Decision, note: str | None = None) -> Answered:
+        return blocking(self._reviewer.answer(approval_id, decision, note))

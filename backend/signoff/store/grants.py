@@ -1,0 +1,64 @@
+"""Grants. They are written and matched inside the transactions that decide and create approvals."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, cast
+
+from msgspec.structs import asdict
+from sqlalchemy import Connection, Table, bindparam, or_, select, tuple_
+
+from signoff.record import GrantRecord, Position
+from signoff.store.models import GrantRow
+
+GRANTS = cast(Table, GrantRow.__table__)
+_g = GRANTS.c
+_ALL = select(*(_g[name] for name in GrantRecord.__struct_fields__))
+_LIVE = _ALL.where(or_(_g.expires_at_ms.is_(None), _g.expires_at_ms > bindparam("now")))
+_BY_KEY = _LIVE.where(_g.match_key.in_(bindparam("keys", expanding=True)))
+
+
+def add(connection: Connection, grants: list[GrantRecord]) -> None:
+    if grants:
+        connection.execute(GRANTS.insert(), [asdict(grant) for grant in grants])
+
+
+def by_key(connection: Connection, keys: Collection[str], now: int) -> dict[str, list[GrantRecord]]:
+    found: dict[str, list[GrantRecord]] = defaultdict(list)
+    for row in connection.execute(_BY_KEY, {"keys": list(keys), "now": now}).all() if keys else ():
+        found[row.match_key].append(_grant(row))
+    return found
+
+
+def get(connection: Connection, grant_id: str) -> GrantRecord | None:
+    row = connection.execute(_ALL.where(_g.grant_id == grant_id)).first()
+    return None if row is None else _grant(row)
+
+
+def page(connection: Connection, before: Position | None, limit: int, now: int) -> list[GrantRecord]:
+    """Newest first."""
+    order = (_g.created_at_ms, _g.grant_id)
+    query = _LIVE.order_by(*(column.desc() for column in order)).limit(limit)
+    return [
+        _grant(row)
+        for row in connection.execute(query.where(tuple_(*order) < before) if before else query, {"now": now})
+    ]
+
+
+def remove(connection: Connection, grant_id: str) -> None:
+    connection.execute(GRANTS.delete().where(_g.grant_id == grant_id))
+
+
+def remove_credentials(connection: Connection, credentials: Collection[str]) -> None:
+    """A revoked credential keeps no grant, and leaves none that it gave."""
+    involved = (_g.requester_id, _g.grantor_id, _g.grantor_device_id)
+    connection.execute(GRANTS.delete().where(or_(*(column.in_(credentials) for column in involved))))
+
+
+def prune(connection: Connection, now: int, limit: int) -> int:
+    lapsed = select(_g.grant_id).where(_g.expires_at_ms <= now).limit(limit)
+    return connection.execute(GRANTS.delete().where(_g.grant_id.in_(lapsed))).rowcount
+
+
+def _grant(row: Sequence[Any]) -> GrantRecord:
+    reviewers, *plain = row
+    return GrantRecord(None if reviewers is None else tuple(reviewers), *plain)

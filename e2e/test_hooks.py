@@ -1,0 +1,212 @@
+"""`hook` and `install`, with events in each host's shape."""
+
+import json
+import signal
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from e2e.support.gateway import SIGNOFF, until
+
+COMMON = {"session_id": "S1", "transcript_path": "/tmp/t.jsonl", "cwd": "/tmp", "permission_mode": "default"}
+BASH = {"tool_name": "Bash", "tool_input": {"command": "touch ran", "description": "Make a file"}}
+EVENTS = {
+    "claude-code PreToolUse": COMMON | BASH | {"tool_use_id": "toolu_1"},
+    "claude-code PermissionRequest": COMMON | BASH | {"permission_suggestions": []},
+    "codex PreToolUse": COMMON | BASH | {"turn_id": "t", "model": "mock"},
+    "codex PermissionRequest": COMMON | BASH | {"turn_id": "t", "model": "mock"},
+    "gemini BeforeTool": COMMON | {"tool_name": "run_shell_command", "tool_input": {"command": "touch ran"}},
+    "cursor beforeShellExecution": {
+        "conversation_id": "S1",
+        "workspace_roots": ["/tmp"],
+        "cwd": "",
+        "command": "touch ran",
+    },
+}
+HOSTS = ["claude-code", "codex", "gemini", "cursor"]
+FILES = dict(
+    zip(
+        HOSTS,
+        [".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json", ".cursor/hooks.json"],
+        strict=True,
+    )
+)
+
+
+def start(gateway, case, *flags, event=None, command=None, **env):
+    host, name = case.split()
+    event = event or json.dumps(EVENTS[case] | {"hook_event_name": name})
+    command = ["sh", "-c", command] if command else [SIGNOFF, "hook", host, *flags]
+    hook = subprocess.Popen(
+        command, env=gateway.env(**env), text=True, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    )
+    with hook.stdin:
+        hook.stdin.write(event)
+    return hook
+
+
+def hears(case, hook):
+    """What the host would make of the hook's answer, by its own rules: a decision and a reason."""
+    with hook:
+        status, stdout, stderr = hook.wait(60), hook.stdout.read(), hook.stderr.read()
+    if case == "codex PreToolUse" and (status, stdout) == (0, ""):
+        return "allow", ""
+    output = json.loads(stdout)
+    if case.startswith(("gemini", "cursor")):
+        decision, reason = (
+            output.get("decision") or output["permission"],
+            output.get("reason") or output["agent_message"],
+        )
+    else:
+        output = output["hookSpecificOutput"]
+        assert output["hookEventName"] == case.split()[1]
+        if "decision" in output:
+            assert status == 0
+            return output["decision"]["behavior"], output["decision"].get("message")
+        decision, reason = output["permissionDecision"], output["permissionDecisionReason"]
+        assert (case, decision) != ("codex PreToolUse", "allow")
+    assert status == 0 or (status, decision, bool(stderr)) == (2, "deny", True)
+    return decision, reason
+
+
+def waiting(gateway):
+    return until(lambda: gateway.call("approval.list")["items"])[0]
+
+
+@pytest.mark.parametrize("case", EVENTS)
+def test_allow_deny_and_silence_in_each_dialect(gateway, case):
+    for decision in ("allow-once", "deny"):
+        hook, request = start(gateway, case), waiting(gateway)
+        shown = request["presentation"]
+        assert (shown["commandText"], shown["cwd"]) == ("touch ran", "/tmp")
+        assert request["source"]["sessionKey"] == f"agent:{case.split()[0]}:s1"
+        assert request["expiresAtMs"] - request["createdAtMs"] < (600_000 if case[:2] in ("cl", "co") else 60_000)
+        gateway.answer(request["id"], decision, note="my words")
+        heard, reason = hears(case, hook)
+        assert heard == decision.removesuffix("-once")
+    assert "my words" in reason
+    assert hears(case, start(gateway, case, "--timeout", "100ms"))[0] == "deny"
+
+
+@pytest.mark.parametrize("case", [case for case in EVENTS if not case.startswith("codex")])
+def test_every_error_is_an_explicit_deny(gateway, case, tmp_path):
+    named = json.dumps({"hook_event_name": case.split()[1]})
+    for flags, options in [
+        ([], {"event": named[:-1] + ", garbage \x00"}),
+        ([], {"event": named}),
+        (["--timeout", "soon"], {}),
+        (["--what"], {}),
+        (["--state-dir", str(tmp_path)], {}),
+        ([], {"SIGNOFF_TOKEN": "wrong"}),
+        ([], {"SIGNOFF_URL": "nonsense"}),
+    ]:
+        assert hears(case, start(gateway, case, *flags, **options))[0] == "deny"
+    hook, request = start(gateway, case), waiting(gateway)
+    hook.send_signal(signal.SIGTERM)
+    assert (hears(case, hook)[0], gateway.get(request["id"])["status"]) == ("deny", "cancelled")
+
+
+@pytest.mark.parametrize(("status", "body"), [(500, b""), (200, b"<html>ok</html>"), (200, b"{}"), (200, b'"ALLOW "')])
+def test_a_server_that_is_no_gateway_is_a_deny(gateway, status, body):
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        case = "claude-code PreToolUse"
+        assert hears(case, start(gateway, case, SIGNOFF_URL=f"http://127.0.0.1:{server.server_port}"))[0] == "deny"
+
+
+def test_other_tools_are_tool_calls_and_a_sub_agent_is_below_its_parent(gateway):
+    edit = {
+        "tool_name": "Edit",
+        "tool_input": {"file_path": "a", "old_string": "x", "new_string": "y"},
+        "agent_id": "A1",
+    }
+    case = "claude-code PreToolUse"
+    hook, request = start(gateway, case, event="\ufeff" + json.dumps(COMMON | edit)), waiting(gateway)
+    assert (request["presentation"]["toolName"], len(request["presentation"]["arguments"])) == ("Edit", 3)
+    assert gateway.call("approval.list", session="agent:claude-code:s1")["items"] == [request]
+    gateway.answer(request["id"])
+    assert hears(case, hook)[0] == "allow"
+
+
+def test_a_grant_ignores_how_the_model_describes_a_command_and_not_whether_it_leaves_the_sandbox(gateway):
+    def call(**more):
+        return start(
+            gateway, case, event=json.dumps(COMMON | {"tool_name": "Bash", "tool_input": {"command": "uptime", **more}})
+        )
+
+    case = "claude-code PreToolUse"
+    hook = call(description="One")
+    made = gateway.answer(waiting(gateway)["id"], "allow-always")["approval"]
+    assert [hears(case, each)[0] for each in (hook, call(description="Two"))] == ["allow", "allow"]
+    hook, request = call(dangerouslyDisableSandbox=True), waiting(gateway)
+    assert request["presentation"]["options"] == "dangerouslyDisableSandbox: true"
+    gateway.answer(request["id"], "deny")
+    gateway.call("grant.revoke", id=made["grantId"])
+    assert hears(case, hook)[0] == "deny"
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_install_merges_works_is_checked_and_comes_out_clean(gateway, tmp_path, host):
+    def install(*flags):
+        done = gateway.cli("install", host, *flags, admin=True, HOME=str(tmp_path))
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def checkup():
+        findings = json.loads(gateway.cli("doctor", "--json", HOME=str(tmp_path)).stdout)
+        return next(finding["detail"].partition(": ")[2] for finding in findings if finding["check"] == f"{host} hook")
+
+    case = [case for case in EVENTS if case.startswith(host)][-1]
+    theirs = (
+        {"command": "their-hook"}
+        if host == "cursor"
+        else {"matcher": "X", "hooks": [{"type": "command", "command": "their-hook"}]}
+    )
+    original = {"version": 1, "theme": "é", "hooks": {case.split()[1]: [theirs], "Stop": []}}
+    (real := tmp_path / "dotfiles.json").write_bytes(
+        saved := json.dumps(original, indent=4).replace("\n", "\r\n").encode("utf-8-sig")
+    )
+    (file := tmp_path / FILES[host]).parent.mkdir()
+    file.symlink_to(real)
+
+    assert (f"hook {host}" in install("--dry-run"), real.read_bytes()) == (True, saved)
+    install("--every-call")
+    install()
+    assert (file.is_symlink(), min(tmp_path.glob("*backup*")).read_bytes(), "signoff_agent" in real.read_text()) == (
+        True,
+        saved,
+        False,
+    )
+    kept, entry = json.loads(real.read_text())["hooks"][case.split()[1]]
+    handler = entry.get("hooks", [entry])[0]
+    assert (kept, handler["timeout"]) == (theirs, 630_000 if host == "gemini" else 630)
+    assert handler.get("onFailure") == "block" or handler.get("failClosed") or "exit 2" in handler["command"]
+
+    hook, request = start(gateway, case, command=handler["command"], SIGNOFF_STATE_DIR=str(tmp_path)), waiting(gateway)
+    gateway.answer(request["id"])
+    assert (request["requester"], hears(case, hook)[0], checkup()) == (host, "allow", "")
+    real.write_text(real.read_text().replace('"timeout": 630', '"timeout": 60'))
+    assert "stop waiting" in checkup()
+
+    install("--uninstall")
+    assert json.loads(real.read_text()) == original
+    assert host not in [token["name"] for token in gateway.call("token.list")["tokens"]]
+
+
+def test_install_changes_nothing_without_a_person_or_in_a_file_that_it_cannot_keep_whole(gateway, tmp_path):
+    assert (gateway.cli("install", "gemini", HOME=str(tmp_path)).returncode, list(tmp_path.iterdir())) == (77, [])
+    (file := tmp_path / FILES["gemini"]).parent.mkdir()
+    file.write_text("{ // mine\n}")
+    done = gateway.cli("install", "gemini", admin=True, HOME=str(tmp_path))
+    assert (done.returncode, "line 1" in done.stderr, file.read_text()) == (1, True, "{ // mine\n}")

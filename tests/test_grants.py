@@ -1,0 +1,161 @@
+"""What "Always allow" covers, and what it does not."""
+
+import asyncio
+
+import pytest
+
+from signoff.approvals.prefixes import prefixes
+from tests.support.wire import refusal
+
+WHAT = {"command": "echo a", "cwd": "/a", "host": "h", "env": {"K": "1"}, "files": {"/a/job": "aa"}}
+TOOL = {"kind": "plugin", "toolName": "mail", "detail": '{"to": "a"}'}
+
+
+@pytest.fixture
+def grant(agent, admin):
+    async def grant(terms=None, by=admin, **request):
+        return (await by.resolve(await agent.ask(**request), "allow-always", grant=terms))["approval"]
+
+    return grant
+
+
+async def covered(client, **request):
+    return (await client.ask(**request)).accepted["approval"]["status"] == "allowed"
+
+
+async def test_a_use_is_a_record_that_names_its_grant_and_is_consumed_like_any_allow(rig, agent, admin, grant):
+    made = await grant(**WHAT)
+    await rig.restart()
+    agent = await rig.connect(agent.token, caps=["signoff-v1"])
+    use = await agent.ask(requireDeliveryRoute=True, **WHAT)
+    assert use.accepted["decision"] == "allow-once"
+    assert (await agent.call("approval.consume", id=use.id, nonce="n", exec=WHAT))["consumed"]
+    assert [item["grantId"] for item in (await rig.admin.call("approval.history"))["items"]] == [made["grantId"]] * 2
+
+
+@pytest.mark.parametrize("terms", [None, {"prefix": "echo"}])
+@pytest.mark.parametrize(
+    "change",
+    [{"cwd": "/b"}, {"host": "x"}, {"env": {"K": "2"}}, {"files": {"/a/job": "bb"}}, {"options": {"sandbox": "false"}}],
+    ids=str,
+)
+async def test_any_grant_keeps_its_surroundings(agent, grant, terms, change):
+    await grant(terms, **WHAT)
+    assert (await covered(agent, **WHAT), await covered(agent, **WHAT | change)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("sh -c 'echo a'", "sh -c 'echo b'"), ("TOKEN=one1 x", "TOKEN=two2 x"), ("cd sub && ls", "ls")],
+)
+async def test_by_default_only_the_same_bytes_from_the_same_credential_match(rig, agent, grant, first, second):
+    await grant(command=first)
+    assert await covered(agent, command=first)
+    assert not await covered(agent, command=second)
+    assert not await covered(await rig.agent(), command=first)
+    assert not await covered(agent, command=first, unavailableDecisions=["allow-always"])
+    assert not await covered(await rig.connect(agent.token, caps=["signoff-v1"]), command=first, ask="always")
+
+
+async def test_a_prefix_matches_only_one_simple_command(agent, grant):
+    await grant({"prefix": "echo"}, command="echo a")
+    for command in ("echo", "echo b -n 'c; d' \"e\" *.txt"):
+        assert await covered(agent, command=command)
+    tails = ["; id", "\nid", " && id", " | sh", " &", " $(id)", ' "`id`"', " > f", " <(id)", " $X", " \\\nid", " 'open"]
+    for command in (*(f"echo a{tail}" for tail in tails), "echoes", "A=1 echo a", "(echo a)", "./echo a"):
+        assert not await covered(agent, command=command), command
+    assert not await covered(agent, command="echo a", commandArgv=["rm", "x"])
+
+
+@pytest.mark.parametrize(
+    ("command", "offered"),
+    [
+        ("ls -l /tmp", ("ls",)),
+        ("terraform plan prod now", ("terraform", "terraform plan", "terraform plan prod")),
+        ("git status -s", ("git status",)),
+        ("npm run lint", ("npm run lint",)),
+        *(
+            (each, ())
+            for each in ("sh job", "/bin/bash x", "python3.12 x", "sudo ls", "env ls", "xargs rm", "git -c a=b x")
+        ),
+        *((each, ()) for each in ("docker run x", "uv run x", "time ls", "'ls' x", "if", "")),
+    ],
+)
+def test_the_prefixes_on_offer(command, offered):
+    assert prefixes(command, None) == offered
+
+
+def test_a_shell_under_another_name_is_offered_no_prefix():
+    assert prefixes("helper x", "/usr/bin/dash") == ()
+
+
+@pytest.mark.parametrize("terms", [{"prefix": "rm"}, {"prefix": "ech"}, {"wholeTool": True}, {"term": "session"}])
+async def test_terms_that_are_not_on_offer_change_nothing(agent, admin, terms):
+    asked = await agent.ask(command="echo a")
+    await refusal(admin.resolve(asked, "allow-always", grant=terms))
+    assert (await admin.status(asked.id), (await admin.call("grant.list"))["items"]) == (("pending", None), [])
+
+
+async def test_a_whole_tool(agent, grant):
+    await grant({"wholeTool": True}, **TOOL)
+    assert await covered(agent, **TOOL | {"detail": '{"to": "b"}'})
+    assert not await covered(agent, **TOOL | {"toolName": "pay"})
+
+
+async def test_an_hour(rig, agent, admin, grant):
+    await grant({"term": "hour"})
+    rig.clock.now += 3_600_000 - 1
+    assert await covered(agent)
+    rig.clock.now += 1
+    assert (await covered(agent), (await admin.call("grant.list"))["items"]) == (False, [])
+
+
+async def test_a_session_and_those_below_it(agent, grant):
+    await grant({"term": "session"}, sessionKey="one")
+    await agent.call("session.link", key="child", parentSessionKey="one")
+    assert [await covered(agent, sessionKey=key) for key in ("one", "child", "two", None)] == [True, True, False, False]
+
+
+async def test_a_restricted_request_is_covered_only_if_the_grantor_is_listed(rig, agent, grant):
+    reviewer = await rig.reviewer()
+    await grant()
+    assert not await covered(agent, approvalReviewerDeviceIds=[reviewer.device.id])
+    made = await grant(by=reviewer, approvalReviewerDeviceIds=[reviewer.device.id])
+    assert await covered(agent, approvalReviewerDeviceIds=[reviewer.device.id])
+    assert not await covered(agent, approvalReviewerDeviceIds=["someone-else"])
+    outsider = await rig.reviewer()
+    assert len((await outsider.call("grant.list"))["items"]) == 1
+    await refusal(outsider.call("grant.revoke", id=made["grantId"]))
+
+
+async def test_only_the_winner_writes_a_grant(agent, admin):
+    for number, decisions in enumerate([["deny", "allow-always"], ["allow-always"] * 5]):
+        asked = await agent.ask(command=f"job {number}")
+        await asyncio.gather(*(admin.resolve(asked, decision) for decision in decisions))
+    assert [grant["what"] for grant in (await admin.call("grant.list"))["items"]] == ["job 1"]
+
+
+async def test_a_plain_v4_requester_and_a_command_that_reads_stdin_get_no_grant(rig, agent, admin):
+    await admin.resolve(await (await rig.agent(caps=[])).ask(), "allow-always")
+    assert (await admin.resolve(await agent.ask(readsStdin=True), "allow-always"))["approval"]["status"] == "denied"
+    assert (await admin.call("grant.list"))["items"] == []
+
+
+async def test_an_agent_can_neither_make_nor_manage_a_grant(agent):
+    asked = await agent.ask()
+    for attempt in (agent.resolve(asked, "allow-always"), agent.call("grant.list"), agent.call("grant.revoke", id="x")):
+        assert (await refusal(attempt)).reason == "MISSING_SCOPE"
+    assert "grant" in str(await refusal(agent.ask(grant={"prefix": "make"})))
+
+
+@pytest.mark.parametrize("revoked", ["grant", "grantor", "token"])
+async def test_revoking_ends_a_grant(rig, admin, grant, revoked):
+    reviewer = await rig.reviewer()
+    made = await grant(by=reviewer)
+    method, params = {
+        "grant": ("grant.revoke", {"id": made["grantId"]}),
+        "grantor": ("device.pair.remove", {"deviceId": reviewer.device.id}),
+        "token": ("token.revoke", {"name": made["requester"]}),
+    }[revoked]
+    await admin.call(method, **params)
+    assert rig.sql("SELECT * FROM grants") == []
