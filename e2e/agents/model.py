@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Model(ThreadingHTTPServer):
-    def __init__(self, command, *, escalate=False):
+    def __init__(self, command):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.command, self.escalate, self.results = command, escalate, []
+        self.command, self.results = command, []
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -48,8 +48,7 @@ class Model(ThreadingHTTPServer):
 
     def openai(self, request):
         self.results += (results := [item for item in request["input"] if item.get("type") == "function_call_output"])
-        escalation = {"sandbox_permissions": "require_escalated", "justification": "A test"} if self.escalate else {}
-        arguments = json.dumps({"cmd": self.command} | escalation)
+        arguments = json.dumps({"cmd": self.command})
         item = {"type": "function_call", "call_id": "call_1", "name": "exec_command", "arguments": arguments}
         if results:
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}

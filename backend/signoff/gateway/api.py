@@ -9,7 +9,7 @@ from litestar.exceptions import HTTPException
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme, Server
-from litestar.params import FromPath, HeaderParameter, QueryParameter
+from litestar.params import FromPath, HeaderParameter, JSONBody, QueryParameter
 from msgspec.structs import replace
 
 from signoff import __version__
@@ -43,7 +43,7 @@ def _caller(request: HttpRequest) -> Caller:
 @post(_APPROVALS, guards=[_sign_in], status_code=200, summary="Ask")
 async def create(
     request: HttpRequest,
-    data: Create,
+    data: JSONBody[Create],
     key: Annotated[
         str | None, HeaderParameter(name="Idempotency-Key", description="A retry with it makes no second request.")
     ] = None,
@@ -64,7 +64,7 @@ async def read(
 
 
 @post(f"{_APPROVALS}/{{id:str}}/consume", guards=[_sign_in], status_code=200, summary="Redeem an allow, once")
-async def consume(request: HttpRequest, id: FromPath[str], data: Redeem) -> Consumed:
+async def consume(request: HttpRequest, id: FromPath[str], data: JSONBody[Redeem]) -> Consumed:
     params = Consume(id=id, nonce=data.nonce, exec=data.exec, plugin=data.plugin)
     return await _caller(request).call("approval.consume", params, Consumed)
 
