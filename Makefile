@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint format compat agents screenshots
+.PHONY: run test lint format compat agents bench screenshots
 
 run: .venv/installed
 	@$(BIN)/signoff serve $(ARGS)
@@ -32,6 +32,10 @@ compat: .venv/installed-dev
 agents: .venv/installed-dev
 	npm install --silent --no-package-lock --prefix e2e/agents
 	$(BIN)/pytest -q -n 2 e2e/agents/check_hosts.py
+
+bench: .venv/installed-dev
+	$(BIN)/python -m compileall -q backend frontend
+	$(BIN)/python -m e2e.bench $(ARGS)
 
 screenshots: .venv/installed-dev
 	$(BIN)/python -m e2e.screenshots

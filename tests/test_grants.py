@@ -117,7 +117,7 @@ async def test_a_session_and_those_below_it(agent, grant):
 
 
 async def test_a_restricted_request_is_covered_only_if_the_grantor_is_listed(rig, agent, grant):
-    reviewer = await rig.reviewer()
+    reviewer = await rig.reviewer(caps=["signoff-v1"])
     await grant()
     assert not await covered(agent, approvalReviewerDeviceIds=[reviewer.device.id])
     made = await grant(by=reviewer, approvalReviewerDeviceIds=[reviewer.device.id])
@@ -150,7 +150,7 @@ async def test_an_agent_can_neither_make_nor_manage_a_grant(agent):
 
 @pytest.mark.parametrize("revoked", ["grant", "grantor", "token"])
 async def test_revoking_ends_a_grant(rig, admin, grant, revoked):
-    reviewer = await rig.reviewer()
+    reviewer = await rig.reviewer(caps=["signoff-v1"])
     made = await grant(by=reviewer)
     method, params = {
         "grant": ("grant.revoke", {"id": made["grantId"]}),

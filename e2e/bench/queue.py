@@ -1,4 +1,4 @@
-"""How soon a change is on screen, and what viewers cost those who answer: `python -m e2e.bench.queue`.
+"""How soon a change is on screen, and what viewers cost those who answer.
 
 One viewer is a real Chromium, which joins last. The others are page sockets that the gateway draws for all the same.
 """
@@ -7,19 +7,16 @@ import asyncio
 import json
 import secrets
 import statistics
-import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import httpx
-import uvloop
 from playwright.async_api import async_playwright
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
+from e2e.bench.subject import signoff
 from e2e.support.browser import DESKTOP, LAUNCH
-from e2e.support.gateway import Gateway
 from tests.support.wire import Client
 
 CASES = [(10, 1), (1000, 1), (10_000, 1), (1000, 50), (10_000, 50)]
@@ -32,22 +29,28 @@ WATCH = """([text, present]) => { window.seen = new Promise(resolve => new Mutat
 }).observe(document.body, {subtree: true, childList: true})); }"""
 
 
-async def viewer(gateway, admin):
-    key, code = secrets.token_hex(32), (await admin.call("device.pair.code"))["code"]
+async def browser_cookie(gateway):
+    """Pair a browser that is not one. Returns its cookie, as a header, and its key."""
+    form = {"code": gateway.call("device.pair.code")["code"], "key": secrets.token_hex(32)}
     async with httpx.AsyncClient(trust_env=False, verify=False) as http:
-        paired = await http.post(
-            f"{gateway.url}/pair", data={"code": code, "key": key}, headers={"Origin": gateway.url}
-        )
-    cookie = {"Cookie": paired.headers["set-cookie"].partition(";")[0]}
-    socket = await connect(f"ws{gateway.url[4:]}/live", origin=gateway.url, additional_headers=cookie, proxy=None)
-    await socket.send(json.dumps({"type": "hello", "key": key, "url": "/"}))
+        paired = await http.post(f"{gateway.url}/pair", data=form, headers={"Origin": gateway.url})
+    return {"Cookie": paired.headers["set-cookie"].partition(";")[0]}, form["key"]
+
+
+async def viewer(gateway, paired, approval_id=None, on_message=len):
+    """A page's socket, once it has been drawn."""
+    socket = await connect(f"ws{gateway.url[4:]}/live", origin=gateway.url, additional_headers=paired[0], proxy=None)
+    await socket.send(json.dumps({"type": "hello", "key": paired[1], "url": "/", "approval": approval_id}))
+    while "layout-update" not in await socket.recv():
+        pass
 
     async def drain():
         with suppress(ConnectionClosed):
-            async for _ in socket:
-                pass
+            async for message in socket:
+                on_message(message)
 
-    return asyncio.create_task(drain())
+    socket.draining = asyncio.create_task(drain())
+    return socket
 
 
 async def on_screen(page, admin):
@@ -85,7 +88,7 @@ async def measure(gateway, browser, pending, viewers):
         numbers = range(start, min(pending, start + 100))
         await asyncio.gather(*(backlog.ask(command=f"deploy service-{n}", sessionKey=f"s{n % 300}") for n in numbers))
     alone = await answering(admin)
-    others = [await viewer(gateway, admin) for _ in range(viewers - 1)]
+    others = [await viewer(gateway, await browser_cookie(gateway)) for _ in range(viewers - 1)]
     page = await browser.new_page(**DESKTOP)
     await page.goto(gateway.url)
     await page.get_by_label("Pairing code").fill((await admin.call("device.pair.code"))["code"])
@@ -93,20 +96,15 @@ async def measure(gateway, browser, pending, viewers):
     await page.get_by_label("Search").focus()  # An operator who is typing gets no modal.
     figures = *await on_screen(page, admin), *alone, *await answering(admin)
     await page.close()
-    for other in others:
-        other.cancel()
+    await asyncio.gather(*(each.close() for each in (*others, admin, backlog)))
     return figures
 
 
-async def main():
-    print("pending viewers | on screen: median, worst | answer alone: median, p99 | with viewers: median, p99 (ms)")
+async def main(_peer):
+    print("  pending viewers | on screen: median, worst | answer alone: median, p99 | with viewers: median, p99 (ms)")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(**LAUNCH)
         for pending, viewers in CASES:
-            with tempfile.TemporaryDirectory() as scratch, Gateway(Path(scratch)) as gateway:
-                figures = await measure(gateway, browser, pending, viewers)
-            print(f"{pending:7} {viewers:7}", *(f"{figure:12.1f}" for figure in figures), flush=True)
-
-
-if __name__ == "__main__":
-    uvloop.run(main())
+            with signoff() as subject:
+                figures = await measure(subject.gateway, browser, pending, viewers)
+            print(f"  {pending:7} {viewers:7}", *(f"{figure:12.1f}" for figure in figures), flush=True)

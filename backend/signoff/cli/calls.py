@@ -19,7 +19,7 @@ def call(target: Target, method: str, params: Payload, returns: type[T]) -> T:
 
 def session(target: Target, work: Callable[[Connection], Awaitable[T]]) -> T:
     async def once() -> T:
-        async with open_connection(target) as connection:
+        async with await open_connection(target) as connection:
             return await work(connection)
 
     return perform(target, once())

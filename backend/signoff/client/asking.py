@@ -102,7 +102,7 @@ class _Asking:
         pause = 0.05
         while True:
             try:
-                async with open_connection(self._target) as connection:
+                async with await open_connection(self._target) as connection:
                     pause = 0.05
                     while (verdict := await self._advance(connection)) is None:
                         pass
@@ -121,7 +121,7 @@ class _Asking:
         """If this fails, the gateway cancels the request itself when nobody reattaches."""
         if self._approval:
             with suppress(UnreachableError, GatewayError, TimeoutError):
-                async with asyncio.timeout(_CANCEL_SECONDS), open_connection(self._target) as connection:
+                async with asyncio.timeout(_CANCEL_SECONDS), await open_connection(self._target) as connection:
                     await connection.call("approval.cancel", ById(id=self._approval.id), Resolved)
 
     async def _advance(self, connection: Connection) -> Verdict | None:

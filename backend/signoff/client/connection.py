@@ -3,9 +3,9 @@
 import asyncio
 import itertools
 import sys
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
 
 import msgspec
 from websockets.asyncio.client import ClientConnection, connect
@@ -39,6 +39,12 @@ class Connection:
         self._url = url
         self._ids = itertools.count(1)
         self._heard: set[str] = set()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._socket.close()
 
     async def call(self, method: str, params: Payload, returns: type[T]) -> T:
         return await self.reply(await self.send(method, params), returns)
@@ -77,8 +83,8 @@ class Connection:
         return frame
 
 
-@asynccontextmanager
-async def open_connection(target: Target) -> AsyncIterator[Connection]:
+async def open_connection(target: Target) -> Connection:
+    """Use it as `async with await open_connection(target) as connection`."""
     with _failing_closed(target.url):
         socket = await connect(
             target.socket_url,
@@ -90,18 +96,21 @@ async def open_connection(target: Target) -> AsyncIterator[Connection]:
             ping_timeout=5,
             close_timeout=1,
         )
-    async with socket:
-        connection = Connection(socket, target.url)
-        hello = Connect(
-            min_protocol=PROTOCOL,
-            max_protocol=PROTOCOL,
-            client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode="cli"),
-            scopes=tuple(sorted(ADMIN_SCOPES)),
-            caps=(SIGNOFF_CAP,),
-            auth=Auth(token=target.token),
-        )
+    connection = Connection(socket, target.url)
+    hello = Connect(
+        min_protocol=PROTOCOL,
+        max_protocol=PROTOCOL,
+        client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode="cli"),
+        scopes=tuple(sorted(ADMIN_SCOPES)),
+        caps=(SIGNOFF_CAP,),
+        auth=Auth(token=target.token),
+    )
+    try:
         await connection.call("connect", hello, dict[str, Any])
-        yield connection
+    except BaseException:
+        await socket.close()
+        raise
+    return connection
 
 
 @contextmanager

@@ -36,7 +36,7 @@ async def answer(target: Target, params: Resolve) -> Answered:
     give_up: float | None = None
     while True:
         try:
-            async with open_connection(target) as connection:
+            async with await open_connection(target) as connection:
                 if give_up and (read := await connection.call("approval.get", ById(id=params.id), One)).approval.reason:
                     return Answered(read.approval, None)
                 result = await connection.call("approval.resolve", params, Resolved)
@@ -54,7 +54,7 @@ async def watch(target: Target, wanted: Filter) -> AsyncGenerator[Approval, None
     seen: set[str] | None = None
     while True:
         try:
-            async with open_connection(target) as connection:
+            async with await open_connection(target) as connection:
                 await connection.call("approval.watch", Watch(), dict)
                 while True:
                     pending = await listing(connection, "approval.list", wanted)

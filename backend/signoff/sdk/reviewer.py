@@ -18,11 +18,11 @@ class AsyncReviewer:
         self._target = Target.find(None, url, token)
 
     async def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
-        async with open_connection(self._target) as connection:
+        async with await open_connection(self._target) as connection:
             return await reviewing.listing(connection, "approval.list", Filter(agent=agent, session=session))
 
     async def get(self, approval_id: str) -> Approval:
-        async with open_connection(self._target) as connection:
+        async with await open_connection(self._target) as connection:
             return (await connection.call("approval.get", ById(id=approval_id), One)).approval
 
     def watch(self, *, agent: str | None = None, session: str | None = None) -> AsyncGenerator[Approval, None]:
