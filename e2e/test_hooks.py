@@ -128,12 +128,12 @@ def test_a_server_that_is_no_gateway_is_a_deny(gateway, status, body):
 def test_other_tools_are_tool_calls_and_a_sub_agent_is_below_its_parent(gateway):
     edit = {
         "tool_name": "Edit",
-        "tool_input": {"file_path": "a", "old_string": "x", "new_string": "y"},
+        "tool_input": {"file_path": "a", "old_string": "x", "new_string": "y", "hook_event_name": "PermissionRequest"},
         "agent_id": "A1",
     }
     case = "claude-code PreToolUse"
     hook, request = start(gateway, case, event="\ufeff" + json.dumps(COMMON | edit)), waiting(gateway)
-    assert (request["presentation"]["toolName"], len(request["presentation"]["arguments"])) == ("Edit", 3)
+    assert (request["presentation"]["toolName"], len(request["presentation"]["arguments"])) == ("Edit", 4)
     assert gateway.call("approval.list", session="agent:claude-code:s1")["items"] == [request]
     gateway.answer(request["id"])
     assert hears(case, hook)[0] == "allow"
@@ -169,7 +169,7 @@ def test_install_merges_works_is_checked_and_comes_out_clean(gateway, tmp_path, 
 
     case = [case for case in EVENTS if case.startswith(host)][-1]
     theirs = (
-        {"command": "their-hook"}
+        {"command": f"their-guard && signoff hook {host}"}
         if host == "cursor"
         else {"matcher": "X", "hooks": [{"type": "command", "command": "their-hook"}]}
     )

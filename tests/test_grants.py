@@ -79,6 +79,7 @@ async def test_a_prefix_matches_only_one_simple_command(agent, grant):
             for each in ("sh job", "/bin/bash x", "python3.12 x", "sudo ls", "env ls", "xargs rm", "git -c a=b x")
         ),
         *((each, ()) for each in ("docker run x", "uv run x", "time ls", "'ls' x", "if", "")),
+        *((each, ()) for each in ("pipenv run pytest", "python3.13t x", "yarn node", "unheard-of sh -c id")),
     ],
 )
 def test_the_prefixes_on_offer(command, offered):

@@ -86,6 +86,12 @@ async def test_the_decorator_gates_on_the_actual_arguments(person):
         await Shop().refund(8)
 
 
+async def test_arguments_that_json_cannot_hold_are_still_shown(person):
+    assert await AsyncSignoff().tool("t", {"limit": float("inf"), "by": {1: {"a", 2}}, "name": "\udc80"})
+    shown = {field.label: field.text for field in person.shown[0].presentation.arguments}
+    assert shown == {"by.1[0]": "a", "by.1[1]": "2", "limit": "inf", "name": "\\udc80"}
+
+
 async def test_arguments_that_change_while_it_waits_are_refused(person):
     paths = ["a"]
     delete = AsyncSignoff(on_pending=lambda _: paths.append("b")).gate("delete")(lambda paths: "deleted")

@@ -17,37 +17,30 @@ _NEVER = re.compile(r"[$`\\\x00-\x1f\x7f]")
 # Outside quotes each of these ends a simple command, and some take the parser quadratic time.
 _NEVER_BARE = re.compile(r"[;&|<>(){}\[\]#!'\"]")
 
-# Given any arguments, these run anything.
-_RUNS_ANYTHING = re.compile(
-    r"""(?: (?:ba|da|z|k|mk|fi|c|tc|a|rba|pw|tcl|wi|xon)?sh | nu | busybox | toybox | powershell | cmd
-      | i?python | pypy | node | nodejs | deno | bun | tsx | ts-node | ruby | irb | perl | php | lua | luajit
-      | r | rscript | java | julia | osascript | expect | [gmn]?awk | g?sed | sqlite | psql | mysql | gdb
-      | vim? | nvim | emacs | ed | sudo | doas | su | pkexec | run0 | runuser | sg | env | exec | eval | source | \.
-      | command | builtin | trap | alias | xargs | parallel | find | nohup | nice | ionice | chrt | taskset | time
-      | timeout | watch | setsid | stdbuf | flock | chroot | unshare | nsenter | bwrap | strace | ltrace | script
-      | screen | tmux | at | batch | crontab | systemd-run | ssh | mosh | rsync | tar | npx | bunx | pnpx | uvx
-      | pipx | xvfb-run | caffeinate | signoff
-    ) [\d.-]* (?:\.exe)?""",
+_INTERPRETER = re.compile(
+    r"""(?: (?:ba|da|z|k|mk|fi|c|tc|a|rba|pw|tcl|wi|xon)?sh | busybox | toybox | powershell | i?python | pypy
+      | node | nodejs | deno | bun | tsx | ts-node | ruby | irb | perl | php | lua | luajit | rscript | java | julia
+      | osascript | [gmn]?awk
+    ) (?:[\d.-]+[a-z]?)? (?:\.exe)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Given the right arguments, these run anything too.
+_WRAPPER = re.compile(
+    r"""(?: nu | cmd | r | expect | g?sed | sqlite | psql | mysql | gdb | lldb | valgrind | perf | vim? | nvim | emacs
+      | ed | sudo | doas | su | pkexec | run0 | runuser | sg | gosu | su-exec | setpriv | fakeroot | g?env | cross-env
+      | dotenv | exec | eval | source | \. | command | builtin | coproc | trap | alias | g?xargs | parallel | g?find
+      | nohup | nice | ionice | chrt | taskset | numactl | prlimit | time | g?timeout | watch | entr | hyperfine
+      | setsid | stdbuf | unbuffer | flock | chroot | unshare | nsenter | bwrap | firejail | strace | ltrace | script
+      | screen | tmux | at | batch | crontab | systemd-run | ssh | sshpass | mosh | rsync | tar | proxychains | npx
+      | bunx | pnpx | uvx | pipx | xvfb-run | caffeinate | signoff
+    ) [\d.-]*""",
     re.VERBOSE | re.IGNORECASE,
 )
 # These run anything through some subcommand, so a prefix must name one, and not one of those.
 _HAS_SUBCOMMANDS = re.compile(
     r"git|npm|pnpm|yarn|pip[\d.]*|uv|poetry|pdm|conda|cargo|go|make|just|bundle|docker|podman|kubectl|nix|mise|direnv"
 )
-_RUNNERS = {
-    "run",
-    "exec",
-    "x",
-    "dlx",
-    "shell",
-    "tool",
-    "compose",
-    "container",
-    "config",
-    "submodule",
-    "bisect",
-    "debug",
-}
+_RUNNER = re.compile(r"run|run-script|r|exec|e|x|dlx|shell|tool|compose|container|config|submodule|bisect|debug")
 
 
 def prefixes(command: str, resolved_path: str | None) -> tuple[str, ...]:
@@ -57,14 +50,15 @@ def prefixes(command: str, resolved_path: str | None) -> tuple[str, ...]:
     if not plain:
         return ()
     programs = [path.rpartition("/")[2] for path in (plain[0], resolved_path or "")]
-    if any(map(_RUNS_ANYTHING.fullmatch, programs)):
+    # An interpreter among the arguments gives away a wrapper that is not on the list.
+    names = [*programs, *(word.strip("'\"").rpartition("/")[2] for word in words)]
+    if any(map(_WRAPPER.fullmatch, programs)) or any(map(_INTERPRETER.fullmatch, names)):
         return ()
-    if not _HAS_SUBCOMMANDS.fullmatch(programs[0]):
-        return tuple(" ".join(plain[:count]) for count in range(1, len(plain) + 1))
-    if plain[1:] and plain[1] in _RUNNERS:
-        is_named_script = programs[0] in ("npm", "pnpm", "yarn") and plain[1] == "run" and plain[2:]
+    if words[1:] and _RUNNER.fullmatch(words[1].strip("'\"")):
+        is_named_script = programs[0] in ("npm", "pnpm", "yarn") and plain[1:2] == ["run"] and plain[2:]
         return (" ".join(plain),) if is_named_script else ()
-    return tuple(" ".join(plain[:count]) for count in range(2, len(plain) + 1))
+    shortest = 2 if _HAS_SUBCOMMANDS.fullmatch(programs[0]) else 1
+    return tuple(" ".join(plain[:count]) for count in range(shortest, len(plain) + 1))
 
 
 def _simple_words(command: str) -> list[str]:

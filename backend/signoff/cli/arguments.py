@@ -137,6 +137,14 @@ def _asking(add: AddCommand) -> None:
     proxy.usage = "signoff mcp [options] -- SERVER [ARGUMENT ...]"
     proxy.add_argument("--tool", action="append", metavar="GLOB", help="hold only these tools (default: all)")
     proxy.add_argument("--skip", action="append", default=[], metavar="GLOB", help="let these tools through")
+    proxy.add_argument(
+        "--env",
+        type=variable,
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="a variable that tells this server from others: it is shown and bound",
+    )
     proxy.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
 
     for parser in (run, ask, proxy):

@@ -24,39 +24,41 @@ from signoff.state import StateFolder
 _READ_SECONDS = 10
 _GRACE_SECONDS = 3
 _EXIT_BLOCK = 2
-_PERMISSION_REQUEST = re.compile(rb'(?<!\\)"hook_event_name"\s*:\s*"PermissionRequest"')
+_EVENT_NAME = re.compile(rb'"hook_event_name"\s*:\s*"(\w+)"')
 
 
 def hook(args: Namespace) -> NoReturn:
-    host, raw = HOSTS[args.host], b""
+    host, raw, name = HOSTS[args.host], b"", None
     try:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
             signal.signal(number, _interrupt)
         signal.alarm(_READ_SECONDS)
         raw = sys.stdin.buffer.read(4 * limits.FRAME_BYTES)
-        signal.alarm(0)
+        event = msgspec.json.decode(raw.removeprefix(b"\xef\xbb\xbf"), type=events.Event)
+        name = event.hook_event_name
         if args.unknown:
             raise ValueError(f"the hook's command has an unknown argument, {args.unknown[0]}")
-        verdict = asyncio.run(
-            _ask(host, msgspec.json.decode(raw.removeprefix(b"\xef\xbb\xbf"), type=events.Event), args)
-        )
+        seconds = duration(args.timeout) if args.timeout else host.patience
+        signal.alarm(round(seconds) + _GRACE_SECONDS)  # A signal, because it must also cut short work that blocks.
+        verdict = asyncio.run(_ask(host, event, seconds, args.state_dir))
     except BaseException as error:
         verdict = Verdict.failed(error)
-    # The event is told from the bytes, since it matters most when they could not be decoded.
-    event = "PermissionRequest" if _PERMISSION_REQUEST.search(raw) else ""
+    signal.alarm(0)
+    # Bytes that could not be decoded are believed only if they name one event, and only once.
+    names = [name] if name is not None else [found.decode() for found in _EVENT_NAME.findall(raw)]
+    name = "PermissionRequest" if names == ["PermissionRequest"] else ""
     reason = f"Signoff: {verdict}"
-    if output := host.verdict(event, allowed=bool(verdict), reason=reason):
+    if output := host.verdict(name, allowed=bool(verdict), reason=reason):
         sys.stdout.buffer.write(msgspec.json.encode(output) + b"\n")
     if not verdict:
         print(reason, file=sys.stderr)
     # On PermissionRequest, Claude Code reads status 2 as no decision.
-    raise SystemExit(_EXIT_BLOCK if verdict.approval is None and not event else 0)
+    raise SystemExit(_EXIT_BLOCK if verdict.approval is None and not name else 0)
 
 
-async def _ask(host: Host, event: events.Event, args: Namespace) -> Verdict:
-    seconds = duration(args.timeout) if args.timeout else host.patience
-    state = StateFolder(Path(args.state_dir)) if args.state_dir else StateFolder.locate()
-    target = Target.for_hook(host.name, state, installed=args.state_dir is not None)
+async def _ask(host: Host, event: events.Event, seconds: float, state_dir: str | None) -> Verdict:
+    state = StateFolder(Path(state_dir)) if state_dir else StateFolder.locate()
+    target = Target.for_hook(host.name, state, installed=state_dir is not None)
     session, link = events.session(host, event)
 
     def describe() -> Ask:
@@ -64,9 +66,8 @@ async def _ask(host: Host, event: events.Event, args: Namespace) -> Verdict:
             events.describe(host, event), agent_id=host.name, session_key=session, require_delivery_route=False
         )
 
-    async with asyncio.timeout(seconds + _GRACE_SECONDS):
-        return await asking.ask(target, describe, seconds, asking.Observer(), link)
+    return await asking.ask(target, describe, seconds, asking.Observer(), link)
 
 
 def _interrupt(number: int, _frame: object) -> NoReturn:
-    raise KeyboardInterrupt("no event came on stdin" if number == signal.SIGALRM else "the hook was stopped")
+    raise KeyboardInterrupt("the hook ran out of time" if number == signal.SIGALRM else "the hook was stopped")

@@ -15,6 +15,7 @@ from signoff.cli.terminal import CommandError, say
 from signoff.client import asking
 from signoff.client.asking import Verdict
 from signoff.client.target import Target
+from signoff.client.text import printable
 from signoff.client.tools import describe_tool
 from signoff.protocol.requests import McpTool
 
@@ -35,9 +36,11 @@ def mcp(args: Namespace) -> None:
 
 
 async def _proxy(args: Namespace, argv: list[str]) -> None:
-    server = StdioServerParameters(command=argv[0], args=argv[1:], env=child_environment({}))
+    server = StdioServerParameters(command=argv[0], args=argv[1:], env=child_environment(dict(args.env)))
     async with stdio_client(server) as (from_server, to_server), stdio_server() as (from_client, to_client), to_client:
-        gate = _Gate(args, shlex.join(argv), to_server.send, to_client.send)
+        gate = _Gate(
+            args, printable(shlex.join([*(f"{k}={v}" for k, v in args.env), *argv])), to_server.send, to_client.send
+        )
 
         async def relay_server() -> None:
             async for item in from_server:

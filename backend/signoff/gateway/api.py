@@ -84,13 +84,17 @@ def _bad_request(_: HttpRequest, error: HTTPException) -> Response[dict[str, Any
     return Response({"error": errors.invalid("; ".join(causes) or error.detail).shape}, status_code=error.status_code)
 
 
+def _too_deep(request: HttpRequest, _: RecursionError) -> Response[dict[str, Any]]:
+    return _refusal(request, errors.invalid("the body is nested too deeply"))
+
+
 def create_api(gateway: Gateway) -> Litestar:
     return Litestar(
         [create, read, consume, cancel],
         state=State({"gateway": gateway}),
         request_max_body_size=limits.FRAME_BYTES,
         response_headers={"Cache-Control": "no-store"},
-        exception_handlers={GatewayError: _refusal, HTTPException: _bad_request},
+        exception_handlers={GatewayError: _refusal, HTTPException: _bad_request, RecursionError: _too_deep},
         logging_config=None,
         openapi_config=OpenAPIConfig(
             title="Signoff",

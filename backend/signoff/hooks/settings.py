@@ -15,6 +15,7 @@ HEAD_START_SECONDS = 30
 """How much longer than the hook the host waits. If the host gave up first, it might go ahead."""
 
 
+_BLOCK_ON_FAILURE = " || { echo 'Signoff did not allow this.' >&2; exit 2; }"
 _GONE = object()
 
 
@@ -61,7 +62,7 @@ def with_hook(
     if host.name == "gemini":
         # It has no switch, and goes ahead after a crash. Status 2 with some output is what stops it.
         handler |= {
-            "command": f"{command} || {{ echo 'Signoff did not allow this.' >&2; exit 2; }}",
+            "command": command + _BLOCK_ON_FAILURE,
             "timeout": timeout * 1000,
         }
     settings = without_hook(host, settings)
@@ -111,4 +112,9 @@ def handlers(host: Host, value: Any) -> Iterator[Json]:
 
 
 def _is_ours(host: Host, value: Any) -> bool:
-    return isinstance(value, dict) and bool(re.search(rf"\bsignoff'? hook {host.name}\b", str(value.get("command"))))
+    """Only a command that does nothing but run the hook. One that does more is its author's."""
+    program = r"(?:'[^']*'|[^\s;&|']*)"
+    ours = rf"(?:{program}(?<=signoff)|{program}(?<=signoff')|{program} -m signoff) hook {host.name}(?: (?:'[^']*'|[^\s;&|']+))*"
+    return isinstance(value, dict) and bool(
+        re.fullmatch(ours, str(value.get("command")).removesuffix(_BLOCK_ON_FAILURE))
+    )

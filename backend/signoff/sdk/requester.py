@@ -12,11 +12,10 @@ from signoff.client.asking import Verdict
 from signoff.client.blocking import blocking
 from signoff.client.command import describe_command
 from signoff.client.sessions import placed
-from signoff.client.target import Target, UnreachableError
+from signoff.client.target import Target
 from signoff.client.tools import describe_tool
 from signoff.protocol import limits
 from signoff.protocol.approvals import Approval, Severity
-from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import Ask
 
 P = ParamSpec("P")
@@ -58,7 +57,11 @@ class _Requester:
                 call = signature.bind(*args, **kwargs)
                 call.apply_defaults()
                 arguments = {key: value for key, value in call.arguments.items() if key not in ignore}
-                if not (verdict := await self._tool(name or function.__name__, arguments, "info", options)):
+                if not (
+                    verdict := await self._tool(
+                        name or f"{function.__module__}.{function.__qualname__}", arguments, "info", options
+                    )
+                ):
                     raise NotAllowedError(verdict)
 
             @functools.wraps(function)
@@ -108,7 +111,7 @@ class _Requester:
             target = Target.find("agent-token", self._url, self._token)
             timeout = options.get("timeout", limits.DEFAULT_WAIT_MS / 1000)
             return await asking.ask(target, addressed, timeout, asking.Observer(options.get("on_pending")), link)
-        except (UnreachableError, GatewayError) as error:
+        except Exception as error:
             return Verdict.failed(error)
 
 

@@ -48,8 +48,12 @@ class Reviewer:
     def watch(self, *, agent: str | None = None, session: str | None = None) -> Iterator[Approval]:
         arrivals = self._reviewer.watch(agent=agent, session=session)
         with runner() as run:
-            while True:
-                yield run(anext(arrivals))
+            try:
+                while True:
+                    yield run(anext(arrivals))
+            except GeneratorExit:
+                run(arrivals.aclose())
+                raise
 
     def answer(self, approval_id: str, decision: Decision, note: str | None = None) -> Answered:
         return blocking(self._reviewer.answer(approval_id, decision, note))
