@@ -30,7 +30,7 @@ def consume(client, asked, nonce="n", **changes):
 
 async def test_an_allow_is_consumed_once(agent, admin, allowed):
     results = await asyncio.gather(*(consume(agent, allowed, str(n)) for n in range(10)), return_exceptions=True)
-    assert [getattr(result, "reason", "ok") for result in results] == ["ok"] + ["ALREADY_USED"] * 9
+    assert sorted(getattr(result, "reason", "ok") for result in results) == ["ALREADY_USED"] * 9 + ["ok"]
     approval = await admin.get(allowed.id)
     assert (approval["decision"], "consumedAtMs" in approval) == ("allow-once", True)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from signoff.approvals import access, intake
 from signoff.approvals.service import ApprovalService
@@ -14,8 +14,6 @@ from signoff.record import Position, Record
 from signoff.store.approvals import CHUNK
 from signoff.store.listings import Group, Listings
 from signoff.store.rows import to_strings
-
-EVERYTHING = Filter()
 
 
 class ApprovalLists:
@@ -31,7 +29,8 @@ class ApprovalLists:
 
     async def replay(self, who: Principal, key: str, limit: int) -> list[Record]:
         """Pending records whose stored audience holds this session."""
-        return await self._collect(who, EVERYTHING, limit, None, keep=lambda record: key in record.audience)
+        records = await self._service.still_pending()
+        return [record for record in records if key in record.audience and access.may_review(who, record)][:limit]
 
     async def history(self, who: Principal, wanted: Filter, limit: int, before: Position | None) -> list[Record]:
         """Newest first."""
@@ -98,13 +97,12 @@ class ApprovalLists:
         *,
         ended: bool = False,
         back: bool = False,
-        keep: Callable[[Record], bool] = lambda _: True,
     ) -> list[Record]:
         found: list[Record] = []
         wanted, size = _canonical(wanted), min(limit or CHUNK, CHUNK)
         while limit is None or len(found) < limit:
             chunk = await self._listings.page(wanted, start, size, ended=ended, back=back)
-            found += (r for r in await self._service.sound(chunk) if keep(r) and access.may_review(who, r))
+            found += (r for r in await self._service.sound(chunk) if access.may_review(who, r))
             if len(chunk) < size:
                 break
             start, size = chunk[-1].position, CHUNK

@@ -158,6 +158,12 @@ class ApprovalService:
             raise errors.not_your_session()
         return Linked(key=key, owners=owners)
 
+    async def still_pending(self) -> list[Record]:
+        """The database says which they are. What never changes about each is already held, and is not decoded again."""
+        ids = await self._store.listings.pending_ids(self._clock())
+        found = [self._waiters.held(key) or await self._store.get(key) for key in ids]
+        return [record for record in found if record and record.pending]
+
     async def sound(self, records: list[Record]) -> list[Record]:
         """These records, less any that were read as pending and cannot be. Those are ended."""
         now = self._clock()

@@ -43,6 +43,7 @@ async def _serve(state: StateFolder, settings: Settings) -> None:
     admin_token = os.environ.get("SIGNOFF_ADMIN_TOKEN", "").strip() or None
     async with serving(state, settings, admin_token) as gateway:
         gc.freeze()  # What start-up made lives for good, and need not be scanned while requests wait.
+        gc.set_threshold(20_000, 10, 100)  # A request makes many objects and hardly any cycles.
         if sys.stdout.isatty():
             await _welcome(gateway)
         else:

@@ -24,6 +24,9 @@ class JsonLines(logging.Formatter):
 
 
 def configure() -> None:
+    # The log shows none of these, and looking them up is much of the cost of a line.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

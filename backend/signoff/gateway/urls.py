@@ -2,7 +2,6 @@
 
 import ipaddress
 import shlex
-from urllib.parse import quote
 
 import ifaddr
 
@@ -22,7 +21,8 @@ class Urls:
         return self.settings.base_path + suffix
 
     def approve_path(self, approval_id: str) -> str:
-        return self.path(f"/approve/{quote(approval_id, safe='')}")
+        # The colon is the one character of an id that a path must escape.
+        return f"{self.settings.base_path}/approve/{approval_id.replace(':', '%3A')}"
 
     def absolute(self, path: str) -> str | None:
         return self.origin + path if self.origin else None

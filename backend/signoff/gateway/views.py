@@ -36,7 +36,7 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
         reason=record.reason,
         note=record.note,
         resolver=resolver,
-        consumable=record.consumable,
+        consumable=bool(record.consumable),
         consumed_at_ms=record.consumed_at_ms,
         replaced_by=record.replaced_by,
         grant_id=record.grant_id,

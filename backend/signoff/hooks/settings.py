@@ -114,7 +114,7 @@ def handlers(host: Host, value: Any) -> Iterator[Json]:
 def _is_ours(host: Host, value: Any) -> bool:
     """Only a command that does nothing but run the hook. One that does more is its author's."""
     program = r"(?:'[^']*'|[^\s;&|']*)"
-    ours = rf"(?:{program}(?<=signoff)|{program}(?<=signoff')|{program} -m signoff) hook {host.name}(?: (?:'[^']*'|[^\s;&|']+))*"
+    ours = rf"{program}(?:(?<=signoff)|(?<=signoff')| -m signoff) hook {host.name}(?: {program})*"
     return isinstance(value, dict) and bool(
         re.fullmatch(ours, str(value.get("command")).removesuffix(_BLOCK_ON_FAILURE))
     )

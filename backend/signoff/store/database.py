@@ -1,10 +1,11 @@
-"""Opening the database. All that is particular to SQLite is in this file."""
+"""Opening the database. What is particular to SQLite is here, and in `prepared`."""
 
 import asyncio
 import fcntl
 import logging
 import os
 import secrets
+import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
@@ -48,7 +49,7 @@ class Database:
         try:
             async with self.engine.connect() as connection:
                 return await connection.run_sync(query)
-        except SQLAlchemyError as error:
+        except (SQLAlchemyError, sqlite3.Error) as error:
             log.error("read failed", extra={"fields": {"error": repr(getattr(error, "orig", error))}})
             raise errors.storage_failed() from error
 

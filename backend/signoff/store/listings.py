@@ -12,8 +12,9 @@ from signoff.protocol.listings import WAIT_STEPS_MS, Filter
 from signoff.record import Position, Record
 from signoff.store import sessions
 from signoff.store.database import Database
+from signoff.store.prepared import Prepared
 from signoff.store.rows import COLUMNS, TABLE, to_record, to_strings
-from signoff.store.transitions import PENDING
+from signoff.store.transitions import OVERDUE, PENDING
 
 T = TypeVar("T")
 
@@ -21,7 +22,8 @@ _c = TABLE.c
 _ENDED = _c.resolved_at_ms.is_not(None)
 _BY_DEADLINE = (_c.expires_at_ms, _c.approval_id)
 _BY_ENDING = (_c.resolved_at_ms, _c.approval_id)
-_NEXT_DEADLINE = select(func.min(_c.expires_at_ms)).where(PENDING)
+_NEXT_DEADLINE = Prepared(select(func.min(_c.expires_at_ms)).where(PENDING))
+_PENDING_IDS = Prepared(select(_c.approval_id).where(PENDING, ~OVERDUE).order_by(_c.expires_at_ms))
 
 _waited = _c.resolved_at_ms - _c.created_at_ms
 _WAIT_STEP = case(*((_waited < most, step) for step, most in enumerate(WAIT_STEPS_MS)), else_=len(WAIT_STEPS_MS))
@@ -45,7 +47,9 @@ class Listings:
         database.wakeups.subscribe(lambda _: self._reading.clear())
 
     async def next_deadline(self) -> int | None:
-        deadline: int | None = await self._read("deadline", lambda connection: connection.scalar(_NEXT_DEADLINE))
+        deadline: int | None = await self._read(
+            "deadline", lambda connection: _NEXT_DEADLINE.rows(connection, {})[0][0]
+        )
         return deadline
 
     async def page(
@@ -62,6 +66,10 @@ class Listings:
             return [to_record(row) for row in connection.execute(query).all()]
 
         return await self._read(("page", wanted, start, limit, ended, back), read)
+
+    async def pending_ids(self, now: int) -> list[str]:
+        """Soonest deadline first."""
+        return await self._database.read(lambda c: [row[0] for row in _PENDING_IDS.rows(c, {"now": now})])
 
     async def pending_by_agent(self, wanted: Filter, before: Position | None = None) -> list[Group]:
         """Each group's values are the credential's name and the agent that it stated."""

@@ -2,31 +2,28 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, insert, literal, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, literal, or_, select, update
 from sqlalchemy.orm import aliased
 
 from signoff.protocol import limits
 from signoff.store.models import ApprovalRow, DeviceRow, SessionRow, TokenRow
+from signoff.store.prepared import Prepared, keys
 
 Links = dict[str, list[str]]
 
 _link = (SessionRow.session_key, SessionRow.first_owner, SessionRow.second_owner)
-_start = (
-    select(*_link, literal(1).label("depth"))
-    .where(SessionRow.session_key.in_(bindparam("keys", expanding=True)))
-    .cte(recursive=True)
-)
+_start = select(*_link, literal(1).label("depth")).where(SessionRow.session_key.in_(keys())).cte(recursive=True)
 _above = _start.union(
     select(*_link, _start.c.depth + 1).where(
         SessionRow.session_key.in_([_start.c.first_owner, _start.c.second_owner]), _start.c.depth < limits.AUDIENCE
     )
 )
-_ABOVE = select(_above.c.session_key, _above.c.first_owner, _above.c.second_owner).distinct()
+_ABOVE = Prepared(select(_above.c.session_key, _above.c.first_owner, _above.c.second_owner).distinct())
 
 
-def links_above(connection: Connection, keys: Collection[str]) -> Links:
+def links_above(connection: Connection, sources: Collection[str]) -> Links:
     """The links of these sessions and of all their ancestors, in one statement."""
-    rows = connection.execute(_ABOVE, {"keys": list(keys)}).all() if keys else ()
+    rows = _ABOVE.rows(connection, {}, sources)
     return {key: [*filter(None, owners)] for key, *owners in rows}
 
 

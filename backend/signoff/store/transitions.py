@@ -1,19 +1,20 @@
 """Every write to an approval. Each is a compare-and-set, so the database picks the winner.
 
-These run inside the writer's transaction. The statements of the two hot writes are built once.
+These run inside the writer's transaction.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from msgspec import structs
-from sqlalchemy import ColumnElement, Connection, Executable, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, or_, select
 
 from signoff.audience import walk
 from signoff.protocol import limits
 from signoff.record import CORRUPT, EXPIRED, GrantRecord, Outcome, Record
 from signoff.store import grants, sessions
+from signoff.store.prepared import Prepared, keys
 from signoff.store.rows import COLUMNS, TABLE, is_corrupt, to_record, to_row
 from signoff.store.writer import DivideBatchError
 
@@ -21,25 +22,44 @@ _c = TABLE.c
 PENDING = _c.status == "pending"
 OVERDUE = _c.expires_at_ms <= bindparam("now")
 
-_IDS = _c.approval_id.in_(bindparam("ids", expanding=True))
-_SELECT = select(*COLUMNS).where(_IDS)
+_IDS = _c.approval_id.in_(keys())
+_SELECT = Prepared(select(*COLUMNS).where(_IDS))
 
 _new = {column.name: bindparam(column.name, type_=column.type) for column in TABLE.c}
 _locators = [_new["approval_id"], _new["resolution_ref"]]
-_INSERT = TABLE.insert().from_select(
+_insert = TABLE.insert().from_select(
     list(_new),
     select(*_new.values()).where(
         *(~exists().where(column == new) for column in (_c.approval_id, _c.resolution_ref) for new in _locators)
     ),
 )
+_INSERT = Prepared(_insert)
 
 # The SET clause comes from the keys of the parameters.
 _UPDATE = TABLE.update().returning(*COLUMNS)
 # Joining an empty string keeps a planner without statistics on the primary key, and off the deadline index.
 _still_pending = (_c.status + "") == "pending"
-_END = _UPDATE.where(_IDS, _still_pending, _c.expires_at_ms > bindparam("now"))
-_EXPIRE = _UPDATE.where(_IDS, _still_pending, OVERDUE)
-_OVERWRITE = _UPDATE.where(_IDS)
+_END = Prepared(_UPDATE.where(_IDS, _still_pending, _c.expires_at_ms > bindparam("now")))
+_EXPIRE = Prepared(_UPDATE.where(_IDS, _still_pending, OVERDUE))
+_OVERWRITE = Prepared(_UPDATE.where(_IDS))
+_unused = (_IDS, _c.consumed_at_ms.is_(None), _c.binding_digest == bindparam("digest"))
+_REDEEM = Prepared(
+    _UPDATE.where(
+        *_unused,
+        _c.status + "" == "allowed",
+        _c.runtime_epoch == bindparam("epoch"),
+        _c.resolved_at_ms + 0 > bindparam("since"),
+    )
+)
+_REPLACE = Prepared(
+    _UPDATE.where(
+        *_unused,
+        or_(_c.status + "" == "cancelled", _c.status + "" == "allowed"),
+        _c.requester_id == bindparam("requester"),
+        _c.runtime_epoch != bindparam("epoch"),
+        _c.replaced_by.is_(None),
+    )
+)
 
 
 class Inserted(NamedTuple):
@@ -73,13 +93,13 @@ def insert(connection: Connection, drafts: list[Draft], now: int) -> list[Insert
     links = sessions.links_above(connection, {key for draft in drafts for key in draft.record.audience})
     granted = grants.by_key(connection, {key for draft in drafts for key in draft.grant_keys}, now)
     records = []
-    for record, keys in drafts:
+    for record, grant_keys in drafts:
         if (source := record.source_session_key or "") in links:
             record = structs.replace(record, audience=walk(source, links))
-        if grant := next((g for key in keys for g in granted.get(key, ()) if g.covers(record)), None):
+        if grant := next((g for key in grant_keys for g in granted.get(key, ()) if g.covers(record)), None):
             record = structs.replace(record, resolved_at_ms=record.created_at_ms, **structs.asdict(grant.outcome))
         records.append(record)
-    if connection.execute(_INSERT, [to_row(record) for record in records]).rowcount == len(records):
+    if _INSERT.many(connection, [to_row(record) for record in records]) == len(records):
         return [Inserted(True, record) for record in records]
     if len(records) > 1:
         raise DivideBatchError  # Some id was taken, and a count cannot say which.
@@ -125,32 +145,23 @@ def end_where(
 
 
 def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
-    redeem = _UPDATE.where(
-        _IDS,
-        _c.status == "allowed",
-        _c.consumed_at_ms.is_(None),
-        _c.binding_digest == digest,
-        _c.runtime_epoch == epoch,
-        _c.resolved_at_ms > now - limits.CONSUME_MS,
-    )
     values = {"consumed_at_ms": now, "consumed_by": by, "updated_at_ms": now}
-    used = _fetch(connection, redeem, values, [approval_id])
+    used = _fetch(
+        connection,
+        _REDEEM,
+        values | {"digest": digest, "epoch": epoch, "since": now - limits.CONSUME_MS},
+        [approval_id],
+    )
     record = (used or _fetch(connection, _SELECT, {}, [approval_id])).get(approval_id)
     return Ended(bool(used), bool(used), record)
 
 
 def replace(connection: Connection, old_id: str, new: Record, now: int) -> list[Record]:
     """Point a request that a restart lost at the same question, asked again by the same requester."""
-    link = _UPDATE.where(
-        _IDS,
-        _c.requester_id == new.requester_id,
-        _c.binding_digest == new.binding_digest,
-        _c.runtime_epoch != new.runtime_epoch,
-        _c.status.in_(["cancelled", "allowed"]),
-        _c.consumed_at_ms.is_(None),
-        _c.replaced_by.is_(None),
-    )
-    return [*_fetch(connection, link, {"replaced_by": new.approval_id, "updated_at_ms": now}, [old_id]).values()]
+    same = {"requester": new.requester_id, "digest": new.binding_digest, "epoch": new.runtime_epoch}
+    return [
+        *_fetch(connection, _REPLACE, same | {"replaced_by": new.approval_id, "updated_at_ms": now}, [old_id]).values()
+    ]
 
 
 def prune(connection: Connection, now: int, limit: int) -> int:
@@ -163,9 +174,7 @@ def _ending(outcome: Outcome, now: int) -> dict[str, Any]:
 
 
 def _fetch(
-    connection: Connection, statement: Executable, values: dict[str, Any], ids: Iterable[str]
+    connection: Connection, statement: Prepared, values: dict[str, Any], ids: Collection[str]
 ) -> dict[str, Record]:
-    if not (ids := list(ids)):
-        return {}
-    records = map(to_record, connection.execute(statement, values | {"ids": ids}).all())
+    records = map(to_record, statement.rows(connection, values, ids))
     return {record.approval_id: record for record in records}

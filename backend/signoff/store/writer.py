@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
+import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from signoff.protocol import errors
@@ -71,7 +71,7 @@ class Writer:
         except Exception as error:
             await self._connection.rollback()
             # A locked or full database fails everyone alike. Any other failure belongs to one write.
-            if len(batch) > 1 and not isinstance(error, OperationalError):
+            if len(batch) > 1 and not isinstance(getattr(error, "orig", error), sqlite3.OperationalError):
                 await self._commit(batch[: len(batch) // 2])
                 await self._commit(batch[len(batch) // 2 :])
                 return
@@ -94,6 +94,7 @@ def _transaction(connection: Connection, batch: list[_Write]) -> list[tuple[_Wri
     for write in batch:
         by_step[write.step].append(write)
     results: list[tuple[_Write, Any]] = []
+    connection.begin()
     for step, writes in by_step.items():
         results += zip(writes, step(connection, [write.item for write in writes]), strict=True)
     connection.commit()
