@@ -1,6 +1,8 @@
 """The configurations in docs/deployment.md, behind the real proxies."""
 
 import configparser
+import getpass
+import grp
 import json
 import os
 import re
@@ -46,6 +48,7 @@ def nginx(folder, port, location, gateway):
     )
     (folder / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid {folder}/pid; events {{}}
+        user {getpass.getuser()} {grp.getgrgid(os.getgid()).gr_name};
         http {{
             access_log {folder}/access.log; {temporary}
             server {{ listen 127.0.0.1:{port}; {location.replace("7468", str(gateway.port))} }}

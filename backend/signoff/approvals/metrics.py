@@ -1,6 +1,7 @@
 """Prometheus metrics. Labels come from fixed sets, and never from what a request says."""
 
 from collections.abc import Callable
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
@@ -14,13 +15,16 @@ class Metrics:
     def __init__(self, epoch: str, routes: Callable[[], int]) -> None:
         self._epoch = epoch
         self._registry = registry = CollectorRegistry()
-        self._requests = Counter("signoff_requests", "Requests made.", ["kind"], registry=registry)
-        self._outcomes = Counter("signoff_outcomes", "Requests ended.", ["kind", "status", "reason"], registry=registry)
-        self._pending = Gauge("signoff_pending", "Requests waiting on this gateway.", ["kind"], registry=registry)
-        self._waits = Histogram(
+        requests = Counter("signoff_requests", "Requests made.", ["kind"], registry=registry)
+        outcomes = Counter("signoff_outcomes", "Requests ended.", ["kind", "status", "reason"], registry=registry)
+        pending = Gauge("signoff_pending", "Requests waiting on this gateway.", ["kind"], registry=registry)
+        waits = Histogram(
             "signoff_time_to_outcome_seconds", "From request to outcome.", ["kind"], buckets=_SECONDS, registry=registry
         )
-        self._races = Counter("signoff_answers", "Answers, by how their race ended.", ["result"], registry=registry)
+        races = Counter("signoff_answers", "Answers, by how their race ended.", ["result"], registry=registry)
+        # Finding a series by its labels costs more than counting in it.
+        self._requests, self._outcomes = cache(requests.labels), cache(outcomes.labels)
+        self._pending, self._waits, self._races = cache(pending.labels), cache(waits.labels), cache(races.labels)
         self._no_route = Counter("signoff_no_route_denials", "Requests with nowhere to go.", registry=registry)
         self._orphans = Gauge("signoff_orphans_at_start", "Requests that a dead run left pending.", registry=registry)
         self._audiences = Histogram(
@@ -33,30 +37,30 @@ class Metrics:
             "signoff_routes", "Connections, pages and channel targets that show approvals.", registry=registry
         ).set_function(routes)
         for kind in ("exec", "plugin"):
-            self._requests.labels(kind)
-            self._pending.labels(kind)
+            self._requests(kind)
+            self._pending(kind)
 
     def render(self) -> str:
         return generate_latest(self._registry).decode()
 
     def count_answer(self, result: Race) -> None:
-        self._races.labels(result).inc()
+        self._races(result).inc()
 
     def on_commit(self, wakeup: Wakeup) -> None:
         if not isinstance(wakeup, Change) or not wakeup.is_transition:
             return
         record = wakeup.record
         if wakeup.what != "ended":
-            self._requests.labels(record.kind).inc()
+            self._requests(record.kind).inc()
             self._audiences.observe(len(record.audience))
         if record.pending:
-            self._pending.labels(record.kind).inc()
+            self._pending(record.kind).inc()
             return
-        self._outcomes.labels(record.kind, record.status, record.reason).inc()
-        self._waits.labels(record.kind).observe((record.updated_at_ms - record.created_at_ms) / 1000)
+        self._outcomes(record.kind, record.status, record.reason).inc()
+        self._waits(record.kind).observe((record.updated_at_ms - record.created_at_ms) / 1000)
         if record.reason == "no-route":
             self._no_route.inc()
         if record.runtime_epoch != self._epoch:
             self._orphans.inc()
         elif wakeup.what == "ended":
-            self._pending.labels(record.kind).dec()
+            self._pending(record.kind).dec()

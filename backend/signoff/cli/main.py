@@ -1,5 +1,7 @@
 """The entry point: run one command, and turn what goes wrong into a sentence and an exit status."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -11,6 +13,7 @@ from signoff.protocol.errors import GatewayError
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # A last collection would only keep the caller waiting.
     parser = build_parser()
     args, unknown = parser.parse_known_args()
     args.unknown = unknown

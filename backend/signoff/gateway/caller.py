@@ -32,9 +32,7 @@ class Caller(Peer):
 
     async def call(self, method: str, params: Params, returns: type[T]) -> T:
         result = await dispatch(Call(self._gateway, self), method, params)
-        # Pages that woke together go on to draw one at a time, so that other work runs in between.
-        async with self._gateway.turnstile:
-            await asyncio.sleep(0)
+        await self._take_turn()
         return msgspec.convert(result, returns)
 
     def events(self, shape: type[T]) -> Callable[[], Awaitable[list[T]]]:
@@ -44,6 +42,7 @@ class Caller(Peer):
 
         async def read() -> list[T]:
             first = await unread.get()
+            await self._take_turn()
             return [first, *(unread.get_nowait() for _ in range(unread.qsize()))]
 
         return read
@@ -61,3 +60,8 @@ class Caller(Peer):
     def close(self, code: int, reason: str) -> None:
         if self._line:
             self._line.close(code, reason)
+
+    async def _take_turn(self) -> None:
+        """Pages that woke together go on to draw one at a time, so that other work runs in between."""
+        async with self._gateway.turnstile:
+            await asyncio.sleep(0)

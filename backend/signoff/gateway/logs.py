@@ -49,13 +49,5 @@ def log_transition(wakeup: Wakeup) -> None:
         "reason": record.reason,
         "latency_ms": record.updated_at_ms - record.created_at_ms,
     }
-    step = (
-        "ended"
-        if what == "settled"
-        else what
-        if what != "updated"
-        else "asked again"
-        if record.replaced_by
-        else "consumed"
-    )
-    log.info(f"approval {step}", extra={"fields": fields})
+    steps = {"settled": "ended", "updated": "asked again" if record.replaced_by else "consumed"}
+    log.info(f"approval {steps.get(what, what)}", extra={"fields": fields})

@@ -13,7 +13,7 @@ from signoff.protocol.wording import MASK
 from signoff.sanitize.words import Words
 
 _HINT = re.compile(
-    r"token|secret|pass|pwd|key|auth|credential|cookie|bearer|://|curl|mysql"
+    r"token|secret|pass|pwd|key|auth|credential|cookie|bearer|://[^\s/@]*+@| -u| --user|mysql"
     r"|sk[-_]|rk_|gh[opsru]_|github_pat_|glpat-|xox|xapp-|a[ks]ia|aiza|eyj|npm_|hf_|signoff_"
 )
 

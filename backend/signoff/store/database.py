@@ -103,6 +103,8 @@ def _configure(connection: Any, _record: object) -> None:
     cursor.execute("PRAGMA journal_mode = WAL")
     cursor.execute("PRAGMA synchronous = FULL")
     cursor.execute("PRAGMA foreign_keys = ON")
+    cursor.execute("PRAGMA wal_autocheckpoint = 8000")  # Pages. Each checkpoint holds up a commit for two more syncs.
+    cursor.execute("PRAGMA cache_size = -16000")  # KiB.
     cursor.close()
 
 
