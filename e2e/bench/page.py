@@ -54,6 +54,8 @@ async def measure(subject, browser):
         await page.goto("about:blank")
         if cold:
             await devtools.send("Network.clearBrowserCache")
+            stored = {"origin": link.removesuffix("/approve/"), "storageTypes": "service_workers,cache_storage"}
+            await devtools.send("Storage.clearDataForOrigin", stored)
         sizes.clear()
         runs["Cold (ms)" if cold else "Warm (ms)"].append(await timed(load(approval_id)))
         await asyncio.sleep(1)

@@ -1,6 +1,5 @@
 """The entry point: run one command, and turn what goes wrong into a sentence and an exit status."""
 
-import atexit
 import gc
 import signal
 import sys
@@ -13,7 +12,7 @@ from signoff.protocol.errors import GatewayError
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # A last collection would only keep the caller waiting.
+    gc.disable()  # Most of a command's time goes on imports, which leave nothing to collect, then or at exit.
     parser = build_parser()
     args, unknown = parser.parse_known_args()
     args.unknown = unknown
@@ -21,7 +20,10 @@ def main() -> None:
         parser.error(f"unrecognized arguments: {' '.join(args.unknown)}")
     module, _, function = args.handler.partition(":")
     try:
-        getattr(import_module(f"signoff.cli.{module}"), function)(args)
+        handler = getattr(import_module(f"signoff.cli.{module}"), function)
+        gc.freeze()
+        gc.enable()
+        handler(args)
         sys.stdout.flush()
     except CommandError as error:
         _fail(error, error.status)

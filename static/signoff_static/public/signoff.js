@@ -416,5 +416,5 @@ for (const name of ["online", "pageshow", "visibilitychange"]) addEventListener(
 addEventListener("offline", ping);
 setInterval(ping, HEARTBEAT_MS);
 setInterval(tick, 500);
+connect(); // First, so that the handshake runs while the page is laid out.
 refresh();
-connect();
