@@ -83,7 +83,7 @@ async def on_grants(subject, peer):
     agent = await subject._replace(token=token).open("signoff-v1")
     await in_batches(10_000, lambda number: agent.call("exec.approval.request", command=f"job {number}"))
     for name, make in [hook[:2], ("HTTP create and consume, on a grant", over_http)]:
-        report(f"{name}, among 10,000 (ms)", await median_of(15, make))
+        report(f"{name}, among 10,000 grants (ms)", await median_of(15, make))
     await asyncio.gather(*granting, http.aclose(), agent.close(), reviewer.close())
 
 
