@@ -1,23 +1,20 @@
-"""`hook` and `install`, with events in each host's shape."""
+"""`hook` and `install`, with events recorded from the real hosts, and two written from their documentation."""
 
 import json
 import signal
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
 from e2e.support.gateway import SIGNOFF, until
 
-COMMON = {"session_id": "S1", "transcript_path": "/tmp/t.jsonl", "cwd": "/tmp", "permission_mode": "default"}
-BASH = {"tool_name": "Bash", "tool_input": {"command": "touch ran", "description": "Make a file"}}
-EVENTS = {
-    "claude-code PreToolUse": COMMON | BASH | {"tool_use_id": "toolu_1"},
-    "claude-code PermissionRequest": COMMON | BASH | {"permission_suggestions": []},
-    "codex PreToolUse": COMMON | BASH | {"turn_id": "t", "model": "mock"},
-    "codex PermissionRequest": COMMON | BASH | {"turn_id": "t", "model": "mock"},
-    "gemini BeforeTool": COMMON | {"tool_name": "run_shell_command", "tool_input": {"command": "touch ran"}},
+RECORDED = json.loads((Path(__file__).parent / "agents/recorded.json").read_text())
+COMMON = {"session_id": "S1", "cwd": "/tmp"}
+EVENTS = {case: event | COMMON for case, event in RECORDED.items()} | {
+    "codex PermissionRequest": RECORDED["codex PreToolUse"] | COMMON,
     "cursor beforeShellExecution": {
         "conversation_id": "S1",
         "workspace_roots": ["/tmp"],
@@ -167,7 +164,7 @@ def test_install_merges_works_is_checked_and_comes_out_clean(gateway, tmp_path, 
         findings = json.loads(gateway.cli("doctor", "--json", HOME=str(tmp_path)).stdout)
         return next(finding["detail"].partition(": ")[2] for finding in findings if finding["check"] == f"{host} hook")
 
-    case = [case for case in EVENTS if case.startswith(host)][-1]
+    (case,) = [case for case in EVENTS if case.startswith(host) and "PreToolUse" not in case]
     theirs = (
         {"command": f"their-guard && signoff hook {host}"}
         if host == "cursor"
