@@ -15,11 +15,12 @@ from playwright.async_api import async_playwright
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from e2e.bench.subject import signoff
+from e2e.bench.subject import in_batches, signoff
 from e2e.support.browser import DESKTOP, LAUNCH
-from tests.support.wire import Client
 
 CASES = [(10, 1), (1000, 1), (10_000, 1), (1000, 50), (10_000, 50)]
+UNROUTED = {"requireDeliveryRoute": False}
+SOON = UNROUTED | {"timeoutMs": 60_000}
 
 # Resolves on the frame after the rows hold, or no longer hold, some text.
 WATCH = """([text, present]) => { window.seen = new Promise(resolve => new MutationObserver((_, observer) => {
@@ -62,7 +63,7 @@ async def on_screen(page, admin):
             await asyncio.sleep(0.5)
             await page.evaluate(WATCH, [text, present])
             began = time.time()
-            asked = await (admin.ask(command=text, timeoutMs=60_000) if present else admin.resolve(asked, "deny"))
+            asked = await (admin.park(command=text, **SOON) if present else admin.resolve(asked))
             times.append(await page.evaluate("window.seen") - began * 1000)
     return statistics.median(times), max(times)
 
@@ -71,22 +72,19 @@ async def answering(admin):
     """Milliseconds for an answer, with requests made and answered without a pause."""
     times, until = [], time.monotonic() + 5
     while time.monotonic() < until:
-        asked = await admin.ask(timeoutMs=60_000)
+        asked = await admin.park(**SOON)
         began = time.perf_counter()
         await admin.resolve(asked)
         times.append((time.perf_counter() - began) * 1000)
     return statistics.median(times), statistics.quantiles(times, n=100)[-1]
 
 
-async def measure(gateway, browser, pending, viewers):
-    url = f"ws{gateway.url[4:]}/"
-    admin, backlog = [
-        await Client.open(url, token)
-        for token in (gateway.admin_token, gateway.json("token", "create", "bot")["token"])
-    ]
-    for start in range(0, pending, 100):
-        numbers = range(start, min(pending, start + 100))
-        await asyncio.gather(*(backlog.ask(command=f"deploy service-{n}", sessionKey=f"s{n % 300}") for n in numbers))
+async def measure(subject, browser, pending, viewers):
+    gateway, admin = subject.gateway, await subject.open()
+    backlog = await subject._replace(token=(await admin.call("token.create", name="bot"))["token"]).open()
+    await in_batches(
+        pending, lambda n: backlog.park(command=f"deploy service-{n}", sessionKey=f"s{n % 300}", **UNROUTED)
+    )
     alone = await answering(admin)
     others = [await viewer(gateway, await browser_cookie(gateway)) for _ in range(viewers - 1)]
     page = await browser.new_page(**DESKTOP)
@@ -106,5 +104,5 @@ async def main(_peer):
         browser = await playwright.chromium.launch(**LAUNCH)
         for pending, viewers in CASES:
             with signoff() as subject:
-                figures = await measure(subject.gateway, browser, pending, viewers)
+                figures = await measure(subject, browser, pending, viewers)
             print(f"  {pending:7} {viewers:7}", *(f"{figure:12.1f}" for figure in figures), flush=True)

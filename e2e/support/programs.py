@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools"
-PROGRAMS = ("nginx", "caddy", "ntfy", "curl", "jq")
+PROGRAMS = ("nginx", "caddy", "ntfy", "curl", "jq", "postgresql")
 
 
 def find(*names):
@@ -44,5 +44,5 @@ async def install_programs():
 if __name__ == "__main__":
     if not chromium():
         install_browser()
-    if not all(map(find, PROGRAMS)):
+    if not all(find(name.replace("postgresql", "postgres")) for name in PROGRAMS):
         asyncio.run(install_programs())

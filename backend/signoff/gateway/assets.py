@@ -12,6 +12,9 @@ _MEDIA_TYPES = {
     "webmanifest": "application/manifest+json",
 }
 
+_SCRIPT = ("page", "pairing", "patching", "display", "connection", "address", "guards", "push", "input", "start")
+"""The parts of the one script, which is served whole to spare a slow link their round trips."""
+
 
 class Asset(NamedTuple):
     body: bytes
@@ -20,11 +23,10 @@ class Asset(NamedTuple):
 
 
 def load_assets() -> dict[str, Asset]:
-    assets = {}
-    for file in (files("signoff_static") / "public").iterdir():
-        if file.name.startswith("."):
-            continue
-        body = file.read_bytes()
-        media_type = _MEDIA_TYPES[file.name.rpartition(".")[2]]
-        assets[file.name] = Asset(body, media_type, hashlib.sha256(body).hexdigest()[:10])
-    return assets
+    root = files("signoff_static")
+    bodies = {file.name: file.read_bytes() for file in (root / "public").iterdir() if not file.name.startswith(".")}
+    bodies["signoff.js"] = b"\n".join((root / "script" / f"{part}.js").read_bytes() for part in _SCRIPT)
+    return {
+        name: Asset(body, _MEDIA_TYPES[name.rpartition(".")[2]], hashlib.sha256(body).hexdigest()[:10])
+        for name, body in bodies.items()
+    }

@@ -2,12 +2,11 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Literal
 
-from signoff.approvals.access import Rule, may_read, may_review
+from signoff.approvals.access import may_read, may_review
 from signoff.gateway import v4
 from signoff.gateway.peer import Broadcast, Peer
 from signoff.gateway.pulse import Pulse
@@ -101,36 +100,31 @@ class Hub:
 
     def _announce(self, change: Change) -> None:
         record = change.record
-        approval = snapshot(record, self._urls)
-
-        def tell(topic: Topic, name: str, payload: Callable[[bool], object], rule: Rule = may_review) -> None:
+        self._pulse.note(record, is_new=change.what == "requested")
+        topics: list[Topic] = [("approval", record.approval_id)]
+        if change.is_transition:
+            topics += [("kind", record.kind), *(("session", key) for key in record.audience)]
+        for topic in filter(self._listeners.__contains__, topics):
+            rule = may_read if topic[0] == "approval" else may_review
             events: dict[bool, Broadcast] = {}
-            for peer in self._listeners.get(topic, ()):
+            for peer in self._listeners[topic]:
                 if not peer.revoked and rule(peer.principal, record):
                     if peer.ours not in events:
-                        events[peer.ours] = Broadcast(name, payload(peer.ours))
+                        events[peer.ours] = _event(topic, record, snapshot(record, self._urls), peer.ours)
                     peer.hear(events[peer.ours])
 
-        tell(("approval", record.approval_id), "approval.updated", lambda _: One(approval=approval), may_read)
-        self._pulse.note(record, is_new=change.what == "requested")
-        if not change.is_transition:
-            return
-        name = f"{record.kind}.approval.{'requested' if record.pending else 'resolved'}"
-        tell(("kind", record.kind), name, partial(_per_kind_event, approval))
-        for key in record.audience:
-            tell(("session", key), "session.approval", partial(_session_event, key, record, approval))
 
-
-def _per_kind_event(approval: Approval, ours: bool) -> v4.Json:
-    payload = v4.list_item(approval) if approval.status == "pending" else v4.resolved(approval)
-    return payload | {"approval": approval} if ours else payload
-
-
-def _session_event(key: str, record: Record, approval: Approval, ours: bool) -> v4.Json:
-    return {
-        "sessionKey": key,
+def _event(topic: Topic, record: Record, approval: Approval, ours: bool) -> Broadcast:
+    if topic[0] == "approval":
+        return Broadcast("approval.updated", One(approval=approval))
+    if topic[0] == "kind":
+        step, shape = ("requested", v4.list_item) if record.pending else ("resolved", v4.resolved)
+        return Broadcast(f"{record.kind}.approval.{step}", shape(approval) | ({"approval": approval} if ours else {}))
+    payload = {
+        "sessionKey": topic[1],
         "sourceSessionKey": record.source_session_key,
         "updatedAtMs": record.updated_at_ms,
         "phase": "pending" if record.pending else "terminal",
         "approval": approval if ours else v4.snapshot(approval),
     }
+    return Broadcast("session.approval", payload)

@@ -33,7 +33,7 @@ class Line:
         self._socket = socket
         self._outbox: deque[str] = deque()
         self._unsent = 0
-        self._wake = asyncio.Event()
+        self._asleep: asyncio.Future[None] | None = None
         self._closing: asyncio.Future[tuple[int, str]] = asyncio.get_running_loop().create_future()
 
     async def run(self, conversation: Callable[[], Awaitable[None]]) -> None:
@@ -75,12 +75,16 @@ class Line:
             return
         self._outbox.append(text)
         self._unsent += len(text)
-        self._wake.set()
+        self._wake()
 
     def close(self, code: int, reason: str) -> None:
         if not self._closing.done():
             self._closing.set_result((code, reason))
-            self._wake.set()
+            self._wake()
+
+    def _wake(self) -> None:
+        if self._asleep and not self._asleep.done():
+            self._asleep.set_result(None)
 
     async def _talk(self, conversation: Callable[[], Awaitable[None]]) -> None:
         try:
@@ -98,8 +102,8 @@ class Line:
                     self._unsent -= len(text := self._outbox.popleft())
                     await self._socket.send({"type": "websocket.send", "text": text, "bytes": None})
                 else:
-                    self._wake.clear()
-                    await self._wake.wait()
+                    self._asleep = self._closing.get_loop().create_future()
+                    await self._asleep
             await self._socket.close(*self._closing.result())
         except (OSError, RuntimeError, WebSocketDisconnect):  # The server's ways of saying that it has gone.
             self.close(NORMAL, "")

@@ -1,7 +1,10 @@
 """The log: one JSON object a line, on stderr. It never holds what a request says, or a credential."""
 
+import asyncio
 import logging
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TextIO
 
 import msgspec
 
@@ -23,11 +26,32 @@ class JsonLines(logging.Formatter):
         return msgspec.json.encode(line).decode()
 
 
+class Gathering(logging.StreamHandler[TextIO]):
+    """Writes the routine lines of one turn of the event loop together. Any other goes out at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._lines.append(self.format(record) + "\n")
+        if record.name != log.name:
+            self.flush()
+        elif len(self._lines) == 1:
+            asyncio.get_running_loop().call_soon(self.flush)
+
+    def flush(self) -> None:
+        lines, self._lines = self._lines, []
+        with suppress(OSError):  # A log that cannot be written must not stop the gateway.
+            self.stream.write("".join(lines))
+            super().flush()
+
+
 def configure() -> None:
     # The log shows none of these, and looking them up is much of the cost of a line.
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging._srcfile = None
-    handler = logging.StreamHandler()
+    handler = Gathering()
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("signoff").setLevel(logging.INFO)

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from asyncio import get_running_loop
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 import msgspec
 
@@ -18,11 +17,11 @@ class Broadcast:
     def __init__(self, name: str, payload: object) -> None:
         self.name = name
         self.payload = payload
+        self._encoded = ""
 
-    @cached_property
-    def unsequenced(self) -> str:
-        """The frame, up to the value of its `seq`."""
-        return f'{{"type":"event","event":"{self.name}","payload":{msgspec.json.encode(self.payload).decode()},"seq":'
+    def frame(self, seq: int) -> str:
+        self._encoded = self._encoded or msgspec.json.encode(self.payload).decode()
+        return f'{{"type":"event","event":"{self.name}","payload":{self._encoded},"seq":{seq}}}'
 
 
 class Peer(ABC):

@@ -44,7 +44,7 @@ class SocketPeer(Peer):
         self._calls: dict[asyncio.Task[None], bool] = {}
 
     def deliver(self, event: Broadcast) -> None:
-        self._line.send(f"{event.unsequenced}{next(self._sequence)}}}")
+        self._line.send(event.frame(next(self._sequence)))
 
     def close(self, code: int, reason: str) -> None:
         self._line.close(code, reason)

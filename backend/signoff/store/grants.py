@@ -9,23 +9,25 @@ from sqlalchemy import Connection, Table, bindparam, or_, select, tuple_
 
 from signoff.record import GrantRecord, Position
 from signoff.store.models import GrantRow
+from signoff.store.prepared import Prepared, keys
+from signoff.store.rows import from_strings, to_strings
 
 GRANTS = cast(Table, GrantRow.__table__)
 _g = GRANTS.c
 _ALL = select(*(_g[name] for name in GrantRecord.__struct_fields__))
 _LIVE = _ALL.where(or_(_g.expires_at_ms.is_(None), _g.expires_at_ms > bindparam("now")))
-_BY_KEY = _LIVE.where(_g.match_key.in_(bindparam("keys", expanding=True)))
+_BY_KEY = Prepared(_LIVE.where(_g.match_key.in_(keys())))
 
 
 def add(connection: Connection, grants: list[GrantRecord]) -> None:
     if grants:
-        connection.execute(GRANTS.insert(), [asdict(grant) for grant in grants])
+        connection.execute(GRANTS.insert(), [asdict(g) | {"reviewers": from_strings(g.reviewers)} for g in grants])
 
 
-def by_key(connection: Connection, keys: Collection[str], now: int) -> dict[str, list[GrantRecord]]:
+def by_key(connection: Connection, match_keys: Collection[str], now: int) -> dict[str, list[GrantRecord]]:
     found: dict[str, list[GrantRecord]] = defaultdict(list)
-    for row in connection.execute(_BY_KEY, {"keys": list(keys), "now": now}).all() if keys else ():
-        found[row.match_key].append(_grant(row))
+    for grant in map(_grant, _BY_KEY.rows(connection, {"now": now}, match_keys)):
+        found[grant.match_key].append(grant)
     return found
 
 
@@ -61,4 +63,4 @@ def prune(connection: Connection, now: int, limit: int) -> int:
 
 def _grant(row: Sequence[Any]) -> GrantRecord:
     reviewers, *plain = row
-    return GrantRecord(None if reviewers is None else tuple(reviewers), *plain)
+    return GrantRecord(None if reviewers is None else to_strings(reviewers), *plain)

@@ -115,7 +115,7 @@ class GrantRow(DefaultBase):
     requester_id: Mapped[str]
     requester_name: Mapped[str]
     requester_device_id: Mapped[str | None]
-    reviewers: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    reviewers: Mapped[str | None] = mapped_column(Text)
     reach: Mapped[str]
     what: Mapped[str]
     cwd: Mapped[str | None]

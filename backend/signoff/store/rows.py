@@ -25,7 +25,7 @@ def to_row(record: Record) -> dict[str, Any]:
     row = asdict(record)
     row["presentation"] = _json(record.presentation)
     row["audience"] = _json(record.audience)
-    row["reviewers"] = None if record.reviewers is None else _json(record.reviewers)
+    row["reviewers"] = from_strings(record.reviewers)
     row["search_text"] = _search_text(record)
     return row
 
@@ -40,6 +40,10 @@ def to_record(row: Sequence[Any]) -> Record:
         return Record(_presentations[row[_KIND]](presentation), _strings(audience), listed, *plain)
     except _UNDECODABLE:
         return Record(_UNREADABLE[row[_KIND]], (), listed, *plain)
+
+
+def from_strings(strings: tuple[str, ...] | None) -> str | None:
+    return None if strings is None else _json(strings)
 
 
 def to_strings(stored: str) -> tuple[str, ...]:

@@ -118,7 +118,7 @@ def upgrade() -> None:
         sa.Column("requester_id", sa.String, nullable=False),
         sa.Column("requester_name", sa.String, nullable=False),
         sa.Column("requester_device_id", sa.String),
-        sa.Column("reviewers", sa.JSON),
+        sa.Column("reviewers", sa.Text),
         sa.Column("reach", sa.String, nullable=False),
         sa.Column("what", sa.String, nullable=False),
         sa.Column("cwd", sa.String),

@@ -1,0 +1,9 @@
+app.addEventListener("scroll", markOverflow, true);
+app.addEventListener("toggle", markOverflow, true);
+addEventListener("resize", refresh);
+for (const name of ["online", "pageshow", "visibilitychange"]) addEventListener(name, wake, true);
+addEventListener("offline", ping);
+setInterval(ping, HEARTBEAT_MS);
+setInterval(tick, 500);
+connect(); // First, so that the handshake runs while the page is laid out.
+refresh();
