@@ -9,8 +9,9 @@ run: .venv/installed
 
 # Playwright's event loop and the in-process gateway's cannot share a process, so there are two runs.
 test: lint
-	$(BIN)/python -m e2e.support.programs
-	$(BIN)/pytest -q -n 2 tests
+	$(BIN)/python -m tests.support.programs
+	$(BIN)/python -m compileall -q backend frontend
+	$(BIN)/pytest -q -n 4 tests
 	$(BIN)/pytest -q -n 2 e2e
 
 lint: .venv/installed-dev

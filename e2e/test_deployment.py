@@ -18,7 +18,7 @@ from playwright.sync_api import expect
 
 from e2e.support.browser import button, enter_code, expect_state
 from e2e.support.gateway import SIGNOFF, Gateway, clean_environment, free_port, until
-from e2e.support.programs import find
+from tests.support.programs import find
 
 MANUAL = (Path(__file__).parent.parent / "docs/deployment.md").read_text()
 

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from e2e.support.browser import button, expect_state, pair
 from e2e.support.gateway import Gateway, free_port, until
-from e2e.support.programs import find
 from e2e.test_deployment import running
+from tests.support.programs import find
 from tests.support.services import PushService, RefusalError, Telegram
 
 SHOWN = "navigator.serviceWorker.ready.then(r => r.getNotifications()).then(all => all.map(n => [n.title, n.data]))"

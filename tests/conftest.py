@@ -1,6 +1,13 @@
 import pytest
 
+from tests.support.postgres import Postgres
 from tests.support.rig import Rig
+
+
+def pytest_generate_tests(metafunc):
+    """A test runs on SQLite, unless its `databases` mark names others."""
+    if "database_url" in metafunc.fixturenames and (mark := metafunc.definition.get_closest_marker("databases")):
+        metafunc.parametrize("database_url", mark.args, indirect=True)
 
 
 @pytest.fixture
@@ -8,9 +15,25 @@ def anyio_backend():
     return "asyncio", {"use_uvloop": True}
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-async def rig(tmp_path):
-    rig = Rig(tmp_path / "state")
+def database_url(request):
+    if getattr(request, "param", "sqlite") == "sqlite":
+        yield None
+        return
+    server = request.getfixturevalue("postgres")
+    yield (url := server.new_database())
+    server.drop(url)
+
+
+@pytest.fixture
+async def rig(tmp_path, database_url):
+    rig = Rig(tmp_path / "state", database_url)
     await rig.start()
     yield rig
     await rig.stop()

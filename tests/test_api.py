@@ -9,8 +9,10 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from e2e.support.programs import find
-from tests.support.rig import eventually
+from tests.support.programs import find
+from tests.support.rig import eventually, on_both_databases
+
+pytestmark = on_both_databases
 
 REQUEST = {"exec": {"command": "make deploy"}}
 

@@ -5,7 +5,10 @@ import json
 import pytest
 
 from signoff.protocol import limits
+from tests.support.rig import on_both_databases
 from tests.support.wire import refusal
+
+pytestmark = on_both_databases
 
 
 def link(client, key, controller=None, requester=None, **more):

@@ -2,7 +2,10 @@
 
 import pytest
 
+from tests.support.rig import on_both_databases
 from tests.support.wire import REVIEWER, refusal
+
+pytestmark = on_both_databases
 
 NOT_FOUND = "APPROVAL_NOT_FOUND"
 

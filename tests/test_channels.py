@@ -10,9 +10,11 @@ from aiohttp import web
 
 from signoff.plugin_sdk import ApprovalAction
 from signoff.state import StartError
-from tests.support.rig import eventually
+from tests.support.rig import eventually, on_both_databases
 from tests.support.services import PushService, RefusalError, Service, Telegram
 from tests.support.wire import REVIEWER, refusal
+
+pytestmark = on_both_databases
 
 DOCS = Path(__file__).parent.parent / "docs"
 

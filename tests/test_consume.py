@@ -5,7 +5,10 @@ import asyncio
 import pytest
 
 from signoff.protocol import limits
+from tests.support.rig import on_both_databases
 from tests.support.wire import OURS, refusal
+
+pytestmark = on_both_databases
 
 WHAT = {
     "command": "make deploy",

@@ -5,7 +5,10 @@ import asyncio
 import pytest
 
 from signoff.approvals.prefixes import prefixes
+from tests.support.rig import on_both_databases
 from tests.support.wire import refusal
+
+pytestmark = on_both_databases
 
 WHAT = {"command": "echo a", "cwd": "/a", "host": "h", "env": {"K": "1"}, "files": {"/a/job": "aa"}}
 TOOL = {"kind": "plugin", "toolName": "mail", "detail": '{"to": "a"}'}

@@ -7,8 +7,10 @@ import pytest
 
 from signoff.identity import codes
 from signoff.protocol import limits
-from tests.support.rig import ADMIN_TOKEN
+from tests.support.rig import ADMIN_TOKEN, on_both_databases
 from tests.support.wire import ADMIN, REVIEWER, Device, refusal
+
+pytestmark = on_both_databases
 
 MISMATCH = "AUTH_TOKEN_MISMATCH"
 

@@ -7,7 +7,10 @@ import pytest
 
 from signoff.protocol import limits
 from signoff.record import resolution_ref
+from tests.support.rig import on_both_databases
 from tests.support.wire import OURS, refusal
+
+pytestmark = on_both_databases
 
 both_kinds = pytest.mark.parametrize("kind", ["exec", "plugin"])
 

@@ -8,7 +8,10 @@ import json
 import pytest
 
 from signoff.protocol import limits
+from tests.support.rig import on_both_databases
 from tests.test_http import pair
+
+pytestmark = on_both_databases
 
 
 @pytest.fixture

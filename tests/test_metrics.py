@@ -1,6 +1,9 @@
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.rig import on_both_databases
 from tests.support.wire import refusal
+
+pytestmark = on_both_databases
 
 
 async def scrape(rig, token):

@@ -9,9 +9,11 @@ from signoff.protocol import limits
 from signoff.settings import Settings
 from signoff.state import StartError
 from signoff.store.approvals import ApprovalStore
-from signoff.store.database import open_database
-from tests.support.rig import ADMIN_TOKEN
+from signoff.store.engines import open_database
+from tests.support.rig import ADMIN_TOKEN, on_both_databases, on_sqlite
 from tests.support.wire import OURS, refusal
+
+pytestmark = on_both_databases
 
 
 async def test_reopening_the_database_keeps_pending_and_ended_views(rig, agent, admin):
@@ -28,7 +30,7 @@ async def test_pending_rows_of_an_older_epoch_are_cancelled_at_start(rig, agent)
     overdue, orphan = await agent.ask(timeoutMs=60_000), await agent.ask()
     rig.gateway.approvals.stop = rig.gateway.approvals.expire_overdue
     await rig.stop()
-    async with open_database(rig.state.database) as database:
+    async with open_database(rig.state, rig.database_url) as database:
         assert (await ApprovalStore(database, rig.clock).get(orphan.id)).pending
     rig.clock.now += 60_000
     await rig.start()
@@ -71,6 +73,7 @@ async def test_ended_rows_are_kept_thirty_days(rig, agent, admin):
     assert await rig.admin.status(recent.id) == ("allowed", "user")
 
 
+@on_sqlite
 async def test_a_second_gateway_on_the_same_folder_refuses_to_start_and_disturbs_nothing(rig, agent, admin):
     asked = await agent.ask()
     with pytest.raises(StartError, match="another gateway"):
@@ -80,6 +83,7 @@ async def test_a_second_gateway_on_the_same_folder_refuses_to_start_and_disturbs
     assert rig.state.read("address") == rig.url
 
 
+@on_sqlite
 async def test_the_state_folder_is_private_and_holds_no_secret_that_it_was_given(rig, agent):
     await agent.ask(command="curl -H 'Authorization: Bearer s3cr3tvalue' https://u:hunter2@h/", env={"K": "envvalue"})
     code, device = await rig.code(), await rig.reviewer()

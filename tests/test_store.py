@@ -4,18 +4,36 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
+import asyncpg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, inspect, text
 
-from signoff.state import StartError
-from signoff.store.database import open_database
+from signoff.state import StartError, StateFolder
+from signoff.store.engines import open_database
 from signoff.store.models import ApprovalRow
+from signoff.store.wakeups import Revoked
+from tests.support import postgres
+from tests.support.rig import on_both_databases, on_postgresql, on_sqlite
 from tests.support.wire import refusal
 
+pytestmark = on_both_databases
 
-async def test_the_migrations_equal_the_models(rig):
+
+@pytest.fixture
+async def database(tmp_path, database_url):
+    async with open_database(StateFolder(tmp_path), database_url) as database:
+        yield database
+
+
+async def test_the_migrations_equal_the_models(database):
+    context = MigrationContext.configure
+    assert await database.read(lambda connection: compare_metadata(context(connection), ApprovalRow.metadata)) == []
+
+
+@on_sqlite
+async def test_the_migrations_have_the_models_constraints(rig):
     def checks(connection):
         inspector = inspect(connection)
         return {
@@ -27,7 +45,6 @@ async def test_the_migrations_equal_the_models(rig):
     migrated, modelled = create_engine(f"sqlite:///{rig.state.database}"), create_engine("sqlite://")
     with migrated.connect() as actual, modelled.connect() as expected:
         ApprovalRow.metadata.create_all(expected)
-        assert compare_metadata(MigrationContext.configure(actual), ApprovalRow.metadata) == []
         assert checks(actual) == checks(expected)
     migrated.dispose()
     modelled.dispose()
@@ -52,36 +69,49 @@ ENDED = "resolved_at_ms = created_at_ms, resolver_kind = 'device'"
 )
 async def test_constraints_rule_out_impossible_rows(rig, agent, change):
     await agent.ask()
-    with pytest.raises(sqlite3.IntegrityError):
+    with pytest.raises((sqlite3.IntegrityError, asyncpg.CheckViolationError)):
         rig.sql(f"UPDATE operator_approvals SET {change}")
 
 
-async def test_every_commit_is_synced_to_disk(tmp_path):
-    async with open_database(tmp_path / "db") as database:
-        pragmas = await database.writer.submit_job(
-            lambda connection: [connection.scalar(text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")]
-        )
-    assert pragmas == ["wal", 2]
+def settings_of(database, *queries):
+    return database.writer.submit_job(lambda connection: [connection.scalar(text(query)) for query in queries])
 
 
-async def test_a_failed_write_does_not_fail_its_neighbours(tmp_path):
+@on_sqlite
+async def test_every_commit_is_synced_to_disk(database):
+    assert await settings_of(database, "PRAGMA journal_mode", "PRAGMA synchronous") == ["wal", 2]
+
+
+@on_postgresql
+@pytest.mark.parametrize(("default", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
+async def test_a_servers_defaults_cannot_weaken_a_commit(tmp_path, database_url, default, used):
+    name = database_url.rpartition("/")[2]
+    for setting in (f"synchronous_commit = {default}", "default_transaction_isolation = 'repeatable read'"):
+        postgres.sql(database_url, f"ALTER DATABASE {name} SET {setting}")
+    async with open_database(StateFolder(tmp_path), database_url) as database:
+        found = await settings_of(database, "SHOW synchronous_commit", "SHOW transaction_isolation")
+    assert found == [used, "read committed"]
+
+
+async def test_a_failed_write_does_not_fail_its_neighbours(database):
     def add(code):
-        return lambda connection: (
-            connection.execute(text(f"INSERT INTO pairing_codes VALUES ('{code}', 0, 0)")).rowcount
-        )
+        statement = text(f"INSERT INTO pairing_codes VALUES ('{code}', false, 0)")
+        return database.writer.submit_job(lambda connection: connection.execute(statement).rowcount)
 
-    async with open_database(tmp_path / "db") as database:
-        results = await asyncio.gather(*(database.writer.submit_job(add(c)) for c in "abac"), return_exceptions=True)
+    results = await asyncio.gather(*map(add, "abac"), return_exceptions=True)
     assert [result == 1 for result in results] == [True, True, False, True]
+    assert await settings_of(database, "SELECT count(*) FROM pairing_codes") == [3]
 
 
-async def test_a_write_commits_and_is_announced_though_its_caller_has_gone(tmp_path):
+async def test_a_write_commits_and_is_announced_though_its_caller_has_gone(database):
     announced = []
-    async with open_database(tmp_path / "db") as database:
-        database.writer.submit_job(lambda _: "done", announced.append).cancel()
-    assert announced == ["done"]
+    database.wakeups.subscribe(announced.append)
+    database.writer.submit_job(lambda _: "someone", lambda result: [Revoked(result)]).cancel()
+    await settings_of(database)
+    assert announced == [Revoked("someone")]
 
 
+@on_sqlite
 async def test_an_answer_that_cannot_be_written_is_an_error_and_a_retry_works(rig, agent, admin):
     asked = await agent.ask()
     with closing(sqlite3.connect(rig.state.database)) as blocker:
@@ -113,9 +143,9 @@ async def test_a_newer_format_is_refused(rig):
 
 
 async def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
-    (path := tmp_path / "db").write_text("notes " * 100)
+    (path := tmp_path / "signoff.db").write_text("notes " * 100)
     with pytest.raises(StartError, match="not a database"):
-        async with open_database(path):
+        async with open_database(StateFolder(tmp_path), None):
             pass
     assert path.read_text() == "notes " * 100
 

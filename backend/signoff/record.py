@@ -4,6 +4,7 @@ import base64
 import hashlib
 import time
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -25,6 +26,10 @@ Clock = Callable[[], int]
 
 Position = tuple[int, str]
 """A place in a listing: the time that it is ordered by, and the id that breaks ties."""
+
+
+BUILT_IN_CREDENTIALS = ("admin", "local")
+"""Those of the state folder. Every other is a row of `tokens` or `devices`."""
 
 
 def system_clock() -> int:
@@ -53,7 +58,7 @@ CORRUPT = Outcome("denied", "storage-corrupt", "deny")
 
 
 class Record(Struct, frozen=True, gc=False):
-    """Everything above `status` is fixed at insert."""
+    """Everything above `status` is fixed at insert, except that the epoch follows a requester to another gateway."""
 
     presentation: Presentation
     audience: tuple[str, ...]
@@ -99,6 +104,11 @@ class Record(Struct, frozen=True, gc=False):
     def position(self) -> Position:
         """Pending records are listed by deadline, and ended ones by when they ended."""
         return self.expires_at_ms if self.resolved_at_ms is None else self.resolved_at_ms, self.approval_id
+
+    def as_asked(self) -> "Record":
+        """As it was while it was pending."""
+        fixed = {name: getattr(self, name) for name in takewhile("status".__ne__, self.__struct_fields__)}
+        return Record(**fixed, status="pending", updated_at_ms=self.created_at_ms)
 
 
 class GrantRecord(Struct, frozen=True):

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from signoff.state import StartError
 
-SIMPLE_SETTINGS = ("host", "port", "base_path", "public_url", "tailscale", "ui")
+SIMPLE_SETTINGS = ("host", "port", "base_path", "public_url", "tailscale", "ui", "database_url")
 """Those that also have a flag and a variable."""
 
 _SEGMENTS = re.compile(r"(/(?!\.{1,2}(/|$))[\w.~-]+)*", re.ASCII)
@@ -45,6 +45,8 @@ class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
     """An origin. A path given with it becomes the base path."""
     tailscale: Literal["serve", "funnel"] | None = None
     ui: bool = True
+    database_url: str | None = None
+    """PostgreSQL's. Without one, the state folder holds a SQLite database."""
     channels: dict[str, dict[str, Any]] = {}
     plugins: tuple[str, ...] = ()
     plugin: dict[str, dict[str, Any]] = {}
@@ -52,6 +54,7 @@ class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         self.host = self.host.strip().strip("[]")
         self.base_path = _base_path(self.base_path)
+        self.database_url = None if self.database_url is None else _database_url(self.database_url)
         if self.public_url and self.tailscale:
             raise ValueError("public_url cannot be given with tailscale, which finds the address itself")
         if self.public_url:
@@ -90,6 +93,13 @@ def _base_path(raw: str) -> str:
     if path and (first := path.split("/")[1]) in OWN_PATHS:
         raise ValueError(f"base_path cannot begin with /{first}, which the gateway uses itself")
     return path
+
+
+def _database_url(raw: str) -> str:
+    scheme, _, rest = raw.strip().partition("://")
+    if scheme.lower() not in ("postgresql", "postgres", "postgresql+asyncpg"):
+        raise ValueError("database_url must begin with postgresql://; leave it out to use SQLite")
+    return f"postgresql://{rest}"
 
 
 def _split_public_url(raw: str) -> tuple[str, str]:

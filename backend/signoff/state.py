@@ -1,7 +1,11 @@
 """The state folder. A process that can read it is an admin."""
 
+import fcntl
 import os
 import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,15 +49,25 @@ class StateFolder:
 
     def write(self, entry: str, value: str) -> None:
         """Replace an entry whole, so that neither a reader nor a crash sees half of it."""
-        draft = self.path / f".{entry}.new"
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            file.write(value + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path / entry)
+        with tempfile.NamedTemporaryFile("w", dir=self.path, prefix=f".{entry}.", delete=False) as draft:
+            draft.write(value + "\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(self.path / entry)
 
     def secret(self, entry: str) -> str:
-        """The secret that an entry holds, made on first use."""
-        if not (value := self.read(entry)):
-            self.write(entry, value := new_token(entry.partition("-")[0]))
+        """The secret that an entry holds, made on first use. Gateways that start together get the same one."""
+        with self._locked():
+            if not (value := self.read(entry)):
+                self.write(entry, value := new_token(entry.partition("-")[0]))
         return value
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        folder = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -3,7 +3,7 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from e2e.support.programs import chromium
+from tests.support.programs import chromium
 
 DESKTOP = {"viewport": {"width": 1200, "height": 800}, "is_mobile": False, "has_touch": False}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}

@@ -1,4 +1,4 @@
-"""A real gateway in the test's own process, on a real port and SQLite file, with a clock that tests move."""
+"""A real gateway in the test's own process, on a real port and database, with a clock that tests move."""
 
 import asyncio
 import sqlite3
@@ -6,13 +6,19 @@ import time
 from contextlib import AsyncExitStack, closing
 
 import httpx
+import pytest
 
 from signoff.gateway.server import serving
 from signoff.settings import Settings
 from signoff.state import StateFolder
+from tests.support import postgres
 from tests.support.wire import OURS, REVIEWER, Client, Device
 
 ADMIN_TOKEN = "admin-token-for-tests"
+
+on_both_databases = pytest.mark.databases("sqlite", "postgresql")
+on_sqlite = pytest.mark.databases("sqlite")
+on_postgresql = pytest.mark.databases("postgresql")
 
 
 class Clock:
@@ -37,7 +43,8 @@ async def eventually(condition):
 
 
 class Rig:
-    def __init__(self, folder):
+    def __init__(self, folder, database_url=None):
+        self.database_url = database_url
         self.state = StateFolder(folder)
         self.clock = Clock()
         self._stack = AsyncExitStack()
@@ -45,7 +52,9 @@ class Rig:
         self._tokens = 0
 
     async def start(self, **settings):
-        running = serving(self.state, Settings(**{"port": 0} | settings), ADMIN_TOKEN, self.clock)
+        running = serving(
+            self.state, Settings(**{"port": 0, "database_url": self.database_url} | settings), ADMIN_TOKEN, self.clock
+        )
         self.gateway = await self._stack.enter_async_context(running)
         self.url = self.gateway.urls.local
         self.ws = f"ws{self.url.removeprefix('http')}/"
@@ -87,6 +96,8 @@ class Rig:
         return await self.connect({"bootstrapToken": await self.code()}, scopes=REVIEWER, caps=caps, device=Device())
 
     def sql(self, statement, *values):
+        if self.database_url:
+            return postgres.sql(self.database_url, statement.replace("?", "$1"), *values)
         with closing(sqlite3.connect(self.state.database)) as connection, connection:
             return connection.execute(statement, values).fetchall()
 

@@ -75,7 +75,9 @@ def session_key(raw: str, agent_id: str | None) -> str:
     if not key.startswith("agent:"):
         key = f"agent:{(agent_id or '').strip().lower() or 'main'}:{key}"
     # Masking could make two keys one, so a key is only made visible.
-    return sanitize.reveal(key).lower()
+    if len((key := sanitize.reveal(key).lower()).encode()) > limits.SESSION_KEY_BYTES:
+        raise errors.invalid("the session's key, with its agent's name, is over the limit of 2 KiB")
+    return key
 
 
 def _present_exec(ask: ExecAsk, grantable: bool) -> ExecPresentation:

@@ -17,14 +17,15 @@ class Metrics:
         self._registry = registry = CollectorRegistry()
         requests = Counter("signoff_requests", "Requests made.", ["kind"], registry=registry)
         outcomes = Counter("signoff_outcomes", "Requests ended.", ["kind", "status", "reason"], registry=registry)
-        pending = Gauge("signoff_pending", "Requests waiting on this gateway.", ["kind"], registry=registry)
+        pending = Gauge("signoff_pending", "Requests waiting.", ["kind"], registry=registry)
         waits = Histogram(
             "signoff_time_to_outcome_seconds", "From request to outcome.", ["kind"], buckets=_SECONDS, registry=registry
         )
         races = Counter("signoff_answers", "Answers, by how their race ended.", ["result"], registry=registry)
         # Finding a series by its labels costs more than counting in it.
         self._requests, self._outcomes = cache(requests.labels), cache(outcomes.labels)
-        self._pending, self._waits, self._races = cache(pending.labels), cache(waits.labels), cache(races.labels)
+        self._waits, self._races = cache(waits.labels), cache(races.labels)
+        self._pending: dict[str, set[str]] = {"exec": set(), "plugin": set()}
         self._no_route = Counter("signoff_no_route_denials", "Requests with nowhere to go.", registry=registry)
         self._orphans = Gauge("signoff_orphans_at_start", "Requests that a dead run left pending.", registry=registry)
         self._audiences = Histogram(
@@ -36,9 +37,9 @@ class Metrics:
         Gauge(
             "signoff_routes", "Connections, pages and channel targets that show approvals.", registry=registry
         ).set_function(routes)
-        for kind in ("exec", "plugin"):
+        for kind, ids in self._pending.items():
             self._requests(kind)
-            self._pending(kind)
+            pending.labels(kind).set_function(ids.__len__)
 
     def render(self) -> str:
         return generate_latest(self._registry).decode()
@@ -49,18 +50,21 @@ class Metrics:
     def on_commit(self, wakeup: Wakeup) -> None:
         if not isinstance(wakeup, Change) or not wakeup.is_transition:
             return
-        record = wakeup.record
-        if wakeup.what != "ended":
+        what, record, here = wakeup
+        if record.pending:
+            self._pending[record.kind].add(record.approval_id)
+        else:
+            self._pending[record.kind].discard(record.approval_id)
+        if not here:
+            return  # The gateway that committed it counts it, so that a sum over gateways counts it once.
+        if what != "ended":
             self._requests(record.kind).inc()
             self._audiences.observe(len(record.audience))
         if record.pending:
-            self._pending(record.kind).inc()
             return
         self._outcomes(record.kind, record.status, record.reason).inc()
         self._waits(record.kind).observe((record.updated_at_ms - record.created_at_ms) / 1000)
         if record.reason == "no-route":
             self._no_route.inc()
-        if record.runtime_epoch != self._epoch:
+        elif record.reason == "gateway-restart" and record.runtime_epoch != self._epoch:
             self._orphans.inc()
-        elif wakeup.what == "ended":
-            self._pending(record.kind).dec()

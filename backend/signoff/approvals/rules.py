@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from signoff import sanitize
 from signoff.identity.principal import Principal
+from signoff.protocol import limits
 from signoff.protocol.approvals import Decision
 from signoff.protocol.errors import Unusable
 from signoff.record import Outcome, Record, placeholder
@@ -46,7 +47,12 @@ def is_overdue(record: Record, now: int) -> bool:
     return record.pending and now >= record.expires_at_ms
 
 
-def why_unusable(record: Record, digest: str, by: str, epoch: str) -> Unusable | None:
+def is_stale(record: Record, now: int) -> bool:
+    """Whether it was answered too long ago to be redeemed."""
+    return now - (record.resolved_at_ms or now) >= limits.CONSUME_MS
+
+
+def why_unusable(record: Record, digest: str, by: str, *, late: bool) -> Unusable | None:
     """Why the database did not redeem an allow, or `None` if this same attempt has already done so."""
     if record.status != "allowed":
         return "NOT_ALLOWED"
@@ -54,4 +60,4 @@ def why_unusable(record: Record, digest: str, by: str, epoch: str) -> Unusable |
         return "BINDING_MISMATCH"
     if record.consumed_by is not None:
         return None if record.consumed_by == by else "ALREADY_USED"
-    return "TOO_LATE" if record.runtime_epoch == epoch else "GATEWAY_RESTARTED"
+    return "TOO_LATE" if late else "GATEWAY_RESTARTED"

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import uuid
-from collections.abc import Callable, Container
+from collections.abc import Awaitable, Callable, Container
 from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
@@ -37,7 +37,12 @@ class Resolution(NamedTuple):
 
 class ApprovalService:
     def __init__(
-        self, store: ApprovalStore, metrics: Metrics, keys: Keys, clock: Clock, has_route: Callable[[Record], bool]
+        self,
+        store: ApprovalStore,
+        metrics: Metrics,
+        keys: Keys,
+        clock: Clock,
+        has_route: Callable[[Record], Awaitable[bool]],
     ) -> None:
         """It must be the first to subscribe to wake-ups: a waiter is in place before anyone is told."""
         self.epoch = store.epoch
@@ -88,11 +93,13 @@ class ApprovalService:
         attached = self._attachments.attach(who.credential, approval_id) if attach else nullcontext()
         with attached, self._waiters.watch(approval_id) as ended:
             record = await self.get(who, approval_id, kind)
+            if attach and access.owns(who, record):
+                await self._adopt(record)
             return await ended if record.pending else record
 
-    def is_void(self, record: Record) -> bool:
+    async def is_void(self, record: Record) -> bool:
         """Whether this is an allow from a dead epoch. The record keeps it, but no wait may return it."""
-        return record.status == "allowed" and record.runtime_epoch != self.epoch
+        return record.status == "allowed" and not await self._store.is_alive(record.runtime_epoch)
 
     async def resolve(
         self,
@@ -133,8 +140,10 @@ class ApprovalService:
         applied, _, record = await self._store.consume(approval_id, digest, by)
         if record is None:
             raise errors.not_found()
-        if not applied and (reason := rules.why_unusable(record, digest, by, self.epoch)):
-            raise errors.unusable(reason)
+        if not applied:
+            late = rules.is_stale(record, self._clock()) and not await self.is_void(record)
+            if reason := rules.why_unusable(record, digest, by, late=late):
+                raise errors.unusable(reason)
         return record
 
     async def grants(self, who: Principal, before: Position | None, limit: int) -> list[GrantRecord]:
@@ -180,13 +189,13 @@ class ApprovalService:
         return deadline
 
     async def cancel_abandoned(self) -> None:
-        async def cancel(credential: str, approval_id: str) -> None:
-            record = self._waiters.held(approval_id)
-            if record and record.consumable and record.requester_id == credential:
-                await self._store.end(approval_id, ABORTED)
-            self._attachments.forget(credential, approval_id)
-
-        await asyncio.gather(*(cancel(*key) for key in self._attachments.lapsed()))
+        lapsed = self._attachments.lapsed()
+        held = ((credential, self._waiters.held(approval_id)) for credential, approval_id in lapsed)
+        await self._store.cancel_abandoned(
+            [r.approval_id for credential, r in held if r and r.consumable and r.requester_id == credential]
+        )
+        for key in lapsed:
+            self._attachments.forget(*key)
 
     async def wake_stragglers(self) -> None:
         """A waiter still held well past its deadline missed its wake-up, so read its row again."""
@@ -197,8 +206,6 @@ class ApprovalService:
     async def _draft(self, who: Principal, ask: Ask, *, ours: bool, route_required: bool) -> Record:
         bound, present = intake.binding(ask), partial(intake.present, ask, grantable=ours)
         presentation = await asyncio.to_thread(present) if len(bound) > _SANITIZE_INLINE_BYTES else present()
-        if self._stopping:
-            raise errors.stopping()
         kind, now = intake.kind_of(ask), self._clock()
         approval_id = intake.requested_id(ask) or self._new_id(who, kind, ask.idempotency_key)
         session = intake.source_session(ask)
@@ -226,7 +233,7 @@ class ApprovalService:
             expires_at_ms=now + (ask.timeout_ms or usual_wait),
             updated_at_ms=now,
         )
-        if route_required and not self._has_route(record):
+        if route_required and not await self._has_route(record):
             return replace(record, resolved_at_ms=now, **asdict(NO_ROUTE))
         return record
 
@@ -239,6 +246,8 @@ class ApprovalService:
         return bits[:16] if kind == "exec" else f"plugin:{uuid.UUID(bits[:32], version=4)}"
 
     async def _create(self, who: Principal, ask: Ask, draft: Record) -> Record:
+        if self._stopping:
+            raise errors.stopping()
         with self._waiters.room_for(draft):
             created, record = await self._store.insert(draft, grants.match_keys(self._keys, draft))
         if created and record:
@@ -249,7 +258,12 @@ class ApprovalService:
             raise errors.invalid("id is taken by another approval")
         if (record.binding_digest, record.reviewers) != (draft.binding_digest, draft.reviewers):
             raise errors.invalid("idempotencyKey was already used for a different request")
+        await self._adopt(record)
         return await self._settle(record)
+
+    async def _adopt(self, record: Record) -> None:
+        if record.pending and record.runtime_epoch != self.epoch:
+            await self._store.adopt(record.approval_id)
 
     async def _locate(self, key: str, *, or_ref: bool = False) -> Record | None:
         return self._waiters.held(key) or await self._store.get(key, or_ref=or_ref)
@@ -273,7 +287,7 @@ class ApprovalService:
             return
         if wakeup.what == "requested":
             self._waiters.hold(wakeup.record)
-        elif wakeup.what == "ended":
+        elif wakeup.is_transition:
             self._waiters.release(wakeup.record)
 
 

@@ -1,4 +1,4 @@
-"""The work that falls due with no caller: expiry, abandoned requests and pruning."""
+"""The work that falls due with no caller: expiry, abandoned and orphaned requests, and pruning."""
 
 import asyncio
 from contextlib import suppress
@@ -12,6 +12,7 @@ from signoff.store.wakeups import Change, Wakeup
 LONGEST_SLEEP_MS = 1000
 """Bounds how late the sweeper can be after the clock jumps, a write fails or a requester drops."""
 
+ORPHANS_EVERY_SECONDS = 0.5
 PRUNE_EVERY_SECONDS = 3600
 
 
@@ -35,6 +36,12 @@ class Sweeper:
             with suppress(TimeoutError):
                 async with asyncio.timeout(sleep_ms / 1000):
                     await self._alarm.wait()
+
+    async def watch_gateways(self) -> None:
+        while True:
+            await asyncio.sleep(ORPHANS_EVERY_SECONDS)
+            with suppress(GatewayError):
+                await self._store.cancel_orphans()
 
     async def prune(self) -> None:
         while True:

@@ -48,6 +48,8 @@ class Account:
         self.sending: str | None = None
         """What last went wrong in each direction, unless it has worked since."""
         self.last_sent_at_ms: int | None = None
+        self.shift: object | None = None
+        """Set while this gateway is the one that sends and listens for it, and new each time that begins."""
         if (self.type == PUSH) != (name == PUSH):
             raise StartError(
                 f"bad setting in [channels.{name}]: there is one push channel, and `type` cannot rename it"

@@ -63,25 +63,27 @@ class Lane:
         self._next_summary_ms: dict[str, int] = {}
         self._served_ms: dict[str, int] = {}
         self._shown: set[str] = set()
-        self._cleanup_due_ms: int | None = 0  # What an earlier run left unfinished is looked for at once.
+        self._shift: object | None = None
+        self._cleanup_due_ms: int | None = None
         self._paid_until_ms = self._paused_until_ms = 0
         self._wake = asyncio.Event()
         self._retired = False
 
     def offer(self, record: Record) -> None:
+        """Every gateway keeps what is to be sent, so that any can take over. Only the one on duty sends it."""
+        if record.approval_id in self._shown:
+            return
         now, source = self._around.clock(), record.requester_id
         if self._flood.admits(record, now):
             self._posts[f"request {record.approval_id}"] = _Post({record.approval_id: record}, now)
         else:
             due = max(now + GATHER_MS, self._next_summary_ms.get(source, 0))
             self._posts.setdefault(f"summary {source}", _Post({}, due, source)).records[record.approval_id] = record
-        self._nudge()
+        self.nudge()
 
     def ended(self, record: Record) -> None:
         self._flood.ended(record)
-        for key in (f"request {record.approval_id}", f"summary {record.requester_id}"):
-            if (post := self._posts.get(key)) and post.records.pop(record.approval_id, None) and not post.records:
-                del self._posts[key]
+        self._withdraw(record.approval_id, record.requester_id)
         if record.approval_id in self._shown:
             self._shown.remove(record.approval_id)
             self._clean_up_soon()
@@ -91,12 +93,12 @@ class Lane:
             self._wake.clear()
             self.idle.clear()
             try:
-                worked = [await self._post_next(), await self._clean_up_next()]
+                worked = [await self._on_duty() and await job() for job in (self._post_next, self._clean_up_next)]
             except GatewayError:  # The store has logged it. A clean-up that was not recorded is done again.
                 self._cleanup_due_ms, worked = self._around.clock() + 1000, []
             if not any(worked):
                 self.idle.set()
-                waiting = self._posts or self._cleanup_due_ms is not None
+                waiting = self.account.shift and (self._posts or self._cleanup_due_ms is not None)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wake.wait(), 0.1 if waiting else None)
 
@@ -104,7 +106,7 @@ class Lane:
         """Its target is no more. The call in flight, if any, is its last."""
         self._retired = True
         self._wake.set()
-        records = [record for post in self._posts.values() for record in post.records.values()]
+        records = [record for post in self._posts.values() for record in post.records.values() if self.account.shift]
         with suppress(GatewayError):
             await asyncio.gather(*(self._around.failed_for_good(self, record) for record in records))
 
@@ -129,6 +131,15 @@ class Lane:
         self.account.sending, self.account.last_sent_at_ms = None, clock()
         return result
 
+    async def _on_duty(self) -> bool:
+        """A shift begins from what the last sender recorded, on whichever gateway and in whichever run that was."""
+        if (shift := self.account.shift) and shift is not self._shift:
+            for approval_id, requester in (await self._around.store.handled(self.route)).items():
+                self._withdraw(approval_id, requester)
+                self._shown.add(approval_id)
+            self._shift, self._cleanup_due_ms = shift, 0
+        return shift is not None and shift is self.account.shift
+
     async def _post_next(self) -> bool:
         """Credentials take turns, so that one's backlog does not delay another's request."""
         now = self._around.clock()
@@ -140,7 +151,8 @@ class Lane:
         records: list[Record] = []
 
         async def send() -> str:
-            records.extend(post.records.values())  # Only now, since they may have ended during the wait for a turn.
+            if self._shift is self.account.shift:  # It, or any of these, may have ended during the wait for a turn.
+                records.extend(post.records.values())
             if not records:
                 return ""
             if post.summarizes:
@@ -161,7 +173,7 @@ class Lane:
 
     async def _posted(self, key: str, post: _Post, records: list[Record], locator: str) -> None:
         self._drop(key, post, records)
-        if post.summarizes:
+        if post.summarizes and records:
             self._next_summary_ms[post.summarizes] = post.due_ms = self._around.clock() + limits.MINUTE_MS
             await self._note(records, "summarized")
             return
@@ -227,6 +239,11 @@ class Lane:
             )
         )
 
+    def _withdraw(self, approval_id: str, requester: str) -> None:
+        for key in (f"request {approval_id}", f"summary {requester}"):
+            if (post := self._posts.get(key)) and post.records.pop(approval_id, None) and not post.records:
+                del self._posts[key]
+
     def _drop(self, key: str, post: _Post, records: list[Record]) -> None:
         for record in records:
             post.records.pop(record.approval_id, None)
@@ -235,9 +252,9 @@ class Lane:
 
     def _clean_up_soon(self) -> None:
         self._cleanup_due_ms = 0
-        self._nudge()
+        self.nudge()
 
-    def _nudge(self) -> None:
+    def nudge(self) -> None:
         self.idle.clear()
         self._wake.set()
 

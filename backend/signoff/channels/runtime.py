@@ -39,7 +39,7 @@ class GatewayPort(Protocol):
     def snapshot(self, record: Record) -> Approval: ...
     def path(self, suffix: str) -> str: ...
     def absolute(self, suffix: str) -> str | None: ...
-    def is_watched(self, record: Record) -> bool: ...
+    async def is_watched(self, record: Record) -> bool: ...
     async def resolve(self, who: Principal, params: Resolve) -> bool: ...
 
 
@@ -70,7 +70,9 @@ class Channels:
         try:
             async with self._tasks:
                 for account in self._accounts.values():
-                    self._tasks.create_task(self._listen(account))
+                    self._tasks.create_task(
+                        self.store.on_duty(f"channel {account.name}", partial(self._serve, account))
+                    )
                 await self._refresh()
                 self._started.set()
                 while await self._devices_changed.wait():
@@ -118,7 +120,7 @@ class Channels:
             case _:
                 self._devices_changed.set()
 
-    def health(self) -> list[ChannelHealth]:
+    def health(self, *, on_duty: bool = False) -> list[ChannelHealth]:
         return [
             ChannelHealth(
                 name=account.name,
@@ -128,6 +130,7 @@ class Channels:
                 last_sent_at_ms=account.last_sent_at_ms,
             )
             for account in self._accounts.values()
+            if account.shift or not on_duty
         ]
 
     async def test(self, name: str | None) -> list[Trial]:
@@ -178,7 +181,7 @@ class Channels:
     async def failed_for_good(self, lane: Lane, record: Record) -> None:
         if (hopes := self._hopes.get(record.approval_id)) is not None:
             hopes.discard(lane.route)
-            if hopes.isdisjoint(self._lanes) and not self.gateway.is_watched(record):
+            if hopes.isdisjoint(self._lanes) and not await self.gateway.is_watched(record):
                 await self.approvals.end(record.approval_id, NO_ROUTE)
 
     async def gone(self, lane: Lane) -> None:
@@ -207,6 +210,16 @@ class Channels:
                     self._lanes[route] = Lane(account, target, route, self)
                     self._tasks.create_task(self._lanes[route].run())
                 self._lanes[route].target = target
+
+    async def _serve(self, account: Account) -> None:
+        account.shift = object()
+        try:
+            for lane in self._lanes_of(account):
+                lane.nudge()
+            await self._listen(account)
+            await asyncio.Future()  # A channel that does not listen still sends.
+        finally:
+            account.shift = account.listening = None
 
     async def _listen(self, account: Account) -> None:
         pause = 1.0

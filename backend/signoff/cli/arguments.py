@@ -90,6 +90,15 @@ def _serving(add: AddCommand) -> None:
     serve.add_argument("--tailscale", choices=["serve", "funnel"], help="expose it on your tailnet, or to the internet")
     serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
     add("doctor", "doctor:doctor", "check the set-up, and name the fix for each fault", "doctor")
+    backup = add(
+        "backup", "backup:backup", "copy a SQLite state, even while it runs", "backup ~/signoff-copy", json=False
+    )
+    backup.add_argument("folder", metavar="FOLDER", help="a new or empty folder, which becomes a state folder")
+    example = "db copy --database-url postgresql://signoff@db.internal/signoff"
+    add_db = _commands_of(add("db", "", "work on the database", example, json=False), required=True)
+    copy = add_db("copy", "database:copy", "copy a stopped gateway's SQLite state to PostgreSQL", example, json=False)
+    for parser in (serve, copy):
+        parser.add_argument("--database-url", metavar="URL", help="postgresql://…, which several gateways can share")
 
 
 def _asking(add: AddCommand) -> None:

@@ -53,7 +53,7 @@ def doctor(args: Namespace) -> None:
 
 
 def _state(state: StateFolder) -> Iterator[Finding]:
-    if not os.access(state.database, os.R_OK):
+    if not os.access(state.path / "agent-token", os.R_OK):
         if not os.environ.get("SIGNOFF_URL"):
             fix = "run `signoff serve`, or set SIGNOFF_STATE_DIR, or for another host's gateway set SIGNOFF_URL"
             yield Finding("state", "fail", f"there is no gateway's state to read in {state.path}", fix)
@@ -63,20 +63,25 @@ def _state(state: StateFolder) -> Iterator[Finding]:
         yield Finding("state", "fail", f"other users have access to {open_to_others[0]}", f"chmod -R go= {state.path}")
     else:
         yield Finding("state", "ok", f"{state.path} is private")
+    url = None
     try:
-        load_settings(state.config, os.environ, {})
+        url = load_settings(state.config, os.environ, {}).database_url
         yield Finding("settings", "ok", "valid")
     except StartError as error:
         yield Finding("settings", "fail", str(error), f"correct {state.config}")
+    if url is None and state.database.exists():  # PostgreSQL is checked through the gateway's health.
+        yield _sqlite(state)
+
+
+def _sqlite(state: StateFolder) -> Finding:
     try:
         with closing(sqlite3.connect(f"{state.database.as_uri()}?mode=ro", uri=True)) as database:
             verdict = database.execute("PRAGMA quick_check(1)").fetchone()[0]
     except sqlite3.Error as error:
         verdict = str(error)
     if verdict == "ok":
-        yield Finding("database", "ok", "intact")
-    else:
-        yield Finding("database", "fail", verdict, f"stop the gateway, and restore {state.database} or move it away")
+        return Finding("database", "ok", "intact")
+    return Finding("database", "fail", verdict, f"stop the gateway, and restore {state.database} or move it away")
 
 
 def _gateway() -> Iterator[Finding]:
@@ -119,11 +124,11 @@ def _reach(url: str, status: GatewayStatus) -> Finding:
     opener = build_opener(ProxyHandler({} if is_loopback(url) else None))
     try:
         with opener.open(f"{url}healthz", timeout=_SECONDS) as response:
-            boot_id = response.headers["Signoff-Boot"]
+            installation = response.headers["Signoff-Installation"]
     except (OSError, HTTPException) as error:
         fix = "check its DNS name, its certificate, and that the proxy forwards this path to the gateway"
         return Finding("public address", "fail", f"{url}healthz: {getattr(error, 'reason', error)}", fix)
-    if boot_id != status.boot_id:
+    if installation != status.installation:
         fix = "point the proxy at this gateway, or correct --public-url"
         return Finding("public address", "fail", f"something other than this gateway answers at {url}", fix)
     return Finding("public address", "ok", f"{url} reaches this gateway")

@@ -37,6 +37,13 @@ def say(message: str) -> None:
     print(f"{styled('signoff:', 'dim', sys.stderr)} {message}", file=sys.stderr, flush=True)
 
 
+def show_progress(name: str, done: int, total: int, unit: str) -> None:
+    """One line for each piece of work, which on a terminal counts up in place."""
+    if (live := sys.stderr.isatty()) or done >= total:
+        line = f"{name}: {done:,} of {total:,} {unit}"
+        print(f"\r{line}" if live else line, end="\n" if done >= total else "", file=sys.stderr, flush=True)
+
+
 def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 

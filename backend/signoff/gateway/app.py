@@ -62,9 +62,9 @@ async def protocol(socket: Socket, state: AppState) -> None:
 
 @route("/healthz", http_method=["GET", "HEAD"])
 async def healthz(state: AppState) -> Response[dict[str, Any]]:
-    if dead := state.gateway.dead_tasks():
-        return Response({"ok": False, "dead": dead}, status_code=503)
-    return Response({"ok": True}, headers={"Signoff-Boot": state.gateway.approvals.epoch})
+    if problem := state.gateway.problem():
+        return Response({"ok": False, "problem": problem}, status_code=503)
+    return Response({"ok": True}, headers={"Signoff-Installation": state.gateway.keys.installation})
 
 
 @get("/metrics")

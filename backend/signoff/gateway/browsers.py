@@ -23,7 +23,7 @@ _SYSTEMS = ("iPhone", "iPad", "Android", "Windows", "Mac", "Linux")
 
 def cookie_name(gateway: Gateway) -> str:
     """This gateway's own, so that two on one host do not sign each other's browsers out."""
-    return f"signoff_{gateway.keys.digest('cookie name', b'')[:12]}"
+    return f"signoff_{gateway.keys.installation}"
 
 
 def cookie_of(gateway: Gateway, connection: Connection) -> str:

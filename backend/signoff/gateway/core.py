@@ -1,6 +1,7 @@
 """The gateway's parts, as its surfaces and methods see them."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from signoff.approvals.lists import ApprovalLists
 from signoff.approvals.metrics import Metrics
 from signoff.approvals.service import ApprovalService
 from signoff.channels.runtime import Channels
+from signoff.gateway.cluster import Cluster
 from signoff.gateway.hub import Hub
 from signoff.gateway.urls import Urls
 from signoff.identity.keys import Keys
@@ -30,12 +32,16 @@ class Gateway:
     identity: IdentityService
     channels: Channels
     hub: Hub
+    cluster: Cluster
+    database_is_away: Callable[[], bool]
     tasks: list[asyncio.Task[None]]
     turnstile: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def dead_tasks(self) -> list[str]:
-        """A gateway is healthy only while this is empty."""
-        return [task.get_name() for task in self.tasks if task.done()]
+    def problem(self) -> str | None:
+        """Why it is not healthy."""
+        if dead := [task.get_name() for task in self.tasks if task.done()]:
+            return f"a background task has died: {', '.join(dead)}; restart the gateway"
+        return "the database cannot be reached; see the gateway's log" if self.database_is_away() else None
 
     async def stop(self) -> None:
         """Cancel what is pending. If that cannot be written, the next start does it."""

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
+from msgspec.structs import replace
+
 from signoff.approvals.access import may_read, may_review
 from signoff.gateway import v4
 from signoff.gateway.peer import Broadcast, Peer
 from signoff.gateway.pulse import Pulse
 from signoff.gateway.urls import Urls
 from signoff.gateway.views import snapshot
+from signoff.identity.principal import Principal
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import Approval, One
 from signoff.protocol.frames import UNAUTHORIZED
@@ -37,6 +40,8 @@ EVENTS = (
 
 class Hub:
     def __init__(self, urls: Urls) -> None:
+        self.changed = asyncio.Event()
+        """Set when a reviewer comes, goes or begins to watch."""
         self._urls = urls
         self._topics: dict[Peer, set[Topic]] = {}
         self._listeners: dict[Topic, dict[Peer, None]] = defaultdict(dict)
@@ -51,12 +56,14 @@ class Hub:
         for kind in ("exec", "plugin"):
             if not peer.caps.isdisjoint(("approvals", f"{kind}-approvals")):
                 self.subscribe(peer, ("kind", kind))
+        self._note_change(peer)
         try:
             yield
         finally:
             for topic in list(self._topics[peer]):
                 self.unsubscribe(peer, topic)
             del self._topics[peer]
+            self._note_change(peer)
 
     def subscribe(self, peer: Peer, topic: Topic) -> None:
         if (topics := self._topics.get(peer)) is None:
@@ -65,6 +72,8 @@ class Hub:
             raise errors.invalid(f"a connection may have {limits.SUBSCRIPTIONS:,} subscriptions")
         topics.add(topic)
         self._listeners[topic][peer] = None
+        if topic == QUEUE:
+            self._note_change(peer)
 
     def unsubscribe(self, peer: Peer, topic: Topic) -> None:
         if topic in self._topics.get(peer, ()):
@@ -85,8 +94,18 @@ class Hub:
         shows = (("kind", "exec"), ("kind", "plugin"), QUEUE)
         return sum(peer.principal.is_reviewer and not topics.isdisjoint(shows) for peer, topics in self._topics.items())
 
+    def watchers(self) -> set[tuple[str, Principal]]:
+        """Each reviewer that is shown a kind of approval, once, however many connections it has."""
+        return {
+            (kind, replace(peer.principal, connection=""))
+            for kind in ("exec", "plugin")
+            for topic in (("kind", kind), QUEUE)
+            for peer in self._listeners.get(topic, ())
+            if peer.principal.is_reviewer
+        }
+
     def connected(self) -> set[str]:
-        return {peer.principal.credential for peer in self._topics}
+        return {peer.principal.credential for peer in self._topics if not peer.revoked}
 
     def on_commit(self, wakeup: Wakeup) -> None:
         if isinstance(wakeup, Revoked):
@@ -97,6 +116,10 @@ class Hub:
         elif isinstance(wakeup, Change):
             # A turn later, so that the reply to whoever made the change is queued first.
             asyncio.get_running_loop().call_soon(self._announce, wakeup)
+
+    def _note_change(self, peer: Peer) -> None:
+        if peer.principal.is_reviewer:
+            self.changed.set()
 
     def _announce(self, change: Change) -> None:
         record = change.record

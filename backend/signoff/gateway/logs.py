@@ -62,9 +62,9 @@ def configure() -> None:
 def log_transition(wakeup: Wakeup) -> None:
     if isinstance(wakeup, Revoked):
         log.info("credential revoked", extra={"fields": {"credential": wakeup.credential}})
-    if not isinstance(wakeup, Change) or wakeup.what == "delivered":
+    if not isinstance(wakeup, Change) or wakeup.what == "delivered" or not wakeup.here:
         return
-    what, record = wakeup
+    what, record, _ = wakeup
     fields = {
         "id": record.approval_id,
         "kind": record.kind,

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 import secrets
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -49,10 +50,14 @@ class SocketPeer(Peer):
     def close(self, code: int, reason: str) -> None:
         self._line.close(code, reason)
 
-    async def serve(self) -> None:
+    async def serve(self, greet: Callable[[], None]) -> None:
         ticking = asyncio.create_task(self._tick())
         try:
             with self._gateway.hub.joined(self):
+                with self.replaying():  # Once it is greeted it counts as a route, on every gateway.
+                    if self.principal.is_reviewer:
+                        await self._gateway.cluster.share()
+                    greet()
                 while True:
                     if request := _parse(self._line, await self._line.receive()):
                         self._start(request)
@@ -106,8 +111,8 @@ async def converse(gateway: Gateway, line: Line, address: str) -> None:
         log.warning("sign-in refused", extra={"fields": {"address": address, "reason": error.reason}})
         _refuse(line, request.id, error)
         raise ClosedError(POLICY_VIOLATION, f"sign-in refused: {error.reason}") from None
-    _reply(line, request.id, _hello(gateway, principal, device_token))
-    await SocketPeer(gateway, line, principal, connect.caps).serve()
+    greet = partial(_reply, line, request.id, _hello(gateway, principal, device_token))
+    await SocketPeer(gateway, line, principal, connect.caps).serve(greet)
 
 
 def _connect_params(request: Request) -> Connect:

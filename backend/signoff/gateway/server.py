@@ -14,10 +14,10 @@ from signoff.gateway.tailscale import exposed
 from signoff.gateway.wiring import open_gateway
 from signoff.identity.keys import Keys
 from signoff.protocol import limits
-from signoff.record import Clock, system_clock
+from signoff.record import Clock
 from signoff.settings import Settings
 from signoff.state import StartError, StateFolder
-from signoff.store.database import open_database
+from signoff.store.engines import open_database
 
 _LAST_WORDS_SECONDS = 0.05
 
@@ -31,19 +31,19 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(
-    state: StateFolder, settings: Settings, admin_token: str | None = None, clock: Clock = system_clock
+    state: StateFolder, settings: Settings, admin_token: str | None = None, clock: Clock | None = None
 ) -> AsyncIterator[Gateway]:
     """A gateway that is taking connections. `admin_token` replaces the stored one, and is not stored."""
     state.prepare()
-    async with open_database(state.database) as database:
+    async with open_database(state, settings.database_url) as database:
         with _listen(settings) as listener:
             keys = Keys(
                 admin_token or state.secret("admin-token"),
                 state.secret("agent-token"),
-                state.secret("secret-key"),
+                database.secret_key(state),
             )
             settings = replace(settings, port=listener.getsockname()[1])
-            async with open_gateway(database, settings, keys, clock) as gateway:
+            async with open_gateway(database, settings, keys, clock or database.clock) as gateway:
                 server = _Server(_config(gateway))
                 state.write("address", gateway.urls.local)
                 async with exposed(gateway.urls, state), _running(server, listener, gateway):

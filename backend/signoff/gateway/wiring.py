@@ -12,6 +12,7 @@ from signoff.approvals.sweeper import Sweeper
 from signoff.channels.accounts import PUSH
 from signoff.channels.runtime import Channels
 from signoff.gateway.caller import Caller
+from signoff.gateway.cluster import Cluster
 from signoff.gateway.core import Gateway
 from signoff.gateway.hub import Hub
 from signoff.gateway.logs import log_transition
@@ -27,6 +28,7 @@ from signoff.settings import Settings
 from signoff.store.approvals import ApprovalStore
 from signoff.store.database import Database
 from signoff.store.deliveries import DeliveryStore
+from signoff.store.gateways import GatewayStore
 from signoff.store.identity import IdentityStore
 
 log = logging.getLogger(__name__)
@@ -37,9 +39,12 @@ class _ForChannels:
 
     gateway: Gateway
 
-    def __init__(self, urls: Urls, hub: Hub) -> None:
+    def __init__(self, urls: Urls) -> None:
         self._urls = urls
-        self.path, self.is_watched = urls.path, hub.has_route
+        self.path = urls.path
+
+    async def is_watched(self, record: Record) -> bool:
+        return await self.gateway.cluster.is_watched(record)
 
     def snapshot(self, record: Record) -> Approval:
         return snapshot(record, self._urls)
@@ -55,10 +60,11 @@ class _ForChannels:
 async def open_gateway(database: Database, settings: Settings, keys: Keys, clock: Clock) -> AsyncIterator[Gateway]:
     urls = Urls(settings)
     hub, store, identities = Hub(urls), ApprovalStore(database, clock), IdentityStore(database)
-    port, tables = _ForChannels(urls, hub), {PUSH: {}, **settings.channels} if settings.ui else settings.channels
+    port, tables = _ForChannels(urls), {PUSH: {}, **settings.channels} if settings.ui else settings.channels
     channels = Channels(tables, port, store, DeliveryStore(database, clock), identities, keys, clock)
     metrics = Metrics(database.epoch, lambda: hub.count_routes() + channels.count_routes())
-    approvals = ApprovalService(store, metrics, keys, clock, lambda r: hub.has_route(r) or channels.has_route(r))
+    cluster = Cluster(GatewayStore(database), hub, channels)
+    approvals = ApprovalService(store, metrics, keys, clock, cluster.has_route)
     sweeper = Sweeper(approvals, store, clock)
     for listener in (hub.on_commit, channels.on_commit, metrics.on_commit, log_transition):
         database.wakeups.subscribe(listener)
@@ -74,17 +80,22 @@ async def open_gateway(database: Database, settings: Settings, keys: Keys, clock
         identity=IdentityService(identities, keys, clock),
         channels=channels,
         hub=hub,
-        tasks=[database.writing],
+        cluster=cluster,
+        database_is_away=lambda: database.away,
+        tasks=[],
     )
     await approvals.start()
 
     jobs = {"deadlines": sweeper.watch_deadlines, "pruning": sweeper.prune, "channels": channels.run}
+    if database.shared:
+        jobs |= {"orphans": sweeper.watch_gateways, "presence": cluster.run}
     chores = [asyncio.create_task(job(), name=name) for name, job in jobs.items()]
-    gateway.tasks.extend(chores)
-    for task in gateway.tasks:
-        task.add_done_callback(_report)
     try:
         await channels.started()
+        database.follow(hub.connected)  # Only now, since it begins by announcing all that is pending.
+        gateway.tasks.extend([*database.tasks, *chores])
+        for task in gateway.tasks:
+            task.add_done_callback(_report)
         yield gateway
     finally:
         for task in chores:

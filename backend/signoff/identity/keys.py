@@ -16,6 +16,11 @@ class Keys:
         return hashlib.blake2b(data, key=self._key, person=purpose.encode(), digest_size=32).hexdigest()
 
     @cached_property
+    def installation(self) -> str:
+        """A public name for the gateways that share this key."""
+        return self.digest("cookie name", b"")[:12]
+
+    @cached_property
     def _key(self) -> bytes:
         return hashlib.sha256(self.secret.encode()).digest()
 

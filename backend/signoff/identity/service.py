@@ -25,14 +25,13 @@ from signoff.protocol.identity import (
     Token,
     TokenRole,
 )
-from signoff.record import Clock
+from signoff.record import BUILT_IN_CREDENTIALS, Clock
 from signoff.state import new_token
 from signoff.store.identity import IdentityStore
 from signoff.store.models import DeviceRow, TokenRow
 from signoff.store.wakeups import Revoked, Wakeup
 
 _TOKEN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
-_BUILT_IN_NAMES = ("admin", "local")
 
 
 class SignedIn(NamedTuple):
@@ -136,7 +135,7 @@ class IdentityService:
                 created_at_ms=self._clock(),
             )
 
-        if name in _BUILT_IN_NAMES or not (row := await self._store.add_token(name, token)):
+        if name in BUILT_IN_CREDENTIALS or not (row := await self._store.add_token(name, token)):
             raise errors.invalid(f"name {name} is taken by another token")
         return replace(_describe(row), token=secret)
 

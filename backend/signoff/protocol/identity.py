@@ -120,7 +120,7 @@ class Tokens(Payload, frozen=True, kw_only=True):
 
 class GatewayStatus(Payload, frozen=True, kw_only=True):
     version: str
-    boot_id: str
+    installation: str
     ui: bool
     has_devices: bool
     phone_url: str | None

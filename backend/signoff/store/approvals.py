@@ -1,16 +1,17 @@
 """The approvals store: one record at a time, with writes that announce themselves once they are durable."""
 
-from collections.abc import Awaitable, Iterable
+import asyncio
+from collections.abc import Awaitable
 from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
 from signoff.record import ABORTED, EXPIRED, RESTARTED, Clock, GrantRecord, Outcome, Position, Record
 from signoff.store import grants, sessions, transitions
-from signoff.store.database import Database
+from signoff.store.database import Database, HeldElsewhere
 from signoff.store.listings import Listings
 from signoff.store.rows import COLUMNS, TABLE, to_record
-from signoff.store.transitions import OVERDUE, Draft, Ended, Inserted, Proposal
+from signoff.store.transitions import OVERDUE, PENDING, Draft, Ended, Inserted, Proposal
 from signoff.store.wakeups import Change, What
 
 CHUNK = 500
@@ -25,6 +26,7 @@ _BY_ID_OR_REF = _ALL.where(or_(_c.approval_id == bindparam("key"), _c.resolution
 class ApprovalStore:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.epoch = database.epoch
+        self.shared = database.shared
         self.wakeups = database.wakeups
         self.listings = Listings(database)
         self._database = database
@@ -38,30 +40,48 @@ class ApprovalStore:
         return None if row is None else to_record(row)
 
     def insert(self, record: Record, grant_keys: tuple[str, ...]) -> Awaitable[Inserted]:
-        return self._submit(self._insert, Draft(record, grant_keys), self._inserted)
+        return self._submit(self._insert, Draft(record, grant_keys), _inserted)
 
     def end(self, approval_id: str, outcome: Outcome | None, grant: GrantRecord | None = None) -> Awaitable[Ended]:
         """Propose an outcome. An overdue row expires instead; with `None`, that is all that can happen."""
-        return self._submit(self._end, Proposal(approval_id, outcome, grant), partial(self._changed, "ended"))
+        return self._submit(self._end, Proposal(approval_id, outcome, grant), partial(_changed, "ended"))
 
     def consume(self, approval_id: str, digest: str, by: str) -> Awaitable[Ended]:
         return self._write(
             lambda connection: transitions.consume(connection, approval_id, digest, by, self.epoch, self._clock()),
-            partial(self._changed, "updated"),
+            partial(_changed, "updated"),
         )
 
     async def replace(self, old_id: str, new: Record) -> None:
         await self._write(
             lambda connection: transitions.replace(connection, old_id, new, self._clock()),
-            partial(self._publish, "updated"),
+            partial(_each, "updated"),
+        )
+
+    def adopt(self, approval_id: str) -> Awaitable[None]:
+        return self._write(lambda connection: transitions.adopt(connection, approval_id, self.epoch))
+
+    async def is_alive(self, epoch: str) -> bool:
+        return epoch == self.epoch or await self._database.read(
+            lambda connection: bool(connection.scalar(select(HeldElsewhere(epoch))))
         )
 
     async def expire_overdue(self) -> None:
         await self._end_all(OVERDUE, EXPIRED)
 
     async def cancel_orphans(self) -> None:
-        """Cancel what dead epochs left pending, in one transaction."""
-        await self._end_some(_c.runtime_epoch != self.epoch, RESTARTED, limit=None)
+        """Cancel what dead epochs left pending. One that has only lost its connection has a grace to come back."""
+        epochs = select(_c.runtime_epoch).where(PENDING, _c.runtime_epoch != self.epoch).distinct().subquery()
+        query = select(epochs).where(~HeldElsewhere(epochs.c.runtime_epoch))
+        if dead := await self._database.read(lambda connection: connection.scalars(query).all()):
+            await asyncio.sleep(self._database.grace_seconds)
+            await self._end_all(_c.runtime_epoch.in_(dead) & ~HeldElsewhere(_c.runtime_epoch) & ~OVERDUE, RESTARTED)
+
+    async def cancel_abandoned(self, ids: list[str]) -> None:
+        """Those that another gateway has adopted were not abandoned."""
+        for start in range(0, len(ids), CHUNK):
+            which = _c.approval_id.in_(ids[start : start + CHUNK]) & (_c.runtime_epoch == self.epoch) & ~OVERDUE
+            await self._end_all(which, ABORTED)
 
     async def cancel_epoch(self) -> None:
         await self._end_all(_c.runtime_epoch == self.epoch, RESTARTED)
@@ -93,23 +113,21 @@ class ApprovalStore:
         return transitions.end(connection, proposals, self._clock())
 
     async def _end_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
-        while len(await self._end_some(which, outcome, CHUNK)) == CHUNK:
+        def end_some(connection: Connection) -> list[Record]:
+            return transitions.end_where(connection, which, outcome, self._clock(), CHUNK)
+
+        while len(await self._write(end_some, partial(_each, "ended"))) == CHUNK:
             pass
 
-    def _end_some(self, which: ColumnElement[bool], outcome: Outcome, limit: int | None) -> Awaitable[list[Record]]:
-        return self._write(
-            lambda connection: transitions.end_where(connection, which, outcome, self._clock(), limit),
-            partial(self._publish, "ended"),
-        )
 
-    def _inserted(self, result: Inserted) -> None:
-        if result.created and result.record:
-            self._publish("requested" if result.record.pending else "settled", [result.record])
+def _inserted(result: Inserted) -> list[Change]:
+    created, record = result
+    return [Change("requested" if record.pending else "settled", record)] if created and record else []
 
-    def _changed(self, what: What, result: Ended) -> None:
-        if result.changed and result.record:
-            self._publish(what, [result.record])
 
-    def _publish(self, what: What, records: Iterable[Record]) -> None:
-        for record in records:
-            self.wakeups.publish(Change(what, record))
+def _changed(what: What, result: Ended) -> list[Change]:
+    return [Change(what, result.record)] if result.changed and result.record else []
+
+
+def _each(what: What, records: list[Record]) -> list[Change]:
+    return [Change(what, record) for record in records]

@@ -1,45 +1,76 @@
-"""Opening the database. What is particular to SQLite is here, and in `prepared`."""
+"""An open database, as the stores see it. The `engines` package holds all that differs between the two sorts."""
 
 import asyncio
-import fcntl
 import logging
-import os
 import secrets
-import sqlite3
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
+from contextlib import asynccontextmanager
 from importlib.resources import files
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, event
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy import Boolean, ColumnElement, Connection, bindparam, or_
+from sqlalchemy.ext.asyncio import AsyncEngine
+from sqlalchemy.sql.functions import FunctionElement
 
 from signoff.protocol import errors
-from signoff.state import StartError
+from signoff.state import StartError, StateFolder
 from signoff.store.wakeups import Wakeups
-from signoff.store.writer import Writer
+from signoff.store.writer import Work, Writer, cause
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-LOCK_WAIT_SECONDS = 2
+
+class HeldElsewhere(FunctionElement[bool]):
+    """Whether another gateway holds an epoch's lock. Each engine says how to find out."""
+
+    type = Boolean()
+    inherit_cache = True
 
 
-@dataclass(frozen=True)
-class Database:
-    engine: AsyncEngine
-    writer: Writer
-    writing: asyncio.Task[None]
-    wakeups: Wakeups = field(default_factory=Wakeups)
-    epoch: str = field(default_factory=lambda: secrets.token_hex(8))
-    """This run of the gateway. It holds the file's lock, so every other epoch is dead."""
+def is_alive(epoch: ColumnElement[str]) -> ColumnElement[bool]:
+    """The statement must be given this gateway's own epoch, as `epoch`."""
+    return or_(epoch == bindparam("epoch"), HeldElsewhere(epoch))
+
+
+class Database(ABC):
+    shared: ClassVar[bool]
+    """Whether other gateways can be using it."""
+    grace_seconds: ClassVar[float]
+    """How long an epoch's lock may be free before its requests are cancelled."""
+
+    def __init__(self, readers: AsyncEngine) -> None:
+        self.epoch = secrets.token_hex(8)
+        """This run of the gateway. It is alive while it holds its lock."""
+        self.wakeups = Wakeups()
+        self.writer = Writer(self.transact, self.wakeups)
+        self.tasks: list[asyncio.Task[None]] = []
+        self.away = False
+        self._readers = readers
+
+    @abstractmethod
+    def clock(self) -> int:
+        """The time that deadlines go by."""
+
+    @abstractmethod
+    async def transact(self, work: Work[T]) -> T:
+        """Commit `work` while no other write runs anywhere, and send its news to any other gateway."""
+
+    @abstractmethod
+    def secret_key(self, state: StateFolder) -> str: ...
+
+    @abstractmethod
+    def follow(self, connected: Callable[[], Collection[str]]) -> None:
+        """Begin to publish what other gateways commit, and the revocation of any `connected` credential."""
+
+    @abstractmethod
+    async def on_duty(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
+        """Run `work` whenever this is the one gateway that holds the duty, and cancel it when it is not."""
 
     async def read(self, query: Callable[[Connection], T]) -> T:
         """Run a query beside the writer. It ends cleanly even if the caller is cancelled."""
@@ -47,80 +78,27 @@ class Database:
 
     async def _read(self, query: Callable[[Connection], T]) -> T:
         try:
-            async with self.engine.connect() as connection:
+            async with self._readers.connect() as connection:
                 return await connection.run_sync(query)
-        except (SQLAlchemyError, sqlite3.Error) as error:
-            log.error("read failed", extra={"fields": {"error": repr(getattr(error, "orig", error))}})
+        except Exception as error:
+            log.error("read failed", extra={"fields": {"error": cause(error)}})
             raise errors.storage_failed() from error
 
-
-@asynccontextmanager
-async def open_database(path: Path) -> AsyncIterator[Database]:
-    """Lock the file, bring it to the current format, and run its writer."""
-    with _sole_use(path):
-        engine = create_async_engine(
-            URL.create("sqlite+aiosqlite", database=str(path)),
-            connect_args={"isolation_level": "IMMEDIATE", "timeout": LOCK_WAIT_SECONDS},
-            pool_size=4,
-            max_overflow=0,
-            hide_parameters=True,
-        )
-        event.listen(engine.sync_engine, "connect", _configure)
+    @asynccontextmanager
+    async def writing(self) -> AsyncIterator[Self]:
+        self.tasks.append(task := asyncio.create_task(self.writer.run(), name="writer"))
         try:
-            await _upgrade(engine, path)
-            async with engine.connect() as connection:
-                writer = Writer(connection)
-                writing = asyncio.create_task(writer.run(), name="writer")
-                try:
-                    yield Database(engine, writer, writing)
-                finally:
-                    writer.finish()
-                    await writing
+            yield self
         finally:
-            await engine.dispose()
+            self.writer.finish()
+            await asyncio.wait([task])
 
 
-@contextmanager
-def _sole_use(path: Path) -> Iterator[None]:
-    # SQLite gives its side files the mode of this one. The lock is a file apart, because closing any
-    # descriptor of the database would drop SQLite's own locks.
-    path.touch(mode=0o600)
-    lock = os.open(f"{path.resolve()}.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise StartError(
-                f"another gateway is already using {path}; stop it, or set SIGNOFF_STATE_DIR to another folder"
-            ) from None
-        yield
-    finally:
-        os.close(lock)
-
-
-def _configure(connection: Any, _record: object) -> None:
-    cursor = connection.cursor()
-    cursor.execute("PRAGMA journal_mode = WAL")
-    cursor.execute("PRAGMA synchronous = FULL")
-    cursor.execute("PRAGMA foreign_keys = ON")
-    cursor.execute("PRAGMA wal_autocheckpoint = 8000")  # Pages. Each checkpoint holds up a commit for two more syncs.
-    cursor.execute("PRAGMA cache_size = -16000")  # KiB.
-    cursor.close()
-
-
-async def _upgrade(engine: AsyncEngine, path: Path) -> None:
-    try:
-        async with engine.begin() as connection:
-            # The driver begins a transaction only before DML, and a migration must be all or nothing.
-            await connection.exec_driver_sql("BEGIN IMMEDIATE")
-            await connection.run_sync(_migrate)
-    except CommandError as error:
-        raise StartError(f"{path} was written by a newer Signoff; upgrade this one ({error})") from error
-    except DBAPIError as error:
-        raise StartError(f"cannot open {path}: {error.orig}") from error
-
-
-def _migrate(connection: Connection) -> None:
+def migrate(connection: Connection, name: str) -> None:
+    """Bring it to the current format, inside the caller's transaction."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files(__package__) / "migrations").replace("%", "%%"))
-    command.upgrade(config, "head")
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        raise StartError(f"{name} was written by a newer Signoff; upgrade this one ({error})") from error

@@ -11,6 +11,7 @@ from signoff.record import Clock, Record
 from signoff.store.database import Database
 from signoff.store.models import DeliveryRow
 from signoff.store.rows import COLUMNS, TABLE, to_record
+from signoff.store.transitions import PENDING
 from signoff.store.wakeups import Change
 
 DELIVERIES = cast(Table, DeliveryRow.__table__)
@@ -36,6 +37,7 @@ class Unfinished(NamedTuple):
 
 class DeliveryStore:
     def __init__(self, database: Database, clock: Clock) -> None:
+        self.on_duty = database.on_duty
         self._database = database
         self._clock = clock
 
@@ -67,8 +69,17 @@ class DeliveryStore:
             row = connection.execute(select(*COLUMNS).where(TABLE.c.approval_id == approval_id)).first()
             return None if row is None else to_record(row)
 
-        record = await self._database.writer.submit_job(write, self._announce)
+        record = await self._database.writer.submit_job(write, _delivered)
         return record is not None and record.pending
+
+    async def handled(self, route: Route) -> dict[str, str]:
+        """The pending requests that need no further message on this route, and the credential that made each."""
+        query = (
+            select(TABLE.c.approval_id, TABLE.c.requester_id)
+            .join_from(TABLE, DELIVERIES, _d.approval_id == TABLE.c.approval_id)
+            .where(PENDING, _d.route == route.route, _d.account == route.account, _d.state != "retrying")
+        )
+        return await self._database.read(lambda connection: {row[0]: row[1] for row in connection.execute(query)})
 
     async def next_unfinished(self, route: Route) -> Unfinished | None:
         query = (
@@ -111,9 +122,9 @@ class DeliveryStore:
             DELIVERIES.update().where(_d.delivery_id == job.delivery_id).values(updated_at_ms=self._clock(), **values)
         )
         return self._database.writer.submit_job(
-            lambda c: c.execute(statement).rowcount, lambda _: self._announce(job.record)
+            lambda c: c.execute(statement).rowcount, lambda _: _delivered(job.record)
         )
 
-    def _announce(self, record: Record | None) -> None:
-        if record:
-            self._database.wakeups.publish(Change("delivered", record))
+
+def _delivered(record: Record | None) -> list[Change]:
+    return [Change("delivered", record)] if record else []

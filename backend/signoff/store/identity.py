@@ -12,6 +12,7 @@ from signoff.store import grants
 from signoff.store.database import Database
 from signoff.store.models import DeviceRow, PairingCodeRow, TokenRow
 from signoff.store.wakeups import DevicesChanged, Revoked
+from signoff.store.writer import News
 
 T = TypeVar("T")
 
@@ -68,7 +69,7 @@ class IdentityStore:
         return self._write(add)
 
     def pair(self, device: Callable[[], DeviceRow]) -> Awaitable[DeviceRow]:
-        return self._write(lambda r: _save(r, device()), self._devices_changed)
+        return self._write(lambda r: _save(r, device()), _devices_changed)
 
     def pair_by_code(
         self, code_hash: str, now: int, device: Callable[[bool], DeviceRow]
@@ -79,7 +80,7 @@ class IdentityStore:
             used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, PairingCodeRow.expires_at_ms > now)
             return _save(r, device(used[0].admin)) if used else None
 
-        return self._write(redeem, self._devices_changed)
+        return self._write(redeem, lambda paired: [DevicesChanged()] if paired else [])
 
     def rename_device(self, device_id: str, name: str) -> Awaitable[bool]:
         def rename(r: _Repositories) -> bool:
@@ -87,7 +88,7 @@ class IdentityStore:
                 row.name = name
             return row is not None
 
-        return self._write(rename, self._devices_changed)
+        return self._write(rename, _devices_changed)
 
     def set_push(self, device_id: str, subscription: str | None, only_if: str | None = None) -> Awaitable[None]:
         def change(r: _Repositories) -> None:
@@ -95,7 +96,7 @@ class IdentityStore:
             if row and only_if in (None, row.push_subscription):
                 row.push_subscription = subscription
 
-        return self._write(change, self._devices_changed)
+        return self._write(change, _devices_changed)
 
     def add_token(self, name: str, token: Callable[[], TokenRow]) -> Awaitable[TokenRow | None]:
         """`None` if the name is taken."""
@@ -112,20 +113,17 @@ class IdentityStore:
             grants.remove_credentials(connection, credentials := _in_session(connection, delete))
             return credentials
 
-        return self._database.writer.submit_job(job, self._revoked)
-
-    def _devices_changed(self, _: object) -> None:
-        self.wakeups.publish(DevicesChanged())
-
-    def _revoked(self, credentials: list[str]) -> None:
-        for credential in credentials:
-            self.wakeups.publish(Revoked(credential))
+        return self._database.writer.submit_job(job, lambda credentials: map(Revoked, credentials))
 
     def _read(self, job: Callable[[_Repositories], T]) -> Awaitable[T]:
         return self._database.read(lambda connection: _in_session(connection, job))
 
-    def _write(self, job: Callable[[_Repositories], T], committed: Callable[[T], None] | None = None) -> Awaitable[T]:
-        return self._database.writer.submit_job(lambda connection: _in_session(connection, job), committed)
+    def _write(self, job: Callable[[_Repositories], T], news: News[T] | None = None) -> Awaitable[T]:
+        return self._database.writer.submit_job(lambda connection: _in_session(connection, job), news)
+
+
+def _devices_changed(_: object) -> list[DevicesChanged]:
+    return [DevicesChanged()]
 
 
 def _in_session(connection: Connection, job: Callable[[_Repositories], T]) -> T:

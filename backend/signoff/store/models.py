@@ -171,3 +171,21 @@ class PairingCodeRow(DefaultBase):
     code_hash: Mapped[str] = mapped_column(primary_key=True)
     admin: Mapped[bool]
     expires_at_ms: Mapped[int] = mapped_column(BigInteger)
+
+
+class GatewayRow(DefaultBase):
+    """What a gateway tells the others of itself. It counts only while that gateway's epoch is alive."""
+
+    __tablename__ = "gateways"
+
+    epoch: Mapped[str] = mapped_column(primary_key=True)
+    presence: Mapped[str] = mapped_column(Text)
+
+
+class SecretRow(DefaultBase):
+    """The key that gateways share. A gateway on SQLite keeps its own in the state folder, apart from the database."""
+
+    __tablename__ = "secrets"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]

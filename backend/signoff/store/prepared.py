@@ -4,17 +4,28 @@ SQLAlchemy's own execution takes four trips to aiosqlite's thread for each state
 These take one. They run on the same connection, in the same transaction, and convert no types.
 """
 
-from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Awaitable, Collection, Mapping, Sequence
+from functools import lru_cache, singledispatch
 from operator import itemgetter
 from typing import Any, cast
 
-import aiosqlite
 from sqlalchemy import BindParameter, ClauseElement, Connection, Dialect, bindparam
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.util import await_
 
 Values = Mapping[str, Any]
+
+
+@singledispatch
+def fetch(driver: object, sql: str, values: Sequence[Any]) -> Awaitable[Any]:
+    """Each engine registers how its driver does this."""
+    raise NotImplementedError
+
+
+@singledispatch
+def execute_many(driver: object, sql: str, batch: list[Sequence[Any]]) -> Awaitable[int]:
+    """As `fetch`. It returns how many rows changed."""
+    raise NotImplementedError
 
 
 def keys() -> BindParameter[Any]:
@@ -37,13 +48,13 @@ class Prepared:
         size = 1 << (len(among) - 1).bit_length() if among else 0
         sql, arrange, constants = self._compiled(connection.dialect, tuple(values), size)
         listed = {f"keys_{number}": key for number, key in enumerate(among or (), 1)}
-        rows = await_(_driver(connection).execute_fetchall(sql, arrange({**constants, **values, **listed})))
+        rows = await_(fetch(_driver(connection), sql, arrange({**constants, **values, **listed})))
         return cast(Sequence[Sequence[Any]], rows)
 
     def many(self, connection: Connection, batch: Sequence[Values]) -> int:
         """Run it once for each item, and return how many rows changed in all."""
         sql, arrange, _ = self._compiled(connection.dialect, (), 0)
-        return await_(_driver(connection).executemany(sql, [arrange(values) for values in batch])).rowcount
+        return await_(execute_many(_driver(connection), sql, [arrange(values) for values in batch]))
 
     def _compile(self, dialect: Dialect, names: tuple[str, ...], size: int) -> tuple[str, Any, Values]:
         compiled = cast(SQLCompiler, self._statement.compile(dialect=dialect, column_keys=list(names) or None))
@@ -54,5 +65,5 @@ class Prepared:
         return expanded.statement, arrange, expanded.parameters
 
 
-def _driver(connection: Connection) -> aiosqlite.Connection:
-    return cast(aiosqlite.Connection, connection.connection.driver_connection)
+def _driver(connection: Connection) -> object:
+    return connection.connection.driver_connection

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, litera
 from sqlalchemy.orm import aliased
 
 from signoff.protocol import limits
+from signoff.record import BUILT_IN_CREDENTIALS
 from signoff.store.models import ApprovalRow, DeviceRow, SessionRow, TokenRow
 from signoff.store.prepared import Prepared, keys
 
@@ -68,7 +69,7 @@ def prune(connection: Connection, now: int, limit: int) -> int:
 def _is_live(credential: ColumnElement[str]) -> ColumnElement[bool]:
     """A revoked credential holds nothing, so that the token that replaces it can take over its sessions."""
     return or_(
-        credential.in_(["admin", "local"]),
+        credential.in_(BUILT_IN_CREDENTIALS),
         credential.in_(select(TokenRow.token_id)),
         credential.in_(select(DeviceRow.device_id)),
     )

@@ -8,12 +8,13 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from msgspec import structs
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, or_, select
 
 from signoff.audience import walk
 from signoff.protocol import limits
-from signoff.record import CORRUPT, EXPIRED, GrantRecord, Outcome, Record
+from signoff.record import CORRUPT, EXPIRED, RESTARTED, GrantRecord, Outcome, Record
 from signoff.store import grants, sessions
+from signoff.store.database import is_alive
 from signoff.store.prepared import Prepared, keys
 from signoff.store.rows import COLUMNS, TABLE, is_corrupt, to_record, to_row
 from signoff.store.writer import DivideBatchError
@@ -21,6 +22,7 @@ from signoff.store.writer import DivideBatchError
 _c = TABLE.c
 PENDING = _c.status == "pending"
 OVERDUE = _c.expires_at_ms <= bindparam("now")
+ALIVE = is_alive(_c.runtime_epoch)
 
 _IDS = _c.approval_id.in_(keys())
 _SELECT = Prepared(select(*COLUMNS).where(_IDS))
@@ -41,22 +43,23 @@ _UPDATE = TABLE.update().returning(*COLUMNS)
 _still_pending = (_c.status + "") == "pending"
 _END = Prepared(_UPDATE.where(_IDS, _still_pending, _c.expires_at_ms > bindparam("now")))
 _EXPIRE = Prepared(_UPDATE.where(_IDS, _still_pending, OVERDUE))
+_ADOPT = Prepared(_UPDATE.where(_IDS, _still_pending, ALIVE))
 _OVERWRITE = Prepared(_UPDATE.where(_IDS))
 _unused = (_IDS, _c.consumed_at_ms.is_(None), _c.binding_digest == bindparam("digest"))
 _REDEEM = Prepared(
     _UPDATE.where(
         *_unused,
         _c.status + "" == "allowed",
-        _c.runtime_epoch == bindparam("epoch"),
+        _c.replaced_by.is_(None),
+        ALIVE,
         _c.resolved_at_ms + 0 > bindparam("since"),
     )
 )
 _REPLACE = Prepared(
     _UPDATE.where(
         *_unused,
-        or_(_c.status + "" == "cancelled", _c.status + "" == "allowed"),
+        or_(_c.reason == RESTARTED.reason, and_(_c.status + "" == "allowed", ~ALIVE)),
         _c.requester_id == bindparam("requester"),
-        _c.runtime_epoch != bindparam("epoch"),
         _c.replaced_by.is_(None),
     )
 )
@@ -88,6 +91,10 @@ class Proposal(NamedTuple):
     grant: GrantRecord | None = None
 
 
+def by_id(connection: Connection, ids: Collection[str]) -> dict[str, Record]:
+    return _fetch(connection, _SELECT, {}, ids)
+
+
 def insert(connection: Connection, drafts: list[Draft], now: int) -> list[Inserted]:
     """The audience is fixed here and grants are matched here, from what this transaction sees."""
     links = sessions.links_above(connection, {key for draft in drafts for key in draft.record.audience})
@@ -104,7 +111,7 @@ def insert(connection: Connection, drafts: list[Draft], now: int) -> list[Insert
     if len(records) > 1:
         raise DivideBatchError  # Some id was taken, and a count cannot say which.
     approval_id = records[0].approval_id
-    return [Inserted(False, _fetch(connection, _SELECT, {}, [approval_id]).get(approval_id))]
+    return [Inserted(False, by_id(connection, [approval_id]).get(approval_id))]
 
 
 def end(connection: Connection, proposals: list[Proposal], now: int) -> list[Ended]:
@@ -124,7 +131,7 @@ def end(connection: Connection, proposals: list[Proposal], now: int) -> list[End
 
     asked = {proposal.approval_id for proposal in proposals}
     changed |= _fetch(connection, _EXPIRE, _ending(EXPIRED, now), asked - changed.keys())
-    records = changed | _fetch(connection, _SELECT, {}, asked - changed.keys())
+    records = changed | by_id(connection, asked - changed.keys())
 
     results = []
     for position, (approval_id, _, _) in enumerate(proposals):
@@ -137,11 +144,16 @@ def end(connection: Connection, proposals: list[Proposal], now: int) -> list[End
 
 
 def end_where(
-    connection: Connection, which: ColumnElement[bool], outcome: Outcome, now: int, limit: int | None
+    connection: Connection, which: ColumnElement[bool], outcome: Outcome, now: int, limit: int
 ) -> list[Record]:
     chosen = select(_c.approval_id).where(PENDING, which).limit(limit)
     statement = _UPDATE.where(_c.approval_id.in_(chosen), _still_pending)
     return [to_record(row) for row in connection.execute(statement, _ending(outcome, now))]
+
+
+def adopt(connection: Connection, approval_id: str, epoch: str) -> None:
+    """Move a pending request to the gateway where its requester now waits. A dead gateway's stays, to be cancelled."""
+    _ADOPT.rows(connection, {"runtime_epoch": epoch, "epoch": epoch}, [approval_id])
 
 
 def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
@@ -152,7 +164,7 @@ def consume(connection: Connection, approval_id: str, digest: str, by: str, epoc
         values | {"digest": digest, "epoch": epoch, "since": now - limits.CONSUME_MS},
         [approval_id],
     )
-    record = (used or _fetch(connection, _SELECT, {}, [approval_id])).get(approval_id)
+    record = (used or by_id(connection, [approval_id])).get(approval_id)
     return Ended(bool(used), bool(used), record)
 
 

@@ -15,6 +15,8 @@ What = Literal["requested", "ended", "settled", "updated", "delivered"]
 class Change(NamedTuple):
     what: What
     record: Record
+    here: bool = True
+    """Whether this gateway committed it, and so is the one to log and count it."""
 
     @property
     def is_transition(self) -> bool:

@@ -2,15 +2,15 @@
 
 import asyncio
 import logging
-import sqlite3
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from signoff.protocol import errors
+from signoff.store.wakeups import Wakeup, Wakeups
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +20,12 @@ Result = TypeVar("Result")
 Step = Callable[[Connection, list[Item]], list[Result]]
 """Writes many items of one sort with a few set-based statements, and returns a result for each."""
 
+News = Callable[[Result], Iterable[Wakeup]]
+"""What to announce of a write's result, once it is durable."""
+
+Work = Callable[[Connection, list[Wakeup]], Result]
+"""The whole of a transaction. It adds its news to the list."""
+
 BATCH = 256
 
 
@@ -27,75 +33,98 @@ class DivideBatchError(Exception):
     """A step can tell its items' results apart only in a smaller batch."""
 
 
+class UnusableError(Exception):
+    """The database is away, locked or full. That fails every write alike."""
+
+
 class _Write(NamedTuple):
     step: Step[Any, Any]
     item: Any
-    committed: Callable[[Any], None] | None
+    news: News[Any] | None
     result: asyncio.Future[Any]
 
 
-class Writer:
-    def __init__(self, connection: AsyncConnection) -> None:
-        self._connection = connection
-        self._queue: asyncio.Queue[_Write | None] = asyncio.Queue()
+_Committed = tuple[list[tuple[_Write, Any]], list[Wakeup]]
 
-    def submit(
-        self, step: Step[Item, Result], item: Item, committed: Callable[[Result], None] | None = None
-    ) -> asyncio.Future[Result]:
-        """Queue a write. It commits, and `committed` is called, even if the caller stops waiting."""
+
+class Writer:
+    def __init__(self, transact: Callable[[Work[_Committed]], Awaitable[_Committed]], wakeups: Wakeups) -> None:
+        self._transact = transact
+        self._wakeups = wakeups
+        self._queue: asyncio.Queue[_Write | None] = asyncio.Queue()
+        self._ended = False
+
+    def submit(self, step: Step[Item, Result], item: Item, news: News[Result] | None = None) -> asyncio.Future[Result]:
+        """Queue a write. It commits, and is announced, even if the caller stops waiting."""
+        if self._ended:
+            raise errors.storage_failed()
         result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        self._queue.put_nowait(_Write(step, item, committed, result))
+        self._queue.put_nowait(_Write(step, item, news, result))
         return result
 
     def submit_job(
-        self, job: Callable[[Connection], Result], committed: Callable[[Result], None] | None = None
+        self, job: Callable[[Connection], Result], news: News[Result] | None = None
     ) -> asyncio.Future[Result]:
         """Queue a write that is too rare to be worth a set-based step."""
-        return self.submit(lambda connection, _: [job(connection)], None, committed)
+        return self.submit(lambda connection, _: [job(connection)], None, news)
 
     async def run(self) -> None:
         """Commit batches until `finish` is called and all that came before it is written."""
-        while True:
-            waiting = [await self._queue.get()]
-            waiting += (self._queue.get_nowait() for _ in range(min(self._queue.qsize(), BATCH - 1)))
-            await self._commit([write for write in waiting if write])
-            if not all(waiting):
-                return
+        waiting: list[_Write | None] = []
+        try:
+            while all(waiting):
+                waiting = [await self._queue.get(), *self._take(BATCH - 1)]
+                if batch := [write for write in waiting if write]:
+                    await self._commit(batch)
+        finally:
+            self._ended = True
+            _fail(filter(None, [*waiting, *self._take(self._queue.qsize())]))
 
     def finish(self) -> None:
         self._queue.put_nowait(None)
 
+    def _take(self, most: int) -> list[_Write | None]:
+        return [self._queue.get_nowait() for _ in range(min(self._queue.qsize(), most))]
+
     async def _commit(self, batch: list[_Write]) -> None:
         try:
-            results = await self._connection.run_sync(_transaction, batch)
+            results, news = await self._transact(partial(_write_all, batch))
         except Exception as error:
-            await self._connection.rollback()
-            # A locked or full database fails everyone alike. Any other failure belongs to one write.
-            if len(batch) > 1 and not isinstance(getattr(error, "orig", error), sqlite3.OperationalError):
+            if len(batch) > 1 and not isinstance(error, UnusableError):  # The fault is one write's. Find which.
                 await self._commit(batch[: len(batch) // 2])
                 await self._commit(batch[len(batch) // 2 :])
-                return
-            log.error("write failed", extra={"fields": {"error": repr(getattr(error, "orig", error))}})
-            for write in batch:
-                if not write.result.done():
-                    write.result.set_exception(errors.storage_failed())
+            else:
+                log.error("write failed", extra={"fields": {"error": cause(error)}})
+                _fail(batch)
             return
         # Callers are woken first, so that their replies go out ahead of any event.
         for write, result in results:
             if not write.result.done():
                 write.result.set_result(result)
-        for write, result in results:
-            if write.committed:
-                write.committed(result)
+        for wakeup in news:
+            self._wakeups.publish(wakeup)
 
 
-def _transaction(connection: Connection, batch: list[_Write]) -> list[tuple[_Write, Any]]:
+def cause(error: BaseException) -> str:
+    """The driver's own words. Only the first line is given, since the rest can quote a row."""
+    while error.__cause__ and not isinstance(error, TimeoutError):
+        error = error.__cause__
+    return str(error).partition("\n")[0] or type(error).__name__
+
+
+def _write_all(batch: list[_Write], connection: Connection, news: list[Wakeup]) -> _Committed:
     by_step: dict[Step[Any, Any], list[_Write]] = defaultdict(list)
     for write in batch:
         by_step[write.step].append(write)
     results: list[tuple[_Write, Any]] = []
-    connection.begin()
-    for step, writes in by_step.items():
-        results += zip(writes, step(connection, [write.item for write in writes]), strict=True)
-    connection.commit()
-    return results
+    with connection.begin():
+        for step, writes in by_step.items():
+            results += zip(writes, step(connection, [write.item for write in writes]), strict=True)
+    news += (wakeup for write, result in results if write.news for wakeup in write.news(result))
+    return results, news
+
+
+def _fail(writes: Iterable[_Write]) -> None:
+    for write in writes:
+        if not write.result.done():
+            write.result.set_exception(errors.storage_failed())

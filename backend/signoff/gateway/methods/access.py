@@ -29,7 +29,7 @@ async def new_code(call: Call, params: NewCode) -> object:
 
 
 async def list_devices(call: Call, _: Params) -> object:
-    rows, connected = await call.gateway.identity.devices(), call.gateway.hub.connected()
+    rows, connected = await call.gateway.identity.devices(), await call.gateway.cluster.connected()
     paired = [
         Device(
             device_id=row.device_id,

@@ -41,11 +41,13 @@ async def resolve(call: Call, params: Resolve) -> object:
 
 async def watch(call: Call, params: Watch) -> object:
     call.gateway.hub.subscribe(call.peer, ("approval", params.id) if params.id else QUEUE)
+    if not params.id:
+        await call.gateway.cluster.share()
     return {"watching": True}
 
 
 async def create(call: Call, params: Create) -> object:
-    return _progress(call, await call.gateway.approvals.create(call.who, params.ask))
+    return await _progress(call, await call.gateway.approvals.create(call.who, params.ask))
 
 
 async def wait(call: Call, params: Wait) -> object:
@@ -53,8 +55,8 @@ async def wait(call: Call, params: Wait) -> object:
     with suppress(TimeoutError):
         if params.timeout_ms:
             async with asyncio.timeout(params.timeout_ms / 1000):
-                return _progress(call, await approvals.wait(call.who, params.id, None, attach=False))
-    return _progress(call, await approvals.get(call.who, params.id))
+                return await _progress(call, await approvals.wait(call.who, params.id, None, attach=False))
+    return await _progress(call, await approvals.get(call.who, params.id))
 
 
 async def consume(call: Call, params: Consume) -> object:
@@ -67,8 +69,8 @@ async def cancel(call: Call, params: ById) -> object:
     return {"applied": applied, "approval": call.view(record)}
 
 
-def _progress(call: Call, record: Record) -> Progress:
-    status = "cancelled" if call.gateway.approvals.is_void(record) else record.status
+async def _progress(call: Call, record: Record) -> Progress:
+    status = "cancelled" if await call.gateway.approvals.is_void(record) else record.status
     return Progress(id=record.approval_id, status=status, approval=call.snapshot(record))
 
 

@@ -10,7 +10,7 @@ _DEVICES = Gate(lambda who: who.is_reviewer and who.device_id is not None, APPRO
 
 
 async def list_channels(call: Call, _: Params) -> object:
-    return ChannelList(channels=call.gateway.channels.health())
+    return ChannelList(channels=await call.gateway.cluster.channel_health())
 
 
 async def try_channels(call: Call, params: TryChannels) -> object:

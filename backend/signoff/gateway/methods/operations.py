@@ -9,8 +9,8 @@ from signoff.protocol.requests import Health
 
 
 async def health(call: Call, _: Health) -> object:
-    if dead := call.gateway.dead_tasks():
-        raise errors.unavailable(f"a background task has died: {', '.join(dead)}; restart the gateway")
+    if problem := call.gateway.problem():
+        raise errors.unavailable(problem)
     return {"ok": True, "ts": call.gateway.clock()}
 
 
@@ -18,7 +18,7 @@ async def status(call: Call, _: Params) -> object:
     gateway = call.gateway
     return GatewayStatus(
         version=__version__,
-        boot_id=gateway.approvals.epoch,
+        installation=gateway.keys.installation,
         ui=gateway.settings.ui,
         has_devices=bool(await gateway.identity.devices()),
         phone_url=gateway.urls.phone,

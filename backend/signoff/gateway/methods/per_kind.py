@@ -22,13 +22,13 @@ async def request(call: Call, params: Ask) -> object:
             call.interim({"status": "accepted", **_progress(call, record)})
 
     record = await call.gateway.approvals.ask(call.who, params, ours=call.peer.ours, accepted=accepted)
-    return _verdict(call, record)
+    return _verdict(call, record, void=await call.gateway.approvals.is_void(record))
 
 
 async def wait_decision(kind: Kind, call: Call, params: ById) -> object:
     record = await call.gateway.approvals.wait(call.who, params.id, kind, attach=call.peer.ours)
-    reason = "gateway-restart" if call.gateway.approvals.is_void(record) else record.reason
-    return _verdict(call, record) | {"terminalReason": reason}
+    void = await call.gateway.approvals.is_void(record)
+    return _verdict(call, record, void=void) | {"terminalReason": "gateway-restart" if void else record.reason}
 
 
 async def pending(kind: Kind, call: Call, _: Params) -> object:
@@ -77,8 +77,8 @@ def _progress(call: Call, record: Record) -> v4.Json:
     return reply | {"approval": call.snapshot(record)} if call.peer.ours else reply
 
 
-def _verdict(call: Call, record: Record) -> v4.Json:
-    undecided = record.reason == "no-route" or call.gateway.approvals.is_void(record)
+def _verdict(call: Call, record: Record, *, void: bool) -> v4.Json:
+    undecided = void or record.reason == "no-route"
     return _progress(call, record) | {"decision": None if undecided else record.decision}
 
 

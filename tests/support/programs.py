@@ -1,4 +1,4 @@
-"""The outside programs that tests need. `python -m e2e.support.programs` installs those that are missing.
+"""The outside programs that tests need. `python -m tests.support.programs` installs those that are missing.
 
 Most come from conda-forge, into `.tools`, so that none needs root or is installed as a service. The browser is the
 one on PATH, else Debian's, else Playwright's own.
@@ -12,7 +12,8 @@ import sys
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools"
-PROGRAMS = ("nginx", "caddy", "ntfy", "curl", "jq", "postgresql")
+PROGRAMS = ("nginx", "caddy", "ntfy", "curl", "jq")
+POSTGRESQL = TOOLS / "postgresql"
 
 
 def find(*names):
@@ -34,15 +35,17 @@ def install_browser():
         subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
 
 
-async def install_programs():
+async def install(names, prefix):
     import rattler
 
-    packages = await rattler.solve(["conda-forge"], PROGRAMS, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(packages, target_prefix=TOOLS, show_progress=False)
+    packages = await rattler.solve(["conda-forge"], names, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(packages, target_prefix=prefix, show_progress=False)
 
 
 if __name__ == "__main__":
     if not chromium():
         install_browser()
-    if not all(find(name.replace("postgresql", "postgres")) for name in PROGRAMS):
-        asyncio.run(install_programs())
+    if not all(map(find, PROGRAMS)):
+        asyncio.run(install(PROGRAMS, TOOLS))
+    if not (POSTGRESQL / "bin/postgres").exists():
+        asyncio.run(install(["postgresql"], POSTGRESQL))

@@ -1,0 +1,54 @@
+"""`backup`: a state folder as it was at one moment, taken while the gateway goes on."""
+
+import os
+import sqlite3
+import tempfile
+from argparse import Namespace
+from contextlib import closing
+from pathlib import Path
+
+from signoff.cli.terminal import CommandError, show_progress
+from signoff.settings import load_settings
+from signoff.state import StartError, StateFolder
+
+_KEPT = ("secret-key", "admin-token", "agent-token", "config.toml", "hook-*")
+_PAGES_AT_ONCE = 4096
+
+
+def backup(args: Namespace) -> None:
+    state, folder = StateFolder.locate(), Path(args.folder).expanduser().resolve()
+    try:
+        if load_settings(state.config, os.environ, {}).database_url:
+            raise CommandError("this gateway is on PostgreSQL; back that up with pg_dump")
+    except StartError as error:
+        raise CommandError(str(error)) from None
+    if not state.database.exists():
+        raise CommandError(f"there is no SQLite database in {state.path}; for PostgreSQL, use pg_dump")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise CommandError(f"{folder} is in the way; name a new or empty folder")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # It gets its name only when it is whole.
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
+        (draft := StateFolder(Path(scratch, "state"))).prepare()
+        _copy_database(state.database, draft.database)
+        for file in (file for pattern in _KEPT for file in state.path.glob(pattern)):
+            draft.write(file.name, state.read(file.name) or "")
+        draft.path.rename(folder)
+    print(f"Backed up to {folder}. It holds the admin token, so keep it private.")
+
+
+def _copy_database(source: Path, target: Path) -> None:
+    def progress(_: int, left: int, total: int) -> None:
+        show_progress(source.name, total - left, total, "pages")
+
+    target.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
+            # An open read holds one snapshot. Without it, each of the gateway's commits would start the copy again.
+            live.execute("BEGIN")
+            live.execute("SELECT count(*) FROM alembic_version").fetchall()
+            live.backup(copy, pages=_PAGES_AT_ONCE, progress=progress)
+            if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+    except sqlite3.Error as error:
+        raise CommandError(f"cannot back up {source}: {error}") from None

@@ -1,0 +1,223 @@
+"""PostgreSQL, shared by several gateways.
+
+Each has one session, its link, which holds its epoch's lock and its duties, listens, and makes all its writes. So a
+gateway that has lost its locks cannot write. Writers take turns under one more lock, as they would at a SQLite file,
+and every transaction means the same on both.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import TypeVar
+
+import msgspec
+from sqlalchemy import Connection, NullPool
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from signoff.protocol import errors
+from signoff.state import StateFolder
+from signoff.store.database import Database
+from signoff.store.engines.postgres_setup import FAILURES, Driver, driver_of, engine_for, lock, setting_up, shared_key
+from signoff.store.follower import Follower, Hint, hint
+from signoff.store.wakeups import Wakeup
+from signoff.store.writer import UnusableError, Work, cause
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+BEAT_SECONDS = 1.0
+RETRY_SECONDS = 0.2
+REPLY_SECONDS = 5
+READ_SECONDS = 15
+
+# A gateway that freezes or is cut off loses the write lock after 3 s, and its epoch after 7. By then it has stopped
+# its own duties, for want of a reply. A plan made while a table was small must not go on scanning it.
+_SESSION = """
+    SET idle_in_transaction_session_timeout = '3s'; SET lock_timeout = '4s'; SET idle_session_timeout = '7s';
+    SET enable_seqscan = off; SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+_NOW = "SELECT (date_part('epoch', clock_timestamp()) * 1000)::bigint"
+_TURN_TO_WRITE = f"{_NOW} FROM pg_advisory_xact_lock({lock(repr('write'))})"
+_TAKE_EPOCH = f"{_NOW} FROM pg_advisory_lock({lock('$1')})"
+# One gateway chooses at a time, so gateways with the same channels leave them all to one.
+_TAKE_DUTIES = f"""
+    SELECT name FROM unnest($1::text[]) AS name WHERE CASE
+        WHEN (SELECT pg_try_advisory_xact_lock({lock("'duties'")})) THEN pg_try_advisory_lock({lock("name")})
+    END
+"""
+_NOTIFY = "SELECT pg_notify('signoff', hints) FROM unnest($1::text[]) AS hints"
+_HINTS_A_NOTIFICATION = 48
+"""A payload must be under 8,000 bytes, and a hint is at most 150."""
+
+_NOT_ONE_WRITES_FAULT = ("08", "25", "53", "55", "57", "58")
+"""SQLSTATE classes: connection, read-only, resources, locks, shutdown and I/O."""
+
+
+class Postgres(Database):
+    shared = True
+    grace_seconds = 2
+    _link: AsyncConnection
+    _driver: Driver
+    _lost: asyncio.Future[None]
+
+    def __init__(self, url: str, key: str) -> None:
+        options = {"pool_size": 4, "max_overflow": 0, "pool_pre_ping": True}
+        super().__init__(engine_for(url, timeout=READ_SECONDS, isolation_level="AUTOCOMMIT", **options))
+        self._links = engine_for(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
+        self._key = key
+        self._turn = asyncio.Lock()
+        """At the link. What is read or committed there is published before the next turn, and so in order."""
+        self._follower = Follower(self.wakeups)
+        self._heard = asyncio.Event()
+        self._duties: dict[str, asyncio.Event] = {}
+        self._offset_ms = 0.0
+        self._following: asyncio.Task[None] | None = None
+
+    def clock(self) -> int:
+        """The server's time, as of the start of the last write or beat, and what has passed since."""
+        return int(time.monotonic() * 1000 + self._offset_ms)
+
+    def secret_key(self, state: StateFolder) -> str:
+        return self._key
+
+    async def read(self, query: Callable[[Connection], T]) -> T:
+        if not self.away:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(READ_SECONDS):
+                    return await super().read(query)
+        raise errors.storage_failed()
+
+    async def transact(self, work: Work[T]) -> T:
+        if self.away:
+            raise UnusableError("the database is away")
+        news: list[Wakeup] = []
+        async with self._turn, self._in_time(), self._driver.transaction(isolation="read_committed"):
+            self._set_clock(await self._driver.fetchval(_TURN_TO_WRITE))
+            result = await self._link.run_sync(work, news)
+            if hints := [*map(hint, news)]:
+                step = _HINTS_A_NOTIFICATION
+                payloads = [msgspec.json.encode(hints[at : at + step]).decode() for at in range(0, len(hints), step)]
+                await self._driver.execute(_NOTIFY, payloads)
+        return result
+
+    def follow(self, connected: Callable[[], Collection[str]]) -> None:
+        self._following = asyncio.create_task(self._keep_up(connected), name="database")
+        self.tasks.append(self._following)
+
+    async def on_duty(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
+        held = self._duties[name] = asyncio.Event()
+        while True:
+            await held.wait()
+            working = asyncio.create_task(work())
+            try:
+                await asyncio.wait([working, self._lost], return_when=asyncio.FIRST_COMPLETED)
+                if working.done():
+                    return working.result()
+            finally:
+                working.cancel()
+                await asyncio.wait([working])
+
+    async def connect(self) -> None:
+        async with asyncio.timeout(REPLY_SECONDS):
+            self._link = await self._links.connect()
+        self._driver, self._lost = await driver_of(self._link), asyncio.get_running_loop().create_future()
+        self._driver.add_termination_listener(self._on_loss)
+        async with self._in_time():
+            await self._driver.execute(_SESSION)
+            self._set_clock(await self._driver.fetchval(_TAKE_EPOCH, self.epoch))
+            await self._driver.add_listener("signoff", self._on_notification)
+
+    async def close(self) -> None:
+        if self._following:
+            self._following.cancel()
+            await asyncio.wait([self._following])
+        await self._hang_up()
+        await self._readers.dispose()
+
+    async def _keep_up(self, connected: Callable[[], Collection[str]]) -> None:
+        next_beat = 0.0
+        while True:
+            self._heard.clear()
+            try:
+                async with self._turn:
+                    if (relinked := self._driver.is_closed()) or self.away:
+                        await self._hang_up()
+                        await self.connect()
+                    async with self._in_time():
+                        if relinked or time.monotonic() >= next_beat:
+                            await self._beat(connected(), missed=relinked)
+                            next_beat = time.monotonic() + BEAT_SECONDS
+                        await self._link.run_sync(self._follower.publish_some)
+            except FAILURES as error:
+                await self._note_failure(error)
+                continue
+            if self.away:
+                log.info("database is back")
+                self.away = False
+            if not self._follower.behind:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(next_beat - time.monotonic()):
+                        await self._heard.wait()
+
+    async def _beat(self, connected: Collection[str], *, missed: bool) -> None:
+        self._set_clock(await self._driver.fetchval(_NOW))
+        await self._link.run_sync(self._follower.look, connected, self.clock(), missed=missed)
+        if wanted := [name for name, held in self._duties.items() if not held.is_set()]:
+            for (name,) in await self._driver.fetch(_TAKE_DUTIES, wanted):
+                self._duties[name].set()
+
+    async def _note_failure(self, error: Exception) -> None:
+        if not self.away:
+            log.error("database is away", extra={"fields": {"error": cause(error)}})
+            self.away = True
+        await self._hang_up()
+        await asyncio.sleep(RETRY_SECONDS)
+
+    @asynccontextmanager
+    async def _in_time(self) -> AsyncIterator[None]:
+        """Cut a link that does not reply. To cancel a statement, asyncpg would wait on the same server."""
+        watchdog = asyncio.get_running_loop().call_later(REPLY_SECONDS, self._driver.terminate)
+        try:
+            yield
+        except Exception as error:
+            state = getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+            if self._driver.is_closed() or state.startswith(_NOT_ONE_WRITES_FAULT):
+                raise UnusableError from error
+            raise
+        finally:
+            watchdog.cancel()
+
+    async def _hang_up(self) -> None:
+        self._driver.terminate()
+        if not self._link.closed:
+            await self._link.invalidate()
+            await self._link.close()
+
+    def _set_clock(self, now: int) -> None:
+        self._offset_ms = now - time.monotonic() * 1000
+
+    def _on_notification(self, _: object, sender: int, __: str, payload: object) -> None:
+        if sender != self._driver.get_server_pid():
+            with suppress(msgspec.DecodeError):
+                self._follower.hear(msgspec.json.decode(str(payload), type=list[Hint]))
+            self._heard.set()
+
+    def _on_loss(self, _: object) -> None:
+        for held in self._duties.values():
+            held.clear()
+        self._lost.set_result(None)
+        self._heard.set()
+
+
+@asynccontextmanager
+async def open_postgres(url: str) -> AsyncIterator[Database]:
+    async with AsyncExitStack() as stack:
+        async with setting_up(url) as connection:
+            database = Postgres(url, await shared_key(connection))
+            await database.connect()
+            stack.push_async_callback(database.close)
+        yield await stack.enter_async_context(database.writing())
