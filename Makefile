@@ -35,6 +35,7 @@ agents: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 e2e/agents/check_hosts.py
 
 bench: .venv/installed-dev
+	$(BIN)/python -m tests.support.programs
 	$(BIN)/python -m compileall -q backend frontend
 	$(BIN)/python -m e2e.bench $(ARGS)
 

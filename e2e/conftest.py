@@ -2,7 +2,7 @@ import pytest
 
 from e2e.support.browser import LAUNCH, PHONE, pair
 from e2e.support.gateway import Gateway
-from e2e.support.relay import Relay
+from tests.support.relay import Relay
 
 
 @pytest.fixture(scope="session")

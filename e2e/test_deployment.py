@@ -1,16 +1,11 @@
 """The configurations in docs/deployment.md, behind the real proxies."""
 
 import configparser
-import getpass
-import grp
 import json
 import os
 import re
-import socket
 import ssl
-import subprocess
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -18,42 +13,8 @@ from playwright.sync_api import expect
 
 from e2e.support.browser import button, enter_code, expect_state
 from e2e.support.gateway import SIGNOFF, Gateway, clean_environment, free_port, until
+from e2e.support.proxies import documented, nginx, running
 from tests.support.programs import find
-
-MANUAL = (Path(__file__).parent.parent / "docs/deployment.md").read_text()
-
-
-def documented(language):
-    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.S)
-
-
-@contextmanager
-def running(command, port, **options):
-    def listening():
-        assert process.poll() is None
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-
-    with subprocess.Popen(command, **options) as process:
-        try:
-            until(listening)
-            yield
-        finally:
-            process.terminate()
-
-
-def nginx(folder, port, location, gateway):
-    temporary = "".join(
-        f"{use}_temp_path {folder}/{use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    (folder / "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid {folder}/pid; events {{}}
-        user {getpass.getuser()} {grp.getgrgid(os.getgid()).gr_name};
-        http {{
-            access_log {folder}/access.log; {temporary}
-            server {{ listen 127.0.0.1:{port}; {location.replace("7468", str(gateway.port))} }}
-        }}""")
-    return running([find("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"], port)
 
 
 def walk_through(page, gateway, url, **env):

@@ -1,3 +1,7 @@
+import asyncio
+import functools
+import inspect
+
 import pytest
 
 from tests.support.postgres import Postgres
@@ -8,6 +12,24 @@ def pytest_generate_tests(metafunc):
     """A test runs on SQLite, unless its `databases` mark names others."""
     if "database_url" in metafunc.fixturenames and (mark := metafunc.definition.get_closest_marker("databases")):
         metafunc.parametrize("database_url", mark.args, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """uvloop can swallow pytest-timeout's signal, so a coroutine is cancelled before that would come."""
+
+    def in_time(test, seconds):
+        @functools.wraps(test)
+        async def run(**arguments):
+            async with asyncio.timeout(0.75 * seconds):
+                await test(**arguments)
+
+        return run
+
+    for item in items:
+        if inspect.iscoroutinefunction(item.obj):
+            mark = item.get_closest_marker("timeout")
+            seconds = mark.args[0] if mark else config.getoption("timeout") or float(config.getini("timeout"))
+            item.obj = in_time(item.obj, seconds)
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import signoff.sdk
-from e2e.support.relay import Relay
 from signoff.sdk import AsyncReviewer, AsyncSignoff, NotAllowedError, Reviewer, Signoff, UnreachableError
+from tests.support.relay import Relay
 from tests.support.rig import ADMIN_TOKEN, eventually
 
 DOCS = Path(__file__).parent.parent / "docs"

@@ -35,7 +35,7 @@ def request(kind):
     return what | {"agentId": "main", "sessionKey": f"agent:main:s{random.randrange(100)}"}, text.split()[-1]
 
 
-async def cycles(subject, width, seconds, kind="exec"):
+async def cycles(subject, width, seconds, kind="exec", answering=None):
     """Ask, hear of it on another connection, answer, and get the verdict. Returns the times, and the rate."""
 
     def answer(frame):
@@ -54,7 +54,7 @@ async def cycles(subject, width, seconds, kind="exec"):
             times.append((time.perf_counter() - sent) * 1000)
 
     agents = [await subject.open() for _ in range(min(width, 8))]
-    reviewer, times, began = await subject.open("approvals", on_event=answer), [], time.perf_counter()
+    reviewer, times, began = await (answering or subject).open("approvals", on_event=answer), [], time.perf_counter()
     async with asyncio.TaskGroup() as tasks:
         for number in range(width):
             tasks.create_task(keep_asking(agents[number % len(agents)]))

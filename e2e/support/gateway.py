@@ -82,6 +82,7 @@ class Gateway:
         self.port = int(re.search(r":(\d+)", self.url)[1])
         self.admin_token = (self.state / "admin-token").read_text().strip()
         self._admin = self.connect(self.admin_token)
+        self.epoch = self._admin.hello["server"]["bootId"]
 
     def connect(self, token):
         client = self._portal.call(lambda: Client.open(f"ws{self.url[4:]}/", token, caps=OURS))

@@ -66,11 +66,13 @@ class Rig:
         while self._clients:
             await self._clients.pop().close()
 
-    async def restart(self, *, crash=False, **settings):
-        """A crash leaves pending rows as they are."""
-        if crash:
-            self.gateway.approvals.stop = lambda: asyncio.sleep(0)
+    async def crash(self):
+        """Stop, and leave pending rows as they are."""
+        self.gateway.approvals.stop = lambda: asyncio.sleep(0)
         await self.stop()
+
+    async def restart(self, *, crash=False, **settings):
+        await (self.crash() if crash else self.stop())
         await self.start(**settings)
 
     async def connect(self, auth=ADMIN_TOKEN, **options):

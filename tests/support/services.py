@@ -94,7 +94,12 @@ class Telegram(Service):
 
     async def get_updates(self, params):
         self.updates = [u for u in self.updates if u["update_id"] >= int(params.get("offset", 0))]
-        return self.updates if params.get("timeout", "0") == "0" else await eventually(lambda: self.updates)
+        self._latest_poll = poll = object()
+        if params.get("timeout", "0") != "0":
+            await eventually(lambda: self.updates or self._latest_poll is not poll)
+        if self._latest_poll is not poll:
+            raise RefusalError(409, "Conflict: terminated by other getUpdates request")
+        return self.updates
 
     def send_message(self, params):
         chat, now = int(params["chat_id"]), self.clock()
