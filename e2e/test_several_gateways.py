@@ -168,13 +168,17 @@ def test_a_sqlite_state_moves_to_postgresql_whole(own_gateway, postgres, page):
     done = gateway.cli("db", "copy", "--database-url", url)
     assert (done.returncode, "operator_approvals: 1 of 1 rows" in done.stderr) == (0, True), done.stderr
     assert "already has rows" in gateway.cli("db", "copy", SIGNOFF_DATABASE_URL=url).stderr
-    gateway.state, gateway.flags = gateway.folder / "another", ("--database-url", url)
+    old_state, gateway.state, gateway.flags = gateway.state, gateway.folder / "another", ("--database-url", url)
     gateway.start()
     assert [gateway.call(method) for method in views] == before
     assert gateway.cli("run", "--", "echo", "é", SIGNOFF_TOKEN=token).stdout == "é\n"
     page.reload()
     expect_state(page, "resolved-elsewhere")
+    gateway.stop()
+    gateway.state = old_state
+    gateway.start()
     assert "pg_dump" in gateway.cli("backup", "copy").stderr
+    assert "moved to PostgreSQL" in gateway.cli("serve", "--port", "0").stderr
 
 
 def test_a_backup_taken_under_load_is_a_working_state(own_gateway):

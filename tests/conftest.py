@@ -4,6 +4,7 @@ import inspect
 
 import pytest
 
+from signoff.approvals.sweeper import Sweeper
 from tests.support.postgres import Postgres
 from tests.support.rig import Rig
 
@@ -69,3 +70,9 @@ def admin(rig):
 @pytest.fixture
 async def agent(rig):
     return await rig.agent()
+
+
+@pytest.fixture
+def no_sweeper(monkeypatch):
+    """Nothing expires by itself. Name it in `usefixtures`, so that it comes before the gateway."""
+    monkeypatch.setattr(Sweeper, "watch_deadlines", lambda _: asyncio.Event().wait())

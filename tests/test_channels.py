@@ -6,37 +6,16 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from aiohttp import web
 
 from signoff.plugin_sdk import ApprovalAction
 from signoff.state import StartError
 from tests.support.rig import eventually, on_both_databases
-from tests.support.services import PushService, RefusalError, Service, Telegram
+from tests.support.services import PushService, RefusalError, Webhook
 from tests.support.wire import REVIEWER, refusal
 
 pytestmark = on_both_databases
 
 DOCS = Path(__file__).parent.parent / "docs"
-
-
-class Webhook(Service):
-    """Takes what Apprise's json:// and ntfy both send."""
-
-    def __init__(self, *args):
-        super().__init__(*args)
-        self.messages = []
-
-    async def handle(self, request):
-        try:
-            await self.perform("send", await request.json())
-        except RefusalError as error:
-            return web.Response(status=error.status)
-        return web.Response()
-
-    def send(self, params):
-        self.messages.append(params)
-
-    nth = Telegram.nth
 
 
 @pytest.fixture

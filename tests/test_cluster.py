@@ -2,18 +2,19 @@
 
 import asyncio
 import time
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 
+import asyncpg
 import pytest
 
 from signoff.protocol import limits
 from signoff.state import StartError
 from signoff.store.engines import postgres as engine
-from tests.support.postgres import PASSWORD
+from tests.support.postgres import PASSWORD, sql
 from tests.support.relay import Relay
 from tests.support.rig import Clock, Rig, eventually, on_postgresql
 from tests.support.services import PushService, RefusalError, Telegram
-from tests.support.wire import OURS, REVIEWER, refusal
+from tests.support.wire import OURS, REVIEWER, RefusedError, refusal
 
 pytestmark = on_postgresql
 
@@ -199,6 +200,70 @@ async def test_a_gateway_that_is_cut_off_refuses_and_then_catches_up(a, b):
     assert (await reviewer.resolve(waiting))["applied"]
 
 
+async def test_an_allow_that_was_found_void_stays_void_when_its_gateway_comes_back(a, b):
+    agent = await a.agent()
+    elsewhere, asked = await b.connect(agent.token, caps=OURS), await agent.ask()
+    await b.admin.resolve(asked)
+    async with cut_off(a):
+        await until(lambda: elsewhere.call("approval.wait", id=asked.id), lambda seen: seen["status"] == "cancelled")
+    for client in (agent, elsewhere):
+        assert (await client.call("approval.wait", id=asked.id))["status"] == "cancelled"
+        assert (await refusal(consume(client, asked))).reason == "GATEWAY_RESTARTED"
+
+
+async def test_an_outage_does_not_make_a_requester_look_gone(a, b):
+    agent = await a.agent()
+    moved, stayed = await agent.ask(idempotencyKey="k"), await agent.ask()
+    await a.drop(agent)
+    async with cut_off(a):
+        reattaching = asyncio.create_task((await b.connect(agent.token, caps=OURS)).ask(idempotencyKey="k"))
+        a.clock.now += limits.REATTACH_MS
+        await eventually(lambda: not a.gateway.approvals._attachments.lapsed())
+    await a.gateway.approvals.cancel_abandoned()
+    assert await b.admin.status(stayed.id) == PENDING
+    await reattaching
+    a.clock.now += limits.REATTACH_MS
+    await a.gateway.approvals.cancel_abandoned()
+    assert await b.admin.status(moved.id) == PENDING
+
+
+async def test_a_waiter_wakes_though_its_gateway_never_heard_of_the_request(a, b, no_looks, no_notifications):
+    asked = await a.admin.ask()
+    waiting = await b.admin.send("exec.approval.waitDecision", id=asked.id)
+    await b.admin.get(asked.id)
+    await a.admin.resolve(asked, "deny")
+    assert (await b.admin.reply(waiting))["decision"] == "deny"
+
+
+async def test_a_link_that_hangs_with_the_write_lock_is_ended_by_another_gateway(a, database_url, monkeypatch):
+    hung = await asyncpg.connect(database_url, server_settings={"application_name": "signoff link hung"})
+    await hung.execute("SELECT pg_advisory_lock(hashtextextended('signoff write', 0))")
+    monkeypatch.setattr(engine, "SILENT_SECONDS", 2)
+    await eventually(hung.is_closed)
+    monkeypatch.setattr(engine, "SILENT_SECONDS", 7)
+    await eventually(lambda: not a.gateway.problem())
+    assert "status" in (await a.admin.ask()).accepted
+
+
+async def test_a_database_that_turns_read_only_fails_the_health_check_until_it_is_writable(a, postgres):
+    def read_only(value):
+        sql(postgres.url(), f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+        sql(postgres.url(), "SELECT pg_reload_conf()")
+
+    async def health():
+        with suppress(RefusedError):
+            await a.admin.ask()
+        return (await a.http.get("/healthz")).status_code
+
+    read_only("on")
+    try:
+        await until(health, (503).__eq__)
+    finally:
+        read_only("off")
+    await until(health, (200).__eq__)
+    assert "status" in (await a.admin.ask()).accepted
+
+
 async def test_a_database_that_stops_replying_is_given_up_on(a, monkeypatch):
     monkeypatch.setattr(engine, "REPLY_SECONDS", 1)
     asked = await a.admin.ask()
@@ -311,6 +376,7 @@ async def test_many_gateways_can_start_together_on_an_empty_database_and_one_fol
     [
         ("/test", "/absent", "does not exist"),
         ("@127.0.0.1:", "@127.0.0.1:x", "invalid"),
+        ("/test", f"/test?password=a&{PASSWORD}&x=", "invalid"),
         ("signoff:", "nobody:", "role"),
     ],
 )

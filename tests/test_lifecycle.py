@@ -71,9 +71,9 @@ async def test_expiry_wakes_the_requester_whatever_fallback_it_names(rig, agent)
         ("sessions.messages.subscribe", {"key": "s", "includeApprovals": True}),
     ],
 )
+@pytest.mark.usefixtures("no_sweeper")
 async def test_every_read_reconciles_expiry(rig, agent, admin, method, params):
     await agent.ask(id="a", sessionKey="s", timeoutMs=60_000)
-    next(task for task in rig.gateway.tasks if task.get_name() == "deadlines").cancel()
     rig.clock.now += 60_000
     assert "pending" not in str(await admin.call(method, **params))
     assert rig.sql("SELECT status FROM operator_approvals") == [("expired",)]

@@ -126,10 +126,10 @@ async def test_replay_says_when_it_is_not_the_whole_set(agent, plain, monkeypatc
     assert {approval["id"] for approval in replay["approvals"]} <= ids
 
 
+@pytest.mark.usefixtures("no_sweeper")
 async def test_an_expiry_found_by_replay_is_published_before_the_reply(rig, agent):
     await agent.ask(sessionKey="s", timeoutMs=60_000)
     watcher = await rig.connect()
-    next(task for task in rig.gateway.tasks if task.get_name() == "deadlines").cancel()
     rig.clock.now += 60_000
     await watcher.call("sessions.messages.subscribe", key="s", includeApprovals=True)
     assert [frame["type"] for frame in watcher.frames[1:]] == ["event", "res"]

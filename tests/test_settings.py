@@ -92,3 +92,10 @@ def test_the_stored_admin_token_is_never_offered_to_another_server(tmp_path, mon
         Target.find("admin-token")
     monkeypatch.setenv("SIGNOFF_TOKEN", "")
     assert Target.find("admin-token").token == ""
+
+
+@pytest.mark.parametrize("mark", "/?#@[")
+def test_a_database_password_that_needs_escaping_is_explained_and_not_repeated(tmp_path, mark):
+    with pytest.raises(StartError, match="percent-encode") as raised:
+        load_settings(tmp_path / "absent", {}, {"database_url": f"postgresql://me:hunter{mark}hunter@127.0.0.1/db"})
+    assert "hunter" not in str(raised.value)

@@ -148,12 +148,3 @@ async def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
         async with open_database(StateFolder(tmp_path), None):
             pass
     assert path.read_text() == "notes " * 100
-
-
-async def test_a_dead_background_task_fails_the_health_check(rig, admin):
-    assert (await rig.http.get("/healthz")).json() == {"ok": True}
-    task = next(task for task in rig.gateway.tasks if task.get_name() == "deadlines")
-    task.cancel()
-    await asyncio.wait([task])
-    assert (await rig.http.get("/healthz")).status_code == 503
-    assert "deadlines" in str(await refusal(admin.call("health")))

@@ -99,6 +99,8 @@ def _database_url(raw: str) -> str:
     scheme, _, rest = raw.strip().partition("://")
     if scheme.lower() not in ("postgresql", "postgres", "postgresql+asyncpg"):
         raise ValueError("database_url must begin with postgresql://; leave it out to use SQLite")
+    if re.search(r"[/?#@\[\]].*@", rest):
+        raise ValueError("database_url is ambiguous; percent-encode any / ? # @ [ ] in its user name and password")
     return f"postgresql://{rest}"
 
 

@@ -37,6 +37,11 @@ class StateFolder:
     def config(self) -> Path:
         return self.path / "config.toml"
 
+    @property
+    def moved(self) -> Path:
+        """It exists once a folder with a SQLite database has served from PostgreSQL."""
+        return self.path / "moved-to-postgresql"
+
     def prepare(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)

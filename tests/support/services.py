@@ -321,3 +321,23 @@ class PushService(Service):
         self.messages.append(json.loads(http_ece.decrypt(body, private_key=self._key, auth_secret=self._auth)))
 
     nth = Telegram.nth
+
+
+class Webhook(Service):
+    """Takes what Apprise's json:// and ntfy both send."""
+
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.messages = []
+
+    async def handle(self, request):
+        try:
+            await self.perform("send", await request.json())
+        except RefusalError as error:
+            return web.Response(status=error.status)
+        return web.Response()
+
+    def send(self, params):
+        self.messages.append(params)
+
+    nth = Telegram.nth

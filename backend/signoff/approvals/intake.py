@@ -1,5 +1,6 @@
 """From a request as it arrived to what is kept of it: a safe presentation, and the bytes to bind."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -36,6 +37,8 @@ def requested_id(ask: Ask) -> str | None:
         return None
     if not _EXEC_ID.fullmatch(ask.id):
         raise errors.invalid("id must be 1 to 128 of A-Z a-z 0-9 . _ : -, not . or .., and not begin with plugin:")
+    if sanitize.mask(ask.id) != ask.id:
+        raise errors.invalid("id looks like a secret, and an id goes into links and logs")
     if ask.idempotency_key:
         raise errors.invalid("id cannot be given with idempotencyKey, from which the gateway makes the id")
     return ask.id
@@ -74,7 +77,8 @@ def session_key(raw: str, agent_id: str | None) -> str:
         raise errors.invalid("key is blank")
     if not key.startswith("agent:"):
         key = f"agent:{(agent_id or '').strip().lower() or 'main'}:{key}"
-    # Masking could make two keys one, so a key is only made visible.
+    if (masked := sanitize.mask(key)) != key:  # The digest keeps two keys apart that mask alike.
+        key = f"{masked}#{hashlib.sha256(key.encode()).hexdigest()[:12]}"
     if len((key := sanitize.reveal(key).lower()).encode()) > limits.SESSION_KEY_BYTES:
         raise errors.invalid("the session's key, with its agent's name, is over the limit of 2 KiB")
     return key

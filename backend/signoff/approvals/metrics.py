@@ -1,9 +1,10 @@
 """Prometheus metrics. Labels come from fixed sets, and never from what a request says."""
 
+import asyncio
 from collections.abc import Callable
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 from signoff.approvals.rules import Race
 from signoff.store.wakeups import Change, Wakeup
@@ -37,6 +38,9 @@ class Metrics:
         Gauge(
             "signoff_routes", "Connections, pages and channel targets that show approvals.", registry=registry
         ).set_function(routes)
+        tasks = Gauge("signoff_tasks", "Calls, connections and chores in progress.", registry=registry)
+        tasks.set_function(lambda: len(asyncio.all_tasks()))
+        ProcessCollector(registry=registry)
         for kind, ids in self._pending.items():
             self._requests(kind)
             pending.labels(kind).set_function(ids.__len__)
@@ -63,7 +67,7 @@ class Metrics:
         if record.pending:
             return
         self._outcomes(record.kind, record.status, record.reason).inc()
-        self._waits(record.kind).observe((record.updated_at_ms - record.created_at_ms) / 1000)
+        self._waits(record.kind).observe(max(0, record.updated_at_ms - record.created_at_ms) / 1000)
         if record.reason == "no-route":
             self._no_route.inc()
         elif record.reason == "gateway-restart" and record.runtime_epoch != self._epoch:

@@ -44,15 +44,15 @@ def race(applied: bool, record: Record, decision: str) -> Race:
 
 
 def is_overdue(record: Record, now: int) -> bool:
-    return record.pending and now >= record.expires_at_ms
+    return record.pending and not record.created_at_ms - limits.CLOCK_SLACK_MS <= now < record.expires_at_ms
 
 
 def is_stale(record: Record, now: int) -> bool:
     """Whether it was answered too long ago to be redeemed."""
-    return now - (record.resolved_at_ms or now) >= limits.CONSUME_MS
+    return not -limits.CLOCK_SLACK_MS <= now - (record.resolved_at_ms or now) < limits.CONSUME_MS
 
 
-def why_unusable(record: Record, digest: str, by: str, *, late: bool) -> Unusable | None:
+def why_unusable(record: Record, digest: str, by: str, *, void: bool) -> Unusable | None:
     """Why the database did not redeem an allow, or `None` if this same attempt has already done so."""
     if record.status != "allowed":
         return "NOT_ALLOWED"
@@ -60,4 +60,4 @@ def why_unusable(record: Record, digest: str, by: str, *, late: bool) -> Unusabl
         return "BINDING_MISMATCH"
     if record.consumed_by is not None:
         return None if record.consumed_by == by else "ALREADY_USED"
-    return "TOO_LATE" if late else "GATEWAY_RESTARTED"
+    return "GATEWAY_RESTARTED" if void else "TOO_LATE"

@@ -1,6 +1,7 @@
 """The life of an approval. Every surface reaches records through these methods, with a principal."""
 
 import asyncio
+import logging
 import secrets
 import uuid
 from collections.abc import Awaitable, Callable, Container
@@ -26,6 +27,9 @@ from signoff.store.approvals import ApprovalStore
 from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
 
+log = logging.getLogger(__name__)
+
+_LOOK_AGAIN_SECONDS = 0.2
 _SANITIZE_INLINE_BYTES = 8 * limits.KIB
 """A larger request is sanitized in a thread, so that it cannot hold up the answers to others."""
 
@@ -78,7 +82,7 @@ class ApprovalService:
             if not record.pending:
                 return record
             accepted(record)
-            return await ended
+            return await self._outcome(record, ended)
 
     async def create(self, who: Principal, ask: Ask) -> Record:
         """As `ask`, for a requester that polls. Nothing it does to its connections ends the request."""
@@ -94,12 +98,12 @@ class ApprovalService:
         with attached, self._waiters.watch(approval_id) as ended:
             record = await self.get(who, approval_id, kind)
             if attach and access.owns(who, record):
-                await self._adopt(record)
-            return await ended if record.pending else record
+                record = await self._adopt(record)
+            return await self._outcome(record, ended)
 
     async def is_void(self, record: Record) -> bool:
         """Whether this is an allow from a dead epoch. The record keeps it, but no wait may return it."""
-        return record.status == "allowed" and not await self._store.is_alive(record.runtime_epoch)
+        return record.status == "allowed" and await self._store.void_if_dead(record)
 
     async def resolve(
         self,
@@ -140,11 +144,11 @@ class ApprovalService:
         applied, _, record = await self._store.consume(approval_id, digest, by)
         if record is None:
             raise errors.not_found()
-        if not applied:
-            late = rules.is_stale(record, self._clock()) and not await self.is_void(record)
-            if reason := rules.why_unusable(record, digest, by, late=late):
-                raise errors.unusable(reason)
-        return record
+        if applied or not (reason := rules.why_unusable(record, digest, by, void=await self.is_void(record))):
+            return record
+        if reason == "TOO_LATE" and not rules.is_stale(record, self._clock()):
+            raise errors.unavailable("the gateway that holds this allow was away for a moment; try again")
+        raise errors.unusable(reason)
 
     async def grants(self, who: Principal, before: Position | None, limit: int) -> list[GrantRecord]:
         """Newest first."""
@@ -197,10 +201,18 @@ class ApprovalService:
         for key in lapsed:
             self._attachments.forget(*key)
 
+    def renew_graces(self) -> None:
+        """A requester cannot come back while the database is away, so that time does not count."""
+        self._attachments.renew()
+
     async def wake_stragglers(self) -> None:
-        """A waiter still held well past its deadline missed its wake-up, so read its row again."""
-        for approval_id in self._waiters.due_before(self._clock() - limits.REATTACH_MS):
-            if (record := await self._store.get(approval_id)) and not record.pending:
+        """Find the waiters that no deadline will wake: the clock was set back, or their wake-up was missed."""
+        now, held = self._clock(), self._waiters.all_held()
+        if any(record.created_at_ms > now + limits.CLOCK_SLACK_MS for record in held):
+            log.warning("the clock was set back, so requests made after the new time have expired")
+            await self._store.expire_overdue()
+        for approval_id in [r.approval_id for r in held if r.expires_at_ms < now - limits.REATTACH_MS]:
+            if (record := await self._store.get(approval_id)) and not (record := await self._settle(record)).pending:
                 self._waiters.release(record)
 
     async def _draft(self, who: Principal, ask: Ask, *, ours: bool, route_required: bool) -> Record:
@@ -258,12 +270,26 @@ class ApprovalService:
             raise errors.invalid("id is taken by another approval")
         if (record.binding_digest, record.reviewers) != (draft.binding_digest, draft.reviewers):
             raise errors.invalid("idempotencyKey was already used for a different request")
-        await self._adopt(record)
-        return await self._settle(record)
+        return await self._settle(await self._adopt(record))
 
-    async def _adopt(self, record: Record) -> None:
-        if record.pending and record.runtime_epoch != self.epoch:
-            await self._store.adopt(record.approval_id)
+    async def _adopt(self, record: Record) -> Record:
+        """If its gateway is away, wait to see whether that comes back or the request is cancelled."""
+        while record.pending and record.runtime_epoch != self.epoch and not await self._store.adopt(record.approval_id):
+            await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+            record = await self._read_again(record)
+        return record
+
+    async def _outcome(self, record: Record, ended: asyncio.Future[Record]) -> Record:
+        """If the wake-up for another gateway's request was lost, none may come for its end."""
+        while record.pending and not (ended.done() or self._waiters.held(record.approval_id)):
+            if not (await asyncio.wait([ended], timeout=_LOOK_AGAIN_SECONDS))[0]:
+                record = await self._read_again(record)
+        return await ended if record.pending else record
+
+    async def _read_again(self, record: Record) -> Record:
+        if (current := await self._store.get(record.approval_id)) is None:
+            raise errors.not_found()
+        return await self._settle(current)
 
     async def _locate(self, key: str, *, or_ref: bool = False) -> Record | None:
         return self._waiters.held(key) or await self._store.get(key, or_ref=or_ref)

@@ -28,11 +28,13 @@ class Sweeper:
         while True:
             self._alarm.clear()
             sleep_ms = LONGEST_SLEEP_MS
-            with suppress(GatewayError):  # The store has logged it, and the next round tries again.
+            try:
                 await self._service.cancel_abandoned()
                 if (deadline := await self._service.expire_overdue()) is not None:
                     sleep_ms = min(sleep_ms, deadline - self._clock())
                 await self._service.wake_stragglers()
+            except GatewayError:  # The store has logged it, and the next round tries again.
+                self._service.renew_graces()
             with suppress(TimeoutError):
                 async with asyncio.timeout(sleep_ms / 1000):
                     await self._alarm.wait()

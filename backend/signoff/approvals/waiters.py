@@ -21,8 +21,8 @@ class Waiters:
         """A record that has not been seen to end. Only its unchanging fields can be relied on."""
         return self._held.get(approval_id)
 
-    def due_before(self, time_ms: int) -> list[str]:
-        return [key for key, record in self._held.items() if record.expires_at_ms < time_ms]
+    def all_held(self) -> list[Record]:
+        return [*self._held.values()]
 
     def hold(self, record: Record) -> None:
         self._held[record.approval_id] = record
@@ -88,6 +88,9 @@ class Attachments:
         """Credential and id of each request whose grace is over. Call `forget` once it is cancelled."""
         now = self._clock()
         return [key for key, until in self._gone.items() if until <= now and key not in self._attached]
+
+    def renew(self) -> None:
+        self._gone = dict.fromkeys(self._gone, self._clock() + limits.REATTACH_MS)
 
     def forget(self, credential: str, approval_id: str) -> None:
         self._gone.pop((credential, approval_id), None)

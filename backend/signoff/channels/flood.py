@@ -16,7 +16,7 @@ class Flood:
 
     def admits(self, record: Record, now: int) -> bool:
         earlier = self._recent.get(record.requester_id, {})
-        recent = {key: sent for key, sent in earlier.items() if sent[0] > now - limits.MINUTE_MS}
+        recent = {key: sent for key, sent in earlier.items() if 0 <= now - sent[0] < limits.MINUTE_MS}
         same_agent = sum(agent == record.source_agent_id for _, agent in recent.values())
         if admitted := same_agent < PER_AGENT and len(recent) < PER_CREDENTIAL:
             recent[record.approval_id] = (now, record.source_agent_id)

@@ -65,7 +65,7 @@ class Lane:
         self._shown: set[str] = set()
         self._shift: object | None = None
         self._cleanup_due_ms: int | None = None
-        self._paid_until_ms = self._paused_until_ms = 0
+        self._paid_until_ms = self._paused_until_ms = self._last_ms = 0
         self._wake = asyncio.Event()
         self._retired = False
 
@@ -73,7 +73,7 @@ class Lane:
         """Every gateway keeps what is to be sent, so that any can take over. Only the one on duty sends it."""
         if record.approval_id in self._shown:
             return
-        now, source = self._around.clock(), record.requester_id
+        now, source = self._now(), record.requester_id
         if self._flood.admits(record, now):
             self._posts[f"request {record.approval_id}"] = _Post({record.approval_id: record}, now)
         else:
@@ -112,11 +112,11 @@ class Lane:
 
     async def call(self, action: Callable[[], Awaitable[T]]) -> T:
         """One call to the service, within its limits. Every failure is a `DeliveryError` that is safe to show."""
-        clock, channel = self._around.clock, self.account.channel
+        clock, channel = self._now, self.account.channel
         interval_ms = round(channel.interval(self.target.address) * 1000)
-        self._paid_until_ms = max(self._paid_until_ms, clock()) + interval_ms
-        while (wait_ms := max(self._paused_until_ms, self._paid_until_ms - channel.burst * interval_ms) - clock()) > 0:
-            await asyncio.sleep(min(wait_ms, 100) / 1000)
+        self._paid_until_ms = max(clock(), self._paid_until_ms) + interval_ms
+        while (now := clock()) < (due := max(self._paused_until_ms, self._paid_until_ms - channel.burst * interval_ms)):
+            await asyncio.sleep(min(due - now, 100) / 1000)
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 result = await action()
@@ -238,6 +238,14 @@ class Lane:
                 for r in records
             )
         )
+
+    def _now(self) -> int:
+        """If the clock has been set back, no pause waits for it to catch up."""
+        if (now := self._around.clock()) < self._last_ms - limits.CLOCK_SLACK_MS:
+            self._paid_until_ms = self._paused_until_ms = 0
+            self._next_summary_ms.clear()
+        self._last_ms = now
+        return now
 
     def _withdraw(self, approval_id: str, requester: str) -> None:
         for key in (f"request {approval_id}", f"summary {requester}"):

@@ -18,7 +18,7 @@ _PAGES_AT_ONCE = 4096
 def backup(args: Namespace) -> None:
     state, folder = StateFolder.locate(), Path(args.folder).expanduser().resolve()
     try:
-        if load_settings(state.config, os.environ, {}).database_url:
+        if load_settings(state.config, os.environ, {}).database_url or state.moved.exists():
             raise CommandError("this gateway is on PostgreSQL; back that up with pg_dump")
     except StartError as error:
         raise CommandError(str(error)) from None

@@ -23,4 +23,4 @@ def copy(args: Namespace) -> None:
         asyncio.run(copy_state(state, url, lambda table, done, total: show_progress(table, done, total, "rows")))
     except StartError as error:
         raise CommandError(f"nothing was copied: {error}") from None
-    print(f"Copied. From now on, start each gateway with this database's URL. {state.database} is as it was.")
+    print("Copied. From now on, start each gateway with this database's URL.")

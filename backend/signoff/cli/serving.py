@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+import resource
 import shlex
 import shutil
 import signal
@@ -25,15 +26,25 @@ from signoff.state import StartError, StateFolder
 
 log = logging.getLogger(__name__)
 
+_OPEN_FILES = 10_240
+"""The most that macOS is sure to grant."""
+
 
 def serve(args: Namespace) -> None:
     state = StateFolder.locate()
     flags = {name: getattr(args, name) for name in SIMPLE_SETTINGS}
     logs.configure()
+    _allow_open_files()
     try:
         uvloop.run(_serve(state, load_settings(state.config, os.environ, flags)))
     except (StartError, GatewayError, OSError) as error:
         raise CommandError(str(error)) from None
+
+
+def _allow_open_files() -> None:
+    """The usual limit of 1,024 is fewer sockets than strangers alone may hold."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 async def _serve(state: StateFolder, settings: Settings) -> None:
@@ -48,7 +59,10 @@ async def _serve(state: StateFolder, settings: Settings) -> None:
             await _welcome(gateway)
         else:
             log.info("gateway ready", extra={"fields": {"url": gateway.urls.local, "version": __version__}})
+        gateway.tasks.died.add_done_callback(lambda _: stop.set())
         await stop.wait()
+        if gateway.tasks.died.done():
+            raise CommandError(gateway.tasks.died.result())
 
 
 async def _welcome(gateway: Gateway) -> None:

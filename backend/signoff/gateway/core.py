@@ -11,6 +11,7 @@ from signoff.approvals.service import ApprovalService
 from signoff.channels.runtime import Channels
 from signoff.gateway.cluster import Cluster
 from signoff.gateway.hub import Hub
+from signoff.gateway.tasks import Tasks
 from signoff.gateway.urls import Urls
 from signoff.identity.keys import Keys
 from signoff.identity.service import IdentityService
@@ -33,15 +34,15 @@ class Gateway:
     channels: Channels
     hub: Hub
     cluster: Cluster
-    database_is_away: Callable[[], bool]
-    tasks: list[asyncio.Task[None]]
+    database_is_usable: Callable[[], bool]
+    tasks: Tasks = field(default_factory=Tasks)
     turnstile: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def problem(self) -> str | None:
         """Why it is not healthy."""
-        if dead := [task.get_name() for task in self.tasks if task.done()]:
-            return f"a background task has died: {', '.join(dead)}; restart the gateway"
-        return "the database cannot be reached; see the gateway's log" if self.database_is_away() else None
+        if self.tasks.died.done():
+            return self.tasks.died.result()
+        return None if self.database_is_usable() else "the database cannot be used; see the gateway's log"
 
     async def stop(self) -> None:
         """Cancel what is pending. If that cannot be written, the next start does it."""

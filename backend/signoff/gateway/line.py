@@ -15,7 +15,6 @@ log = logging.getLogger(__name__)
 
 NORMAL = 1000
 POLICY_VIOLATION = 1008
-TOO_BIG = 1009
 SERVER_ERROR = 1011
 TRY_AGAIN = 1013
 
@@ -56,15 +55,16 @@ class Line:
         return message.get("text") or message.get("bytes") or ""
 
     async def receive_first(self) -> str | bytes:
-        """As `receive`, under the limits that hold before sign-in."""
+        """As `receive`, within the time to sign in."""
         try:
             async with asyncio.timeout(limits.SIGN_IN_SECONDS):
-                message = await self.receive()
+                return await self.receive()
         except TimeoutError:
             raise ClosedError(POLICY_VIOLATION, f"no sign-in within {limits.SIGN_IN_SECONDS} seconds") from None
-        if len(message.encode() if isinstance(message, str) else message) > limits.FRAME_BYTES_BEFORE_SIGN_IN:
-            raise ClosedError(TOO_BIG, "a frame before sign-in is limited to 64 KiB")
-        return message
+
+    def signed_in(self) -> None:
+        """Lift the limits that hold for a stranger."""
+        self._socket.state.signed_in()
 
     def send(self, text: str) -> None:
         if self._closing.done():

@@ -73,6 +73,7 @@ async def converse(gateway: Gateway, line: Line, cookie: str, own_origin: bool) 
         if (principal := await gateway.identity.browser(cookie, hello.key)) is None:
             await send(await layout.first_update(await open_page(context, None, hello.url, hello.approval)))
             raise ClosedError(UNAUTHORIZED, "this browser is not paired")
+        line.signed_in()
         with gateway.hub.joined(caller := Caller(gateway, principal, line)):
             await send({"type": "pong", "now": gateway.clock()})
             page = await open_page(context, caller, hello.url, hello.approval)

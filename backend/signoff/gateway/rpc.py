@@ -111,6 +111,7 @@ async def converse(gateway: Gateway, line: Line, address: str) -> None:
         log.warning("sign-in refused", extra={"fields": {"address": address, "reason": error.reason}})
         _refuse(line, request.id, error)
         raise ClosedError(POLICY_VIOLATION, f"sign-in refused: {error.reason}") from None
+    line.signed_in()
     greet = partial(_reply, line, request.id, _hello(gateway, principal, device_token))
     await SocketPeer(gateway, line, principal, connect.caps).serve(greet)
 
@@ -120,7 +121,7 @@ def _connect_params(request: Request) -> Connect:
         raise errors.invalid("the first request must be connect")
     try:
         connect = msgspec.json.decode(request.params, type=Connect)
-    except msgspec.DecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise errors.invalid(f"invalid connect params: {error}") from None
     if not connect.min_protocol <= PROTOCOL <= connect.max_protocol:
         message = f"protocol mismatch: this gateway speaks version {PROTOCOL}"

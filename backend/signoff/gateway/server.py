@@ -4,12 +4,15 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
+from typing import cast
 
 import uvicorn
 from msgspec.structs import replace
 
 from signoff.gateway.app import create_app
 from signoff.gateway.core import Gateway
+from signoff.gateway.lobby import HttpProtocol, Lobby, SocketProtocol
 from signoff.gateway.tailscale import exposed
 from signoff.gateway.wiring import open_gateway
 from signoff.identity.keys import Keys
@@ -17,7 +20,7 @@ from signoff.protocol import limits
 from signoff.record import Clock
 from signoff.settings import Settings
 from signoff.state import StartError, StateFolder
-from signoff.store.engines import open_database
+from signoff.store.engines import open_database, retire_sqlite
 
 _LAST_WORDS_SECONDS = 0.05
 
@@ -36,6 +39,8 @@ async def serving(
     """A gateway that is taking connections. `admin_token` replaces the stored one, and is not stored."""
     state.prepare()
     async with open_database(state, settings.database_url) as database:
+        if database.shared:
+            retire_sqlite(state)
         with _listen(settings) as listener:
             keys = Keys(
                 admin_token or state.secret("admin-token"),
@@ -53,7 +58,7 @@ async def serving(
 @asynccontextmanager
 async def _running(server: uvicorn.Server, listener: socket.socket, gateway: Gateway) -> AsyncIterator[None]:
     running = asyncio.create_task(server.serve([listener]), name="server")
-    gateway.tasks.append(running)
+    gateway.tasks.watch(running)
     try:
         yield
     finally:
@@ -75,11 +80,12 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _config(gateway: Gateway) -> uvicorn.Config:
+    lobby = Lobby()
     return uvicorn.Config(
         create_app(gateway),
         interface="asgi3",
-        http="httptools",
-        ws="websockets-sansio",
+        http=cast(type[asyncio.Protocol], partial(HttpProtocol, lobby)),
+        ws=cast(type[asyncio.Protocol], partial(SocketProtocol, lobby)),
         ws_max_size=limits.FRAME_BYTES,
         ws_per_message_deflate=False,
         ws_ping_interval=10,

@@ -1,7 +1,6 @@
 """Putting the gateway together, and running its background tasks."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -30,8 +29,6 @@ from signoff.store.database import Database
 from signoff.store.deliveries import DeliveryStore
 from signoff.store.gateways import GatewayStore
 from signoff.store.identity import IdentityStore
-
-log = logging.getLogger(__name__)
 
 
 class _ForChannels:
@@ -81,8 +78,7 @@ async def open_gateway(database: Database, settings: Settings, keys: Keys, clock
         channels=channels,
         hub=hub,
         cluster=cluster,
-        database_is_away=lambda: database.away,
-        tasks=[],
+        database_is_usable=database.is_usable,
     )
     await approvals.start()
 
@@ -93,16 +89,9 @@ async def open_gateway(database: Database, settings: Settings, keys: Keys, clock
     try:
         await channels.started()
         database.follow(hub.connected)  # Only now, since it begins by announcing all that is pending.
-        gateway.tasks.extend([*database.tasks, *chores])
-        for task in gateway.tasks:
-            task.add_done_callback(_report)
+        gateway.tasks.watch(*database.tasks, *chores)
         yield gateway
     finally:
         for task in chores:
             task.cancel()
         await asyncio.gather(*chores, return_exceptions=True)
-
-
-def _report(task: asyncio.Task[None]) -> None:
-    if not task.cancelled() and (error := task.exception()):
-        log.error("background task died", exc_info=error, extra={"fields": {"task": task.get_name()}})

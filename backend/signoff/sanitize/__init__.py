@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from signoff.sanitize.invisible import reveal
 from signoff.sanitize.secrets import mask
 
-__all__ = ["line", "quote", "reveal", "text", "value"]
+__all__ = ["line", "mask", "quote", "reveal", "text", "value"]
 
 _LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 

@@ -58,13 +58,16 @@ class ApprovalStore:
             partial(_each, "updated"),
         )
 
-    def adopt(self, approval_id: str) -> Awaitable[None]:
+    def adopt(self, approval_id: str) -> Awaitable[bool]:
         return self._write(lambda connection: transitions.adopt(connection, approval_id, self.epoch))
 
-    async def is_alive(self, epoch: str) -> bool:
-        return epoch == self.epoch or await self._database.read(
-            lambda connection: bool(connection.scalar(select(HeldElsewhere(epoch))))
-        )
+    async def void_if_dead(self, record: Record) -> bool:
+        """Whether its epoch is dead. Once this has said so, it always will."""
+        if record.runtime_epoch == self.epoch:
+            return False
+        if record.runtime_epoch == transitions.NO_EPOCH or not self.shared:
+            return True
+        return await self._write(lambda connection: transitions.void(connection, record.approval_id, self.epoch))
 
     async def expire_overdue(self) -> None:
         await self._end_all(OVERDUE, EXPIRED)

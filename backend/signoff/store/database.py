@@ -5,7 +5,7 @@ import logging
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import ClassVar, Self, TypeVar
 
@@ -19,11 +19,13 @@ from sqlalchemy.sql.functions import FunctionElement
 from signoff.protocol import errors
 from signoff.state import StartError, StateFolder
 from signoff.store.wakeups import Wakeups
-from signoff.store.writer import Work, Writer, cause
+from signoff.store.writer import UnusableError, Work, Writer, cause
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+PROBE_SECONDS = 1.0
 
 
 class HeldElsewhere(FunctionElement[bool]):
@@ -43,15 +45,21 @@ class Database(ABC):
     """Whether other gateways can be using it."""
     grace_seconds: ClassVar[float]
     """How long an epoch's lock may be free before its requests are cancelled."""
+    probe: ClassVar[str]
+    """A write that changes nothing, and fails whenever another would."""
 
     def __init__(self, readers: AsyncEngine) -> None:
         self.epoch = secrets.token_hex(8)
         """This run of the gateway. It is alive while it holds its lock."""
         self.wakeups = Wakeups()
-        self.writer = Writer(self.transact, self.wakeups)
+        self.writer = Writer(self._commit, self.wakeups)
         self.tasks: list[asyncio.Task[None]] = []
         self.away = False
+        self._unwritable = False
         self._readers = readers
+
+    def is_usable(self) -> bool:
+        return not (self.away or self._unwritable)
 
     @abstractmethod
     def clock(self) -> int:
@@ -84,14 +92,34 @@ class Database(ABC):
             log.error("read failed", extra={"fields": {"error": cause(error)}})
             raise errors.storage_failed() from error
 
+    async def _commit(self, work: Work[T]) -> T:
+        try:
+            return await self.transact(work)
+        except UnusableError:
+            self._unwritable |= not self.away
+            raise
+
+    async def _recover(self) -> None:
+        """Only a write can tell that writes work again, and callers may have stopped trying."""
+        while True:
+            await asyncio.sleep(PROBE_SECONDS)
+            if self._unwritable:
+                with suppress(errors.GatewayError):
+                    await self.writer.submit_job(lambda connection: connection.exec_driver_sql(self.probe).close())
+                    self._unwritable = False
+
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[Self]:
-        self.tasks.append(task := asyncio.create_task(self.writer.run(), name="writer"))
+        writer = asyncio.create_task(self.writer.run(), name="writer")
+        self.tasks += [writer, asyncio.create_task(self._recover(), name="recovery")]
         try:
             yield self
         finally:
             self.writer.finish()
-            await asyncio.wait([task])
+            await asyncio.wait([writer])
+            for task in self.tasks:
+                task.cancel()
+            await asyncio.wait(self.tasks)
 
 
 def migrate(connection: Connection, name: str) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Sequence
 from typing import Any, cast
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, Table, bindparam, or_, select, tuple_
+from sqlalchemy import Connection, Table, and_, bindparam, or_, select, tuple_
 
+from signoff.protocol import limits
 from signoff.record import GrantRecord, Position
 from signoff.store.models import GrantRow
 from signoff.store.prepared import Prepared, keys
@@ -15,7 +16,8 @@ from signoff.store.rows import from_strings, to_strings
 GRANTS = cast(Table, GrantRow.__table__)
 _g = GRANTS.c
 _ALL = select(*(_g[name] for name in GrantRecord.__struct_fields__))
-_LIVE = _ALL.where(or_(_g.expires_at_ms.is_(None), _g.expires_at_ms > bindparam("now")))
+_in_term = and_(_g.created_at_ms - limits.CLOCK_SLACK_MS <= bindparam("now"), _g.expires_at_ms > bindparam("now"))
+_LIVE = _ALL.where(or_(_g.expires_at_ms.is_(None), _in_term))
 _BY_KEY = Prepared(_LIVE.where(_g.match_key.in_(keys())))
 
 

@@ -8,6 +8,7 @@ from advanced_alchemy.repository import SQLAlchemySyncRepository
 from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
+from signoff.protocol import limits
 from signoff.store import grants
 from signoff.store.database import Database
 from signoff.store.models import DeviceRow, PairingCodeRow, TokenRow
@@ -77,7 +78,8 @@ class IdentityStore:
         """Use up a live code and save its device, in one transaction. `device` is told if it is an admin's."""
 
         def redeem(r: _Repositories) -> DeviceRow | None:
-            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, PairingCodeRow.expires_at_ms > now)
+            live = PairingCodeRow.expires_at_ms.between(now + 1, now + limits.PAIRING_CODE_MS + limits.CLOCK_SLACK_MS)
+            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, live)
             return _save(r, device(used[0].admin)) if used else None
 
         return self._write(redeem, lambda paired: [DevicesChanged()] if paired else [])

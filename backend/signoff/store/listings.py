@@ -22,7 +22,8 @@ _c = TABLE.c
 _ENDED = _c.resolved_at_ms.is_not(None)
 _BY_DEADLINE = (_c.expires_at_ms, _c.approval_id)
 _BY_ENDING = (_c.resolved_at_ms, _c.approval_id)
-_NEXT_DEADLINE = Prepared(select(func.min(_c.expires_at_ms)).where(PENDING))
+# The bound leaves out a corrupt deadline, since SQLite sorts text after every number.
+_NEXT_DEADLINE = Prepared(select(func.min(_c.expires_at_ms)).where(PENDING, _c.expires_at_ms < 2**62))
 _PENDING_IDS = Prepared(select(_c.approval_id).where(PENDING, ~OVERDUE).order_by(_c.expires_at_ms))
 
 _waited = _c.resolved_at_ms - _c.created_at_ms

@@ -1,21 +1,32 @@
 """Between a `Record` and a row of `operator_approvals`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, cast, get_args
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import Table
+from sqlalchemy.sql.functions import FunctionElement
 
 from signoff.protocol.approvals import ExecPresentation, Kind
 from signoff.record import Record, placeholder
 from signoff.store.models import ApprovalRow
 
-TABLE = cast(Table, ApprovalRow.__table__)
-COLUMNS = [TABLE.c[name] for name in Record.__struct_fields__]
 
-_KIND = Record.__struct_fields__.index("kind")
-_UNDECODABLE = (msgspec.DecodeError, TypeError, UnicodeDecodeError)
+class Undecoded(FunctionElement[Any]):
+    """A column of JSON, in the form in which its driver can hand it over whatever it holds."""
+
+    inherit_cache = True
+
+
+TABLE = cast(Table, ApprovalRow.__table__)
+_JSON_COLUMNS = ("presentation", "audience", "reviewers")
+COLUMNS = [Undecoded(TABLE.c[name]) if name in _JSON_COLUMNS else TABLE.c[name] for name in Record.__struct_fields__]
+
+_KIND, _CREATED, _EXPIRES = map(Record.__struct_fields__.index, ("kind", "created_at_ms", "expires_at_ms"))
+_TIMES = {"created_at_ms": _CREATED, "expires_at_ms": _EXPIRES}
+_UNDECODABLE = (ValueError, TypeError, KeyError)
 _UNREADABLE = {kind: placeholder(kind, "(this request could not be read)") for kind in get_args(Kind)}
 _presentations = {kind: msgspec.json.Decoder(type(shown)).decode for kind, shown in _UNREADABLE.items()}
 _strings = msgspec.json.Decoder(tuple[str, ...]).decode
@@ -35,11 +46,13 @@ def to_record(row: Sequence[Any]) -> Record:
     presentation, audience, reviewers, *plain = row
     # With its reviewer list lost, a record is for admins only.
     listed: tuple[str, ...] | None = ()
-    try:
+    with suppress(*_UNDECODABLE):
         listed = None if reviewers is None else _strings(reviewers)
-        return Record(_presentations[row[_KIND]](presentation), _strings(audience), listed, *plain)
-    except _UNDECODABLE:
-        return Record(_UNREADABLE[row[_KIND]], (), listed, *plain)
+        if type(row[_CREATED]) is type(row[_EXPIRES]) is int:  # SQLite lets any column hold any type.
+            return Record(_presentations[row[_KIND]](presentation), _strings(audience), listed, *plain)
+    kind: Kind = "plugin" if row[_KIND] == "plugin" else "exec"
+    times = {name: row[at] if type(row[at]) is int else 0 for name, at in _TIMES.items()}
+    return replace(Record(_UNREADABLE[kind], (), listed, *plain), kind=kind, **times)
 
 
 def from_strings(strings: tuple[str, ...] | None) -> str | None:

@@ -21,8 +21,10 @@ from signoff.store.writer import DivideBatchError
 
 _c = TABLE.c
 PENDING = _c.status == "pending"
-OVERDUE = _c.expires_at_ms <= bindparam("now")
+OVERDUE = or_(_c.expires_at_ms <= bindparam("now"), _c.created_at_ms - limits.CLOCK_SLACK_MS > bindparam("now"))
 ALIVE = is_alive(_c.runtime_epoch)
+NO_EPOCH = "void"
+"""Replaces the epoch of an allow that was found void, since a gateway that was cut off can come back."""
 
 _IDS = _c.approval_id.in_(keys())
 _SELECT = Prepared(select(*COLUMNS).where(_IDS))
@@ -41,18 +43,19 @@ _INSERT = Prepared(_insert)
 _UPDATE = TABLE.update().returning(*COLUMNS)
 # Joining an empty string keeps a planner without statistics on the primary key, and off the deadline index.
 _still_pending = (_c.status + "") == "pending"
-_END = Prepared(_UPDATE.where(_IDS, _still_pending, _c.expires_at_ms > bindparam("now")))
+_END = Prepared(_UPDATE.where(_IDS, _still_pending, ~OVERDUE))
 _EXPIRE = Prepared(_UPDATE.where(_IDS, _still_pending, OVERDUE))
 _ADOPT = Prepared(_UPDATE.where(_IDS, _still_pending, ALIVE))
+_VOID = Prepared(_UPDATE.where(_IDS, ~ALIVE))
 _OVERWRITE = Prepared(_UPDATE.where(_IDS))
 _unused = (_IDS, _c.consumed_at_ms.is_(None), _c.binding_digest == bindparam("digest"))
 _REDEEM = Prepared(
     _UPDATE.where(
         *_unused,
         _c.status + "" == "allowed",
-        _c.replaced_by.is_(None),
         ALIVE,
-        _c.resolved_at_ms + 0 > bindparam("since"),
+        _c.resolved_at_ms + limits.CONSUME_MS > bindparam("now"),
+        _c.resolved_at_ms - limits.CLOCK_SLACK_MS <= bindparam("now"),
     )
 )
 _REPLACE = Prepared(
@@ -151,9 +154,13 @@ def end_where(
     return [to_record(row) for row in connection.execute(statement, _ending(outcome, now))]
 
 
-def adopt(connection: Connection, approval_id: str, epoch: str) -> None:
+def adopt(connection: Connection, approval_id: str, epoch: str) -> bool:
     """Move a pending request to the gateway where its requester now waits. A dead gateway's stays, to be cancelled."""
-    _ADOPT.rows(connection, {"runtime_epoch": epoch, "epoch": epoch}, [approval_id])
+    return bool(_ADOPT.rows(connection, {"runtime_epoch": epoch, "epoch": epoch}, [approval_id]))
+
+
+def void(connection: Connection, approval_id: str, epoch: str) -> bool:
+    return bool(_VOID.rows(connection, {"runtime_epoch": NO_EPOCH, "epoch": epoch}, [approval_id]))
 
 
 def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
@@ -161,7 +168,7 @@ def consume(connection: Connection, approval_id: str, digest: str, by: str, epoc
     used = _fetch(
         connection,
         _REDEEM,
-        values | {"digest": digest, "epoch": epoch, "since": now - limits.CONSUME_MS},
+        values | {"digest": digest, "epoch": epoch, "now": now},
         [approval_id],
     )
     record = (used or by_id(connection, [approval_id])).get(approval_id)
@@ -171,9 +178,8 @@ def consume(connection: Connection, approval_id: str, digest: str, by: str, epoc
 def replace(connection: Connection, old_id: str, new: Record, now: int) -> list[Record]:
     """Point a request that a restart lost at the same question, asked again by the same requester."""
     same = {"requester": new.requester_id, "digest": new.binding_digest, "epoch": new.runtime_epoch}
-    return [
-        *_fetch(connection, _REPLACE, same | {"replaced_by": new.approval_id, "updated_at_ms": now}, [old_id]).values()
-    ]
+    values = {"replaced_by": new.approval_id, "runtime_epoch": NO_EPOCH, "updated_at_ms": now}
+    return [*_fetch(connection, _REPLACE, same | values, [old_id]).values()]
 
 
 def prune(connection: Connection, now: int, limit: int) -> int:

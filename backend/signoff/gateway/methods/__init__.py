@@ -25,6 +25,8 @@ async def dispatch(call: Call, name: str, params: msgspec.Raw | Params) -> objec
     """Authorize, decode and run one call. Every refusal is a `GatewayError`."""
     if call.peer.revoked:
         raise errors.wrong_token()
+    if call.gateway.tasks.died.done():
+        raise errors.unavailable(call.gateway.tasks.died.result())
     if (method := METHODS.get(name)) is None:
         raise errors.invalid(f"unknown method: {name!a}")
     if not method.gate.admits(call.who):
@@ -35,6 +37,6 @@ async def dispatch(call: Call, name: str, params: msgspec.Raw | Params) -> objec
             decoded = msgspec.json.decode(b"{}" if params == _NULL else params, type=method.params)
         else:  # Built in this process, where nothing has yet checked its limits.
             decoded = msgspec.convert(msgspec.to_builtins(params), method.params)
-    except (msgspec.DecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise errors.invalid(f"invalid {name} params: {error}") from None
     return await method.handler(call, decoded)

@@ -32,13 +32,22 @@ BEAT_SECONDS = 1.0
 RETRY_SECONDS = 0.2
 REPLY_SECONDS = 5
 READ_SECONDS = 15
+SILENT_SECONDS = 7.0
 
 # A gateway that freezes or is cut off loses the write lock after 3 s, and its epoch after 7. By then it has stopped
 # its own duties, for want of a reply. A plan made while a table was small must not go on scanning it.
 _SESSION = """
     SET idle_in_transaction_session_timeout = '3s'; SET lock_timeout = '4s'; SET idle_session_timeout = '7s';
-    SET enable_seqscan = off; SET jit = off;
+    SET enable_seqscan = off; SET jit = off; SET application_name = 'signoff link {epoch}';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+# Those timers do not run while the server waits in the middle of a statement, or to send. A gateway's own earlier link
+# is surely dead.
+_END_SILENT_LINKS = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()
+    AND application_name LIKE 'signoff link %'
+    AND (state_change < clock_timestamp() - make_interval(secs => $1) OR application_name = 'signoff link ' || $2)
 """
 _NOW = "SELECT (date_part('epoch', clock_timestamp()) * 1000)::bigint"
 _TURN_TO_WRITE = f"{_NOW} FROM pg_advisory_xact_lock({lock(repr('write'))})"
@@ -53,6 +62,7 @@ _NOTIFY = "SELECT pg_notify('signoff', hints) FROM unnest($1::text[]) AS hints"
 _HINTS_A_NOTIFICATION = 48
 """A payload must be under 8,000 bytes, and a hint is at most 150."""
 
+_READ_ONLY = "25006"
 _NOT_ONE_WRITES_FAULT = ("08", "25", "53", "55", "57", "58")
 """SQLSTATE classes: connection, read-only, resources, locks, shutdown and I/O."""
 
@@ -60,6 +70,7 @@ _NOT_ONE_WRITES_FAULT = ("08", "25", "53", "55", "57", "58")
 class Postgres(Database):
     shared = True
     grace_seconds = 2
+    probe = "UPDATE alembic_version SET version_num = version_num"
     _link: AsyncConnection
     _driver: Driver
     _lost: asyncio.Future[None]
@@ -75,7 +86,6 @@ class Postgres(Database):
         self._heard = asyncio.Event()
         self._duties: dict[str, asyncio.Event] = {}
         self._offset_ms = 0.0
-        self._following: asyncio.Task[None] | None = None
 
     def clock(self) -> int:
         """The server's time, as of the start of the last write or beat, and what has passed since."""
@@ -105,8 +115,7 @@ class Postgres(Database):
         return result
 
     def follow(self, connected: Callable[[], Collection[str]]) -> None:
-        self._following = asyncio.create_task(self._keep_up(connected), name="database")
-        self.tasks.append(self._following)
+        self.tasks.append(asyncio.create_task(self._keep_up(connected), name="database"))
 
     async def on_duty(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
         held = self._duties[name] = asyncio.Event()
@@ -127,14 +136,12 @@ class Postgres(Database):
         self._driver, self._lost = await driver_of(self._link), asyncio.get_running_loop().create_future()
         self._driver.add_termination_listener(self._on_loss)
         async with self._in_time():
-            await self._driver.execute(_SESSION)
+            await self._driver.execute(_SESSION.format(epoch=self.epoch))
+            await self._driver.execute(_END_SILENT_LINKS, SILENT_SECONDS, self.epoch)
             self._set_clock(await self._driver.fetchval(_TAKE_EPOCH, self.epoch))
             await self._driver.add_listener("signoff", self._on_notification)
 
     async def close(self) -> None:
-        if self._following:
-            self._following.cancel()
-            await asyncio.wait([self._following])
         await self._hang_up()
         await self._readers.dispose()
 
@@ -165,6 +172,7 @@ class Postgres(Database):
 
     async def _beat(self, connected: Collection[str], *, missed: bool) -> None:
         self._set_clock(await self._driver.fetchval(_NOW))
+        await self._driver.execute(_END_SILENT_LINKS, SILENT_SECONDS, self.epoch)
         await self._link.run_sync(self._follower.look, connected, self.clock(), missed=missed)
         if wanted := [name for name, held in self._duties.items() if not held.is_set()]:
             for (name,) in await self._driver.fetch(_TAKE_DUTIES, wanted):
@@ -185,6 +193,8 @@ class Postgres(Database):
             yield
         except Exception as error:
             state = getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+            if state == _READ_ONLY:  # Another of the URL's hosts may be the writable one now.
+                self._driver.terminate()
             if self._driver.is_closed() or state.startswith(_NOT_ONE_WRITES_FAULT):
                 raise UnusableError from error
             raise

@@ -16,6 +16,7 @@ from signoff.state import StartError, new_token
 from signoff.store import prepared
 from signoff.store.database import HeldElsewhere, migrate
 from signoff.store.models import SecretRow
+from signoff.store.rows import Undecoded
 from signoff.store.writer import UnusableError, cause
 
 Driver = asyncpg.Connection
@@ -32,7 +33,7 @@ def lock(name: str) -> str:
 
 
 def engine_for(url: str, *, timeout: float | None = None, **options: Any) -> AsyncEngine:
-    """asyncpg reads the URL itself, so that `sslmode`, several hosts and the PG variables work as they do in psql."""
+    """asyncpg reads the URL itself, so that `sslmode`, several hosts and the PG variables all work."""
     connect = partial(
         asyncpg.connect,
         url,
@@ -63,8 +64,10 @@ async def setting_up(url: str) -> AsyncIterator[AsyncConnection]:
             await connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({lock(repr('set-up'))})")
             await connection.run_sync(migrate, "the PostgreSQL database")
             yield connection
-    except (*FAILURES, ValueError) as error:
+    except FAILURES as error:
         raise StartError(f"cannot use the PostgreSQL database: {cause(error)}") from error
+    except (ValueError, OverflowError):  # Their messages quote pieces of the URL, which may be the password.
+        raise StartError("database_url has an invalid port or parameter") from None
 
 
 async def shared_key(connection: AsyncConnection) -> str:
@@ -77,6 +80,11 @@ async def shared_key(connection: AsyncConnection) -> str:
 @compiles(HeldElsewhere, "postgresql")
 def _held_elsewhere(element: HeldElsewhere, compiler: SQLCompiler, **options: Any) -> str:
     return f"(NOT pg_try_advisory_xact_lock_shared({lock(compiler.process(element.clauses, **options))}))"
+
+
+@compiles(Undecoded, "postgresql")
+def _as_it_is(element: Undecoded, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(element.clauses, **options)
 
 
 @prepared.fetch.register

@@ -1,7 +1,9 @@
 """SQLite. One gateway holds the file's lock, so every other epoch is dead and there is nobody to tell."""
 
+import errno
 import fcntl
 import os
+import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -13,11 +15,13 @@ from sqlalchemy import URL, event
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from signoff.record import system_clock
 from signoff.state import StartError, StateFolder
 from signoff.store import prepared
 from signoff.store.database import Database, HeldElsewhere, migrate
+from signoff.store.rows import Undecoded
 from signoff.store.writer import UnusableError, Work
 
 T = TypeVar("T")
@@ -28,6 +32,7 @@ LOCK_WAIT_SECONDS = 2
 class Sqlite(Database):
     shared = False
     grace_seconds = 0
+    probe = "PRAGMA user_version = 0"
 
     def __init__(self, engine: AsyncEngine, connection: AsyncConnection) -> None:
         super().__init__(engine)
@@ -85,7 +90,7 @@ def _sole_use(path: Path) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StartError(
-                f"another gateway is already using {path}; stop it, or set SIGNOFF_STATE_DIR to another folder"
+                f"another gateway is already using {path}; stop it (a second needs its own SIGNOFF_STATE_DIR)"
             ) from None
         yield
     finally:
@@ -109,12 +114,19 @@ async def _upgrade(engine: AsyncEngine, path: Path) -> None:
             await connection.exec_driver_sql("BEGIN IMMEDIATE")
             await connection.run_sync(migrate, str(path))
     except DBAPIError as error:
-        raise StartError(f"cannot open {path}: {error.orig}") from error
+        cause = error.orig if shutil.disk_usage(path).free else os.strerror(errno.ENOSPC)
+        raise StartError(f"cannot open {path}: {cause}") from error
 
 
 @compiles(HeldElsewhere, "sqlite")
 def _never(*_: object, **__: object) -> str:
     return "0"
+
+
+@compiles(Undecoded, "sqlite")
+def _as_bytes(element: Undecoded, compiler: SQLCompiler, **options: Any) -> str:
+    """The driver would fail a whole statement over one value that is not UTF-8."""
+    return f"CAST({compiler.process(element.clauses, **options)} AS BLOB)"
 
 
 @prepared.fetch.register
