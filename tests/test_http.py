@@ -1,10 +1,13 @@
 """Routes, cookies and the page's socket, without a browser."""
 
+import asyncio
 import json
 import re
 
 import pytest
 from websockets.asyncio.client import connect
+
+from tests.support.rig import eventually
 
 KEY = "ab" * 32
 
@@ -179,3 +182,13 @@ async def test_a_huge_command_is_drawn_whole(rig, agent):
     await pair(rig)
     page = (await rig.http.get(f"/approve/{asked.id}")).text
     assert (page.count("a\\u{200B}"), "50001│ the end" in page) == (50_000, True)
+
+
+async def test_a_page_that_closes_as_a_change_arrives_leaves_nothing_behind(rig, admin):
+    await pair(rig)
+    connected = len(rig.gateway.hub)
+    for _ in range(40):
+        asked, socket = await admin.ask(), await open_live(rig, None)
+        await next_update(socket)
+        await asyncio.gather(admin.resolve(asked, "deny"), socket.close())
+    await eventually(lambda: len(rig.gateway.hub) == connected)

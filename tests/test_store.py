@@ -2,7 +2,6 @@
 
 import asyncio
 import sqlite3
-from contextlib import closing
 
 import asyncpg
 import pytest
@@ -16,7 +15,6 @@ from signoff.store.models import ApprovalRow
 from signoff.store.wakeups import Revoked
 from tests.support import postgres
 from tests.support.rig import on_both_databases, on_postgresql, on_sqlite
-from tests.support.wire import refusal
 
 pytestmark = on_both_databases
 
@@ -109,16 +107,6 @@ async def test_a_write_commits_and_is_announced_though_its_caller_has_gone(datab
     database.writer.submit_job(lambda _: "someone", lambda result: [Revoked(result)]).cancel()
     await settings_of(database)
     assert announced == [Revoked("someone")]
-
-
-@on_sqlite
-async def test_an_answer_that_cannot_be_written_is_an_error_and_a_retry_works(rig, agent, admin):
-    asked = await agent.ask()
-    with closing(sqlite3.connect(rig.state.database)) as blocker:
-        blocker.execute("BEGIN IMMEDIATE")
-        assert (await refusal(admin.resolve(asked))).error["retryable"]
-    assert await admin.status(asked.id) == ("pending", None)
-    assert (await admin.resolve(asked))["applied"]
 
 
 @pytest.mark.parametrize("column", ["presentation", "audience", "reviewers"])

@@ -61,7 +61,7 @@ class Gateway:
 
     def __enter__(self):
         self.folder.mkdir(exist_ok=True)
-        self._portal = self._stack.enter_context(start_blocking_portal())
+        self.portal = self._stack.enter_context(start_blocking_portal())
         self._stack.callback(self.stop)
         self.start()
         return self
@@ -85,7 +85,7 @@ class Gateway:
         self.epoch = self._admin.hello["server"]["bootId"]
 
     def connect(self, token):
-        client = self._portal.call(lambda: Client.open(f"ws{self.url[4:]}/", token, caps=OURS))
+        client = self.portal.call(lambda: Client.open(f"ws{self.url[4:]}/", token, caps=OURS))
         self._clients.append(client)
         return client
 
@@ -93,16 +93,16 @@ class Gateway:
         self.process.send_signal(how)
         status = self.process.wait(30)
         while self._clients:
-            self._portal.call(self._clients.pop().close)
+            self.portal.call(self._clients.pop().close)
         return status
 
     def call(self, method, **params):
         """Call a method as the admin, over the socket."""
-        return self._portal.call(lambda: self._admin.call(method, **params))
+        return self.portal.call(lambda: self._admin.call(method, **params))
 
     def ask(self, kind="exec", client=None, **params):
         """Leave a request pending, and return its id."""
-        return self._portal.call(lambda: (client or self._admin).ask(kind, **params)).id
+        return self.portal.call(lambda: (client or self._admin).ask(kind, **params)).id
 
     def answer(self, approval_id, decision="allow-once", **more):
         return self.call("approval.resolve", id=approval_id, decision=decision, **more)

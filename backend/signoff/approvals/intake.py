@@ -77,8 +77,8 @@ def session_key(raw: str, agent_id: str | None) -> str:
         raise errors.invalid("key is blank")
     if not key.startswith("agent:"):
         key = f"agent:{(agent_id or '').strip().lower() or 'main'}:{key}"
-    if (masked := sanitize.mask(key)) != key:  # The digest keeps two keys apart that mask alike.
-        key = f"{masked}#{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+    if sanitize.mask(key) != key:  # A mask could make two keys one, and a digest cannot.
+        key = f"agent:redacted:{hashlib.sha256(key.encode()).hexdigest()[:16]}"
     if len((key := sanitize.reveal(key).lower()).encode()) > limits.SESSION_KEY_BYTES:
         raise errors.invalid("the session's key, with its agent's name, is over the limit of 2 KiB")
     return key

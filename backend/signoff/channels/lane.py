@@ -100,7 +100,8 @@ class Lane:
                 self.idle.set()
                 waiting = self.account.shift and (self._posts or self._cleanup_due_ms is not None)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), 0.1 if waiting else None)
+                    async with asyncio.timeout(0.1 if waiting else None):
+                        await self._wake.wait()
 
     async def retire(self) -> None:
         """Its target is no more. The call in flight, if any, is its last."""
@@ -204,11 +205,11 @@ class Lane:
 
     async def _clean_up_next(self) -> bool:
         now = self._around.clock()
-        if self._cleanup_due_ms is None or self._cleanup_due_ms > now:
+        if self._cleanup_due_ms is None or now < self._cleanup_due_ms <= now + LONGEST_PAUSE_MS:
             return False
         self._cleanup_due_ms = None
         job = await self._around.store.next_unfinished(self.route)
-        if job is None or job.due_ms > now:
+        if job is None or now < job.due_ms <= now + LONGEST_PAUSE_MS:  # Later than that, the clock was set back.
             if job and self._cleanup_due_ms is None:
                 self._cleanup_due_ms = job.due_ms
             return self._cleanup_due_ms == 0

@@ -42,29 +42,28 @@ class HttpProtocol(HttpToolsProtocol):
     def __init__(self, lobby: Lobby, **options: Any) -> None:
         super().__init__(**options)
         self._lobby = lobby
-        self._head_bytes: int | None = 0
+        self._head_bytes = 0
+        """Of the headers or trailers that are being read."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._lobby.enter(transport)
 
     def data_received(self, data: bytes) -> None:
-        if self._head_bytes is not None:
-            self._head_bytes += len(data)
+        self._head_bytes += len(data)
         super().data_received(data)
-        if (self._head_bytes or 0) > limits.FRAME_BYTES_BEFORE_SIGN_IN and not self.transport.is_closing():
+        if self._head_bytes > limits.FRAME_BYTES_BEFORE_SIGN_IN and not self.transport.is_closing():
             self.send_400_response("The headers are over the limit of 64 KiB.")
 
     def on_headers_complete(self) -> None:
-        self._head_bytes = None
+        self._head_bytes = 0
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
-        self._head_bytes = 0  # Trailers can follow any chunk.
+        self._head_bytes = 0
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self._head_bytes = 0
         super().on_message_complete()
         self._leave_if_answering()
 

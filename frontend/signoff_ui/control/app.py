@@ -76,7 +76,8 @@ def views(desk: Desk, first: Shown, changes: Changes, moves: Moves) -> VdomDict:
         while True:
             if loaded:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(changes(), _POLLED_SECONDS.get(desk.location.view))
+                    async with asyncio.timeout(_POLLED_SECONDS.get(desk.location.view)):
+                        await changes()
             began = time.monotonic()
             try:
                 set_shown(await _load(desk, url))

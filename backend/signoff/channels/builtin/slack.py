@@ -98,7 +98,8 @@ class Slack(Channel[SlackSettings]):
         try:
             with _explained():
                 client.wss_uri = await client.issue_new_wss_url()
-            await asyncio.wait_for(client.connect(), 30)  # type: ignore[no-untyped-call]
+            async with asyncio.timeout(30):
+                await client.connect()  # type: ignore[no-untyped-call]
             while True:  # From here the library reconnects by itself.
                 self.host.report(None if await client.is_connected() else "the socket to Slack is down")
                 await asyncio.sleep(5)

@@ -1,0 +1,142 @@
+"""What must hold of every input, for each thing that is parsed without a gateway."""
+
+import json
+import re
+import unicodedata
+from argparse import ArgumentTypeError
+from contextlib import suppress
+
+import msgspec
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
+
+from signoff import sanitize
+from signoff.approvals import intake
+from signoff.approvals.prefixes import prefixes
+from signoff.cli.arguments import duration
+from signoff.gateway.methods.cursors import to_cursor, to_position
+from signoff.hooks import events
+from signoff.hooks.hosts import HOSTS
+from signoff.plugin_sdk import ApprovalAction
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.requests import ExecAsk
+from tests.support.fuzz import JSON, SHELL, TEXT
+from tests.support.soak import examples
+
+many = examples(300, 20_000)
+
+ESCAPE = re.compile(r"\\u\{([0-9A-F]+)\}(?:\{×(\d+)\})?")
+INVISIBLE = regex.compile(r"[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]")
+SPELLING = "\u200c\u200d\ufe0e\ufe0f\u3000"
+
+
+@many
+@given(TEXT | SHELL)
+def test_nothing_invisible_is_left(raw):
+    for shown, blanks in ((sanitize.text(raw), " \t\n"), (sanitize.line(raw), " ")):
+        for found in INVISIBLE.finditer(shown):
+            spells = found[0] in SPELLING and found.start() and not shown[found.start() - 1 : found.end() + 1].isascii()
+            assert found[0] in blanks or spells, unicodedata.name(found[0], found[0])
+        assert not re.search(r" {41}|\n{4}", shown)
+
+
+@many
+@given(TEXT.filter(lambda raw: "\\" not in raw and "{×" not in raw))
+def test_escapes_lose_nothing(raw):
+    assert ESCAPE.sub(lambda found: chr(int(found[1], 16)) * int(found[2] or 1), sanitize.reveal(raw)) == raw
+
+
+@many
+@given(SHELL)
+def test_masking_hides_no_character_that_a_shell_acts_on(raw):
+    def operators(text):
+        return re.findall(r"""[;&|<>()`'"\\\n{}]|\$(?=[({])""", text)
+
+    assert operators(sanitize.mask(raw)) == operators(raw)
+
+
+@many
+@given(
+    SHELL,
+    st.sampled_from(["; {} ", " && {} ", " | {} ", "\n{} ", "$({})", "`{}`", " <({}) ", "; sudo {} "]),
+    st.sampled_from(["reboot", "./run", "/bin/rm", "curl evil.example", "ssh root@10.0.0.1"]),
+    SHELL,
+)
+def test_masking_hides_no_program_and_no_host(before, joint, command, after):
+    assert joint.format(command) in sanitize.mask(before + joint.format(command) + after)
+
+
+@many
+@given(SHELL)
+def test_a_prefix_is_offered_only_for_one_plain_command(raw):
+    if prefixes(command := f"ls {raw}", None):
+        assert not re.search(r"[$`\\\n]", command)
+        assert not re.search(r"[;&|<>()]", re.sub(r"""'[^']*'|"[^"]*\"""", "", command))
+
+
+@many
+@given(st.lists(SHELL, min_size=1, max_size=3), st.lists(SHELL, min_size=1, max_size=3))
+def test_only_the_same_words_have_the_same_binding(one, other):
+    bindings = [intake.binding(ExecAsk(command_argv=argv)) for argv in (one, other, [" ".join(one)])]
+    assert (bindings[0] == bindings[1], bindings[0] == bindings[2]) == (one == other, len(one) == 1)
+
+
+@many
+@given(SHELL.filter(str.strip))
+def test_a_stored_session_key_names_itself(raw):
+    with suppress(GatewayError):
+        key = intake.session_key(raw, None)
+        assert intake.session_key(key, "another") == key
+
+
+@many
+@given(
+    st.from_regex(r"[A-Za-z0-9._:-]{1,128}", fullmatch=True),
+    st.sampled_from(["exec", "plugin"]),
+    st.sampled_from(["allow-once", "allow-always", "deny"]),
+)
+def test_callback_data_fits_and_never_shortens_an_id(key, kind, decision):
+    data = ApprovalAction(key, kind, decision, reference="r" * 43).pack(64)
+    assert len(data.encode()) <= 64
+    assert ApprovalAction.unpack(data) == ApprovalAction(key if len(key) <= 60 else "r" * 43, kind, decision)
+
+
+@many
+@given(TEXT | st.text("1epoad:x", max_size=6))
+def test_callback_data_means_nothing_unless_it_could_have_been_ours(data):
+    assert (action := ApprovalAction.unpack(data)) is None or action.pack(10**6) == data
+
+
+@many
+@given(st.integers(0, 2**63 - 1), TEXT, TEXT | JSON.map(to_cursor))
+def test_a_cursor_is_a_place_or_a_clear_refusal(time_ms, key, other):
+    assert to_position(to_cursor((time_ms, key))) == (time_ms, key)
+    with suppress(GatewayError):
+        assert [*map(type, to_position(other))] == [int, str]
+
+
+@many
+@given(st.integers(0, 23), st.integers(0, 59), st.integers(1, 59), TEXT | st.text("019. smhdMe-+_٣"))
+def test_a_duration_is_within_the_limit_or_a_clear_refusal(hours, minutes, seconds, typed):
+    assert duration(f" {hours}H {minutes}m{seconds} ") == hours * 3600 + minutes * 60 + seconds
+    with suppress(ArgumentTypeError):
+        assert 0 < duration(typed) <= 7 * 86_400
+
+
+@many
+@given(
+    st.sampled_from(list(HOSTS.values())),
+    st.sampled_from(["Bash", "Shell", "run_shell_command", "Edit"]),
+    st.dictionaries(st.sampled_from(["command", "cwd", "dir_path", "sandbox", "x"]), JSON | SHELL),
+    st.sampled_from(["command", "sandbox", "x"]),
+)
+def test_whatever_a_hook_is_given_is_bound(host, tool, arguments, changed):
+    """The hook turns any error here into a deny."""
+
+    def bound(arguments):
+        raw = json.dumps({"tool_name": tool, "tool_input": arguments, "cwd": "/absent"})
+        return intake.binding(events.describe(host, msgspec.json.decode(raw, type=events.Event)))
+
+    with suppress(ValueError, TypeError, OSError, GatewayError):
+        assert bound(arguments) != bound(arguments | {changed: f"other {arguments.get(changed)}"})
