@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint format compat agents bench screenshots
+.PHONY: run test soak lint format compat agents bench screenshots
 
 run: .venv/installed
 	@$(BIN)/signoff serve $(ARGS)
@@ -13,6 +13,14 @@ test: lint
 	$(BIN)/python -m compileall -q backend frontend
 	$(BIN)/pytest -q -n 4 tests
 	$(BIN)/pytest -q -n 2 e2e
+
+# The long forms of the evidence, with a new seed. The last line needs Linux.
+SOAK_SEED ?= $(shell date +%s)
+soak: .venv/installed-dev
+	$(BIN)/python -m tests.support.programs
+	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -n 2 --timeout 3600 tests/test_model.py tests/test_fuzz.py tests/test_properties.py
+	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -s --timeout 3600 e2e/test_kills.py e2e/test_endurance.py
+	unshare --map-root-user --mount $(BIN)/pytest -q e2e/check_disks.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .

@@ -228,7 +228,7 @@ async def test_routes(rig, cast, apps):
         for name, headers in callers.items():
             for page in PAGES:
                 text = (await http.get(f"/approve/{key}" if page == "/approve" else page, headers=headers)).text
-                shown |= {name} if 'data-state="unauthorized"' not in text else set()
+                shown |= {name} if 'data-state="auth-required"' not in text else set()
             async with connect(f"{rig.ws}live", additional_headers=headers | origin, proxy=None) as socket:
                 await socket.send(json.dumps({"type": "hello", "key": form["key"], "url": "/"}))
                 assert ("pong" in await socket.recv(decode=True)) == (name == "browser")

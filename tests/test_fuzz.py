@@ -31,7 +31,7 @@ SHAPES = {name: shaped_like(method.params, STRINGS) for name, method in sorted(M
 CALLS = st.sampled_from([*SHAPES, *["exec.approval.request", "plugin.approval.request"] * 8]).flatmap(
     lambda name: st.tuples(st.just(name), SHAPES[name])
 )
-FRAME = b'{"type":"req","id":"1","method":"approval.list","params":{"text":"a","limit":1}}'
+FRAME = b'{"type":"req","id":"fuzzed","method":"approval.list","params":{"text":"a","limit":1}}'
 DAMAGE = st.binary(max_size=3) | st.sampled_from(
     [b"\\ud800", b"\xff", b"1e999", b"[" * 5000, b'{"a":' * 5000, b"9" * 5000]
 )

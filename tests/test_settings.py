@@ -7,6 +7,7 @@ import pytest
 from signoff.cli.arguments import duration
 from signoff.client.target import Target, UnreachableError
 from signoff.gateway.urls import Urls
+from signoff.hooks import settings as agent_settings
 from signoff.settings import Settings, load_settings
 from signoff.state import StartError, StateFolder
 
@@ -26,8 +27,40 @@ def test_flags_beat_the_environment_which_beats_the_file(load):
     assert (settings.port, settings.host, settings.base_path, settings.ui) == (3, "env", "/file", False)
 
 
-def test_a_file_saved_on_windows_reads_like_a_clean_one(load):
-    assert load(b'\xef\xbb\xbfport = 81\r\nbase_path = " /gate/ "  \r\n') == Settings(port=81, base_path="/gate")
+SAVED = {
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "stray blanks": lambda text: ("\n\t" + text.replace("\n", " \t\n\n  ")).encode(),
+    "no last line break": lambda text: text.strip().encode(),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "UTF-16, big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "Windows-1252": lambda text: text.encode("cp1252"),
+    "curly quotes": lambda text: text.replace('"', "\u201c").encode(),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0", 1).encode(),
+    "cut short": lambda text: text[:-4].encode(),
+}
+MISTYPED = {"curly quotes": "line 1", "no-break spaces": "line 1", "cut short": "line 2|end of document"}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_config_as_people_save_it_reads_like_a_clean_one_or_names_the_cause(load, how):
+    saved = SAVED[how]('base_path = " /gate/ "  # café\npublic_url = "HTTPS://Gate.Example"\n')
+    if cause := MISTYPED.get(how, "UTF-8" if how.startswith(("UTF-16", "Windows")) else None):
+        with pytest.raises(StartError, match=cause):
+            load(saved)
+    else:
+        assert load(saved) == Settings(base_path="/gate", public_url="https://gate.example")
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_an_agents_settings_as_people_save_them_read_like_clean_ones_or_name_the_cause(tmp_path, how):
+    (file := tmp_path / "settings.json").write_bytes(SAVED[how]('{"hooks": {},\n"theme": "café"}\n'))
+    if cause := MISTYPED.get(how, "utf-8" if how.startswith("Windows") else None):
+        with pytest.raises(agent_settings.SettingsError, match=cause):
+            agent_settings.read(file)
+    else:
+        assert agent_settings.read(file) == {"hooks": {}, "theme": "café"}
 
 
 @pytest.mark.parametrize(
@@ -36,7 +69,7 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(load):
         (b"prot = 1", "prot"),
         (b"port = 70000", "port"),
         (b"port = ", "line 1|end of document"),
-        ("port = 1".encode("utf-16"), "UTF-8"),
+        (b"Port = 1", "Port"),
         (b'base_path = "/a b"', "base_path"),
         (b'base_path = "/a/../b"', "base_path"),
         (b'base_path = "/approve"', "base_path"),

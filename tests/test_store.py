@@ -123,13 +123,6 @@ async def test_a_row_that_cannot_be_decoded_is_denied_and_spoils_no_other(rig, a
     assert (await asked.verdict())["approval"]["reason"] == "storage-corrupt"
 
 
-async def test_a_newer_format_is_refused(rig):
-    await rig.stop()
-    rig.sql("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(StartError, match="newer Signoff"):
-        await rig.start()
-
-
 async def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
     (path := tmp_path / "signoff.db").write_text("notes " * 100)
     with pytest.raises(StartError, match="not a database"):

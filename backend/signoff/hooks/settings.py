@@ -25,11 +25,11 @@ class SettingsError(Exception):
 
 def read(file: Path) -> Json:
     try:
-        settings = json.loads(file.read_bytes().strip() or b"{}")
+        settings = json.loads(saved) if (saved := file.read_bytes()).strip() else {}
     except FileNotFoundError:
         return {}
     except ValueError as error:
-        raise SettingsError(f"{file} is not plain JSON ({error}), and rewriting it would lose its comments") from None
+        raise SettingsError(f"{file} is not plain JSON ({error}); mend it, and take out any comment") from None
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
     if not isinstance(hooks, dict):
         raise SettingsError(f"{file} must hold a JSON object, whose `hooks` is one too")
