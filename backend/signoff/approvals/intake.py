@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -71,6 +72,7 @@ def source_session(ask: Ask) -> str | None:
     return session_key(key, _agent(ask)) if key and key.strip() else None
 
 
+@lru_cache(maxsize=256)
 def session_key(raw: str, agent_id: str | None) -> str:
     key = raw.strip().lower()
     if not key:

@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import secrets
-import uuid
 from collections.abc import Awaitable, Callable, Container
 from contextlib import nullcontext
 from functools import partial
@@ -12,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from signoff import audience
-from signoff.approvals import access, grants, intake, rules
+from signoff.approvals import access, drafts, grants, intake, rules
 from signoff.approvals.metrics import Metrics
 from signoff.approvals.waiters import Attachments, Waiters
 from signoff.identity.keys import Keys
@@ -22,7 +20,7 @@ from signoff.protocol.approvals import Kind
 from signoff.protocol.grants import GrantTerms
 from signoff.protocol.listings import Linked, LinkSession
 from signoff.protocol.requests import Ask
-from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, GrantRecord, Outcome, Position, Record, resolution_ref
+from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, GrantRecord, Outcome, Position, Record
 from signoff.store.approvals import ApprovalStore
 from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
@@ -216,46 +214,14 @@ class ApprovalService:
                 self._waiters.release(record)
 
     async def _draft(self, who: Principal, ask: Ask, *, ours: bool, route_required: bool) -> Record:
-        bound, present = intake.binding(ask), partial(intake.present, ask, grantable=ours)
-        presentation = await asyncio.to_thread(present) if len(bound) > _SANITIZE_INLINE_BYTES else present()
-        kind, now = intake.kind_of(ask), self._clock()
-        approval_id = intake.requested_id(ask) or self._new_id(who, kind, ask.idempotency_key)
-        session = intake.source_session(ask)
-        usual_wait = limits.DEFAULT_WAIT_MS if ours or kind == "exec" else limits.DEFAULT_V4_PLUGIN_WAIT_MS
-        record = Record(
-            approval_id=approval_id,
-            resolution_ref=resolution_ref(kind, approval_id),
-            kind=kind,
-            status="pending",
-            presentation=presentation,
-            source_agent_id=presentation.agent_id,
-            source_session_key=session,
-            audience=(session,) if session else (),
-            reviewers=access.reviewers_for(who, ask.approval_reviewer_device_ids),
-            requester_id=who.credential,
-            requester_name=who.name,
-            requester_device_id=who.device_id,
-            requester_connection=who.connection,
-            consumable=ours,
-            route_required=route_required,
-            runtime_epoch=self.epoch,
-            binding_digest=self._keys.digest("binding", bound),
-            context_digest=self._keys.digest("context", intake.context(ask)) if ours else None,
-            created_at_ms=now,
-            expires_at_ms=now + (ask.timeout_ms or usual_wait),
-            updated_at_ms=now,
+        bound, now = intake.binding(ask), self._clock()
+        make = partial(
+            drafts.draft, self._keys, who, ask, bound, self.epoch, now, ours=ours, route_required=route_required
         )
+        record = await asyncio.to_thread(make) if len(bound) > _SANITIZE_INLINE_BYTES else make()
         if route_required and not await self._has_route(record):
             return replace(record, resolved_at_ms=now, **asdict(NO_ROUTE))
         return record
-
-    def _new_id(self, who: Principal, kind: Kind, idempotency_key: str | None) -> str:
-        # The same key gives the same id, so the primary key itself rules out a second card.
-        if idempotency_key:
-            bits = self._keys.digest("approval id", f"{who.credential}\0{idempotency_key}".encode())
-        else:
-            bits = secrets.token_hex(16)
-        return bits[:16] if kind == "exec" else f"plugin:{uuid.UUID(bits[:32], version=4)}"
 
     async def _create(self, who: Principal, ask: Ask, draft: Record) -> Record:
         if self._stopping:
