@@ -1,6 +1,8 @@
 """The commands that serve, review and give access."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -120,3 +122,11 @@ def test_devices_are_listed_renamed_and_revoked(phone, gateway):
     assert "Work phone" in gateway.cli("devices").stdout
     assert gateway.cli("devices", "revoke", "work PHONE").stdout == "Revoked Work phone.\n"
     expect_state(phone, "auth-required")
+
+
+def test_a_dead_background_task_ends_the_process_with_its_name(tmp_path):
+    faulty = "from signoff.approvals.sweeper import Sweeper as S; S.prune = lambda _: asyncio.sleep(0.1)"
+    program = f"import asyncio; {faulty}; from signoff.cli.main import main; main()"
+    command = [sys.executable, "-c", program, "serve", "--port", "0"]
+    done = subprocess.run(command, env=Gateway(tmp_path).env(), capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "pruning task has died" in done.stderr) == (1, True)

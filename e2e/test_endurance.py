@@ -136,5 +136,5 @@ def test_memory_tasks_and_file_handles_stay_flat(tmp_path):
                 print(f"{crowd.done:,} acts: {memory[-1]:.0f} MiB, {tasks()} tasks, {handles()} handles", flush=True)
     assert "Traceback" not in gateway.log.read_text()
     assert hook.messages
-    # SQLite's page caches fill during the first half.
-    assert memory[-1] - memory[len(memory) // 2] < 10
+    # SQLite's page caches fill during the first half. Only the long form is long enough to show a slow leak.
+    assert memory[-1] - memory[len(memory) // 2] < sized(10, 4)

@@ -9,6 +9,7 @@ import subprocess
 import time
 from contextlib import closing, suppress
 
+import psutil
 from anyio.from_thread import start_blocking_portal
 from websockets.exceptions import ConnectionClosed
 
@@ -58,6 +59,7 @@ class Ledger:
 def kill_while_starting(gateway, seconds):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([gateway.executable, "serve", "--port", "0"], env=gateway.env(), **quiet) as starting:
+        until(lambda: any("signoff.db" in file.path for file in psutil.Process(starting.pid).open_files()))
         time.sleep(seconds)
         starting.kill()
 
@@ -72,7 +74,7 @@ def test_nothing_acknowledged_is_lost(own_gateway):
             gateway.stop(signal.SIGKILL)
             loading.result()
             if kill % 5 == 0:
-                kill_while_starting(gateway, moments.uniform(0.6, 1.4))
+                kill_while_starting(gateway, moments.uniform(0, 0.1))
             gateway.start()
             ledger.check(gateway.state / "signoff.db")
     print(f"{len(ledger.asked):,} requests, {len(ledger.answers):,} answers, {len(ledger.used):,} uses; none lost")

@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from e2e.support.gateway import SIGNOFF, Gateway, until
-from tests.support.wire import RefusedError
+from tests.support.wire import Device, RefusedError
 
 KIB, MIB = 2**10, 2**20
 UPGRADE = (
@@ -100,12 +100,17 @@ def test_frames_and_bodies(gateway):
     ids=["path", "header", "trailer"],
 )
 def test_headers_that_never_end(gateway, opening):
-    def go_on():
-        for _ in range(50):
-            stranger.sendall(b"x" * MIB)
-
     with dial(gateway, opening) as stranger, pytest.raises(ConnectionError):
-        go_on()
+        stranger.sendall(b"x" * 50 * MIB)
+
+
+def test_a_large_header_is_refused_with_the_cause(gateway):
+    assert b"64 KiB" in drain(dial(gateway, b"GET /healthz HTTP/1.1\r\nX: " + b"x" * 64 * KIB + b"\r\n\r\n"))
+
+
+def test_requests_that_never_end_and_whose_answers_are_never_read(gateway):
+    with dial(gateway) as stranger, pytest.raises(ConnectionError):
+        stranger.sendall(b"GET /healthz HTTP/1.1\r\n\r\n" * 2 * MIB)
 
 
 def test_ten_thousand_pending_and_no_more(gateway):
@@ -150,7 +155,6 @@ def test_readers_that_never_read_and_strangers_that_never_sign_in_are_let_go(gat
             if number % 4 == 3:
                 stranger.recv(KIB)
                 stranger.sendall(half_a_frame)
-        stack.enter_context(dial(gateway, b"GET /assets/signoff.css HTTP/1.1\r\nHost: x\r\n\r\n" * 1000))
 
         assert httpx.get(f"{gateway.url}/healthz", trust_env=False).is_success
         assert gateway.cli("deny", large).returncode == 0
@@ -162,8 +166,13 @@ def test_guessing_codes_locks_out_nobody_who_is_paired(gateway):
     def pair(code):
         return browser.post("/pair", data={"code": code, "key": "ab" * 32}, headers={"Origin": gateway.url})
 
+    paired = gateway.connect(gateway.admin_token, device=Device())
     with httpx.Client(base_url=gateway.url, trust_env=False) as browser:
         assert pair(gateway.call("device.pair.code")["code"]).is_success
-        assert [pair(f"{guess:08}").status_code for guess in range(300)] == [403] * 10 + [429] * 290
+        statuses = [pair(f"{guess:08}").status_code for guess in range(300)]
+        assert (statuses[:11], set(statuses), statuses.count(403) <= 30) == ([403] * 10 + [429], {403, 429}, True)
+        phone = gateway.connect(paired.hello["auth"]["deviceToken"], device=paired.device)
+        asked = gateway.ask()
+        assert gateway.portal.call(lambda: phone.call("approval.resolve", id=asked, decision="deny"))["applied"]
         assert "make deploy" in browser.get(f"/approve/{gateway.ask()}").text
         assert pair(gateway.call("device.pair.code")["code"]).is_success

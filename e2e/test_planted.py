@@ -11,9 +11,9 @@ from anyio.from_thread import start_blocking_portal
 from e2e.support.browser import enter_code, expect_state
 from e2e.support.gateway import Gateway, until
 from tests.support.services import PushService, Slack, Telegram, Webhook
-from tests.support.wire import REVIEWER, Client, Device
+from tests.support.wire import Device
 
-SECRET = "ghp_planted0planted0planted0"
+SECRET = "AKIAPLANTED0PLANTED0"
 HIDDEN = "planted-in-the-environment"
 TAG = "<script>planted()</script>"
 PLANT = f'=1+1 {TAG} <!channel> \x1b]0;planted\x07 \u202e {SECRET} "><img src=x onerror=planted()>'
@@ -55,11 +55,8 @@ def test_the_secret_goes_nowhere_and_the_markup_stays_text(tmp_path, page):
         (tmp_path / "state").mkdir()
         (tmp_path / "state/config.toml").write_text(settings_for(*services))
         gateway = stack.enter_context(Gateway(tmp_path))
-        phone = portal.call(
-            lambda: Client.open(f"ws{gateway.url[4:]}/", gateway.admin_token, REVIEWER, ["approvals"], Device())
-        )
-        stack.callback(portal.call, phone.close)
-        push.server_key = portal.call(lambda: phone.call("push.subscribe", **push.subscription()))["publicKey"]
+        phone = gateway.connect(gateway.admin_token, caps=["approvals"], device=Device())
+        push.server_key = gateway.portal.call(lambda: phone.call("push.subscribe", **push.subscription()))["publicKey"]
         gateway.call("device.pair.rename", deviceId=phone.device.id, label=f"{TAG} {SECRET}")
         gateway.call("session.link", key=PLANT, parentSessionKey=f"=1+1 {TAG}")
         agent = gateway.connect(token := gateway.call("token.create", name="bot")["token"])
@@ -109,7 +106,7 @@ def test_the_secret_goes_nowhere_and_the_markup_stays_text(tmp_path, page):
         stored = b"".join(file.read_bytes() for file in gateway.state.glob("signoff.db*")).decode("latin-1")
 
     secrets = (SECRET, HIDDEN, "planted-pass", token, gateway.admin_token)
-    assert [(at, s) for at, text in {**found, "db": stored}.items() for s in secrets if s in text.lower()] == []
+    assert [(at, s) for at, text in {**found, "db": stored}.items() for s in secrets if s.lower() in text.lower()] == []
     assert [(at, c) for at, text in found.items() for c in "\x1b\x07\u202e" if c in text] == []
     assert [at for at, text in found.items() if at.startswith(("page", "Slack")) and TAG in text] == []
     assert ("planted" in found["metrics"] + found["log"], TAG in stored, TAG in found["Telegram request"]) == (

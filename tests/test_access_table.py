@@ -221,8 +221,9 @@ async def test_routes(rig, cast, apps):
             body = {"exec": what, "nonce": "n"} if "consume" in path else {"exec": {"command": "true"}}
             sent = {"data": form} if path == "/pair" else {"json": body} if verb == "POST" else {}
             path = path.replace("{id:str}", key).replace("{name:str}", file)
+            await rig.code()  # It renews the allowance of guesses, so that the used code is what is refused.
             response = await http.request(verb, path, headers=headers | origin, **sent)
-            assert response.status_code in (200, 401, 403, 404, 429)
+            assert response.status_code in (200, 401, 403, 404)
             served[route] |= {name} if response.is_success else set()
         key, _ = await cast.ask()
         for name, headers in callers.items():

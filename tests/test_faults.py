@@ -10,7 +10,7 @@ from signoff.protocol import limits
 from signoff.store import database
 from tests.support.rig import eventually, on_both_databases
 from tests.support.services import Webhook
-from tests.support.wire import Device, refusal
+from tests.support.wire import OURS, Device, refusal
 
 WHAT = {"command": "make deploy"}
 HOUR_MS = 60 * limits.MINUTE_MS
@@ -76,6 +76,7 @@ async def test_a_full_database_refuses_a_request_whole(rig, agent, admin, caplog
         "presentation = CAST(x'7bff' AS TEXT)",
         "presentation = replace(presentation, 'deploy', CAST(x'ff' AS TEXT))",
         "presentation = 7",
+        "requester_name = CAST(x'ff' AS TEXT)",
         "reviewers = x'00'",
         "kind = 'other'",
         "expires_at_ms = 'never'",
@@ -111,6 +112,29 @@ async def test_nothing_with_a_time_limit_survives_a_jump_of_the_clock(rig, agent
     assert "decision" not in (fresh := await agent.ask()).accepted
     assert "BOOTSTRAP" in (await refusal(rig.connect({"bootstrapToken": code}, device=Device()))).reason
     assert ((await admin.resolve(fresh))["applied"], (await consume(agent, fresh))["consumed"]) == (True, True)
+
+
+@on_both_databases
+@pytest.mark.parametrize("restart", [False, True])
+async def test_what_lapsed_when_the_clock_was_set_back_stays_so_when_it_catches_up(rig, agent, restart):
+    waiting, allowed, code = await agent.ask(), await agent.ask(), await rig.code()
+    await rig.admin.resolve(allowed, "allow-always", grant={"term": "hour"})
+    if restart:
+        await rig.stop()
+    rig.clock.now -= HOUR_MS
+    await (rig.start() if restart else waiting.verdict())
+    rig.clock.now += HOUR_MS
+    agent = await rig.connect(agent.token, caps=OURS)
+    assert (await refusal(consume(agent, allowed))).reason == "GATEWAY_RESTARTED"
+    assert "decision" not in (await agent.ask()).accepted
+    assert "BOOTSTRAP" in (await refusal(rig.connect({"bootstrapToken": code}, device=Device()))).reason
+
+
+async def test_a_device_that_cannot_be_read_stops_neither_the_start_nor_a_request(rig):
+    await rig.reviewer()
+    rig.sql("UPDATE devices SET scopes = '['")
+    await rig.restart()
+    assert (await rig.admin.resolve(await rig.admin.ask()))["applied"]
 
 
 async def test_a_clock_that_is_set_back_holds_up_no_waiter_and_no_channel(rig, caplog):

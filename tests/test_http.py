@@ -3,10 +3,13 @@
 import asyncio
 import json
 import re
+from contextlib import suppress
 
 import pytest
 from websockets.asyncio.client import connect
 
+from signoff.gateway.lobby import Lobby
+from signoff.protocol import limits
 from tests.support.rig import eventually
 
 KEY = "ab" * 32
@@ -192,3 +195,28 @@ async def test_a_page_that_closes_as_a_change_arrives_leaves_nothing_behind(rig,
         await next_update(socket)
         await asyncio.gather(admin.resolve(asked, "deny"), socket.close())
     await eventually(lambda: len(rig.gateway.hub) == connected)
+
+
+async def test_a_slow_download_goes_on_and_one_that_stalls_is_cut_off(rig, admin, monkeypatch):
+    async def download(pause):
+        reader, writer = await asyncio.open_connection("127.0.0.1", rig.gateway.settings.port)
+        writer.write(f"GET /history/signoff-history.jsonl HTTP/1.0\r\nCookie: {cookie}\r\n\r\n".encode())
+        size = len(await reader.read(1))
+        with suppress(ConnectionError):
+            while await pause() or (data := await reader.read(2**17)):
+                size += len(data)
+        writer.close()
+        return size
+
+    async def stall():
+        await eventually(lambda: dropped)
+
+    cookie = (await pair(rig, await rig.code(admin=True))).headers["set-cookie"].partition(";")[0]
+    for _ in range(80):
+        await admin.resolve(await admin.ask(command="x " * 125_000), "deny")
+    dropped, drop = [], Lobby._drop
+    monkeypatch.setattr(limits, "STALL_SECONDS", 2)
+    assert await download(lambda: asyncio.sleep(0.02)) > 20_000_000
+    await rig.http.aclose()
+    monkeypatch.setattr(Lobby, "_drop", lambda lobby, transport: dropped.append(drop(lobby, transport)))
+    assert await download(stall) < 20_000_000

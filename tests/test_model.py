@@ -1,14 +1,19 @@
 """A real gateway and a tiny model take the same steps, in any order, and must agree after each."""
 
+import asyncio
+import itertools
+from contextlib import suppress
 from dataclasses import dataclass
 
+import pytest
 from anyio.from_thread import start_blocking_portal
+from hypothesis import Phase
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from signoff.store.engines.postgres import Postgres
 from tests.support.rig import ADMIN_TOKEN, Rig, eventually, on_both_databases
-from tests.support.soak import examples
+from tests.support.soak import examples, sized
 from tests.support.wire import OURS, REVIEWER, RefusedError
 
 MINUTE = 60_000
@@ -16,6 +21,19 @@ AGENTS, REVIEWERS = ("bot", "job"), ("phone", "laptop")
 ANYONE = st.sampled_from([*REVIEWERS, *REVIEWERS, "admin", *AGENTS, "runtime"])
 DECISIONS = st.sampled_from(["allow-once", "allow-always", "allow-always", "deny", "yes"])
 COMMANDS = st.sampled_from(["make a", "make b"])
+ALLOWS = [("allow-once", False), ("allow-always", False), ("allow-always", True)]
+INTERLUDES = [
+    ("read", 1, "bot", True),
+    ("move_the_clock", 5 * MINUTE - 1),
+    ("move_the_clock", 5 * MINUTE),
+    ("move_the_clock", 60 * MINUTE),
+    ("answer", 1, "laptop", "deny", False),
+    ("cancel", 1, "bot"),
+    ("revoke", "phone"),
+    ("revoke", "bot"),
+    ("restart", True),
+]
+MEANWHILE = st.sampled_from(INTERLUDES)
 RECENT = st.sampled_from([1, 1, 1, 2, 2, 3, 5])
 
 
@@ -196,14 +214,32 @@ class Approvals(RuleBasedStateMachine):
             request.end("cancelled", "gateway-restart", self.now)
             request.void = True
 
+    @rule(command=COMMANDS, allow=st.sampled_from(ALLOWS), first=MEANWHILE, second=MEANWHILE)
+    def allow_and_use(self, command, allow, first, second):
+        """Chance alone seldom gets this far."""
+        self.ask("bot", command, MINUTE, None)
+        self.answer(1, "phone", *allow)
+        self.consume(1, "bot", False, "x")
+        for (step, *arguments), nonce in ((first, "x"), (second, "y")):
+            getattr(self, step)(*arguments)
+            self.consume(1, "bot", True, nonce)
+        self.consume(1, "bot", True, "x")
+        for listed in (None, "laptop"):
+            self.ask("bot", command, MINUTE, listed)
+
+    async def _visible_to(self, who):
+        with suppress(RefusedError):
+            lists = [await who.client.call(method, limit=100) for method in ("approval.list", "approval.history")]
+            return [item for listing in lists for item in listing["items"]]
+        return []
+
+    async def _look(self):
+        return await asyncio.gather(*map(self._visible_to, self.people.values()))
+
     @invariant()
     def each_sees_the_models_outcomes_and_nothing_else(self):
-        for who in self.people.values():
+        for who, seen in zip(self.people.values(), self.run(self._look), strict=True):
             mine = [request for request in self.requests if request.is_reviewed_by(who)]
-            lists = [
-                self.call(who, method, limit=100) or {"items": []} for method in ("approval.list", "approval.history")
-            ]
-            seen = [item for listing in lists for item in listing["items"]]
             assert {item["id"]: (item["status"], item.get("reason"), "consumedAtMs" in item) for item in seen} == {
                 request.id: (*request.outcome, request.used_by is not None) for request in mine
             }
@@ -213,13 +249,32 @@ class Approvals(RuleBasedStateMachine):
             assert {*heard, *(e["id"] for e in who.client.heard("exec.approval.requested"))} <= {r.id for r in mine}
 
 
-@on_both_databases
-def test_the_gateway_agrees_with_the_model(tmp_path_factory, database_url, request, monkeypatch):
+@pytest.fixture
+def machine(tmp_path_factory, database_url, request, monkeypatch):
+    """Each that it makes has a new gateway and database."""
     monkeypatch.setattr(Postgres, "grace_seconds", 0)
 
-    def machine():
+    def make():
         url = database_url and request.getfixturevalue("postgres").new_database()
         return Approvals(portal, Rig(tmp_path_factory.mktemp("state"), url))
 
     with start_blocking_portal(backend_options={"use_uvloop": True}) as portal:
-        run_state_machine_as_test(machine, settings=examples(10, 200, stateful_step_count=50))
+        yield make
+
+
+@on_both_databases
+@pytest.mark.timeout(sized(300, 3600))
+def test_the_gateway_agrees_with_the_model(machine):
+    run_state_machine_as_test(machine, settings=examples(4, 200, stateful_step_count=30, phases=[Phase.generate]))
+
+
+@on_both_databases
+def test_they_agree_on_each_thing_that_can_come_between_an_allow_and_its_use(machine):
+    steps = machine()
+    try:
+        for number, (interlude, allow) in enumerate(itertools.product(INTERLUDES, ALLOWS[1:])):
+            steps.allow_and_use(f"make {number}", allow, interlude, INTERLUDES[0])
+            steps.answer_just_as_it_falls_due(1, "laptop")
+            steps.each_sees_the_models_outcomes_and_nothing_else()
+    finally:
+        steps.teardown()

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import msgspec
 import regex
-from hypothesis import given
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from signoff import sanitize
@@ -18,12 +18,14 @@ from signoff.cli.arguments import duration
 from signoff.gateway.methods.cursors import to_cursor, to_position
 from signoff.hooks import events
 from signoff.hooks.hosts import HOSTS
+from signoff.identity.keys import Keys
 from signoff.plugin_sdk import ApprovalAction
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import ExecAsk
 from tests.support.fuzz import JSON, SHELL, TEXT
 from tests.support.soak import examples
 
+KEYS = Keys("admin", "agent", "secret")
 many = examples(300, 20_000)
 
 ESCAPE = re.compile(r"\\u\{([0-9A-F]+)\}(?:\{×(\d+)\})?")
@@ -86,8 +88,8 @@ def test_only_the_same_words_have_the_same_binding(one, other):
 @given(SHELL.filter(str.strip))
 def test_a_stored_session_key_names_itself(raw):
     with suppress(GatewayError):
-        key = intake.session_key(raw, None)
-        assert intake.session_key(key, "another") == key
+        key = intake.session_key(KEYS, raw, None)
+        assert intake.session_key(KEYS, key, "another") == key
 
 
 @many
@@ -138,5 +140,8 @@ def test_whatever_a_hook_is_given_is_bound(host, tool, arguments, changed):
         raw = json.dumps({"tool_name": tool, "tool_input": arguments, "cwd": "/absent"})
         return intake.binding(events.describe(host, msgspec.json.decode(raw, type=events.Event)))
 
-    with suppress(ValueError, TypeError, OSError, GatewayError):
-        assert bound(arguments) != bound(arguments | {changed: f"other {arguments.get(changed)}"})
+    try:
+        bindings = bound(arguments), bound(arguments | {changed: f"other {arguments.get(changed)}"})
+    except (ValueError, TypeError, OSError, GatewayError):
+        reject()
+    assert bindings[0] != bindings[1]

@@ -84,8 +84,8 @@ class Gateway:
         self._admin = self.connect(self.admin_token)
         self.epoch = self._admin.hello["server"]["bootId"]
 
-    def connect(self, token):
-        client = self.portal.call(lambda: Client.open(f"ws{self.url[4:]}/", token, caps=OURS))
+    def connect(self, token, caps=OURS, **options):
+        client = self.portal.call(lambda: Client.open(f"ws{self.url[4:]}/", token, caps=caps, **options))
         self._clients.append(client)
         return client
 

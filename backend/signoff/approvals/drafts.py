@@ -18,7 +18,7 @@ def draft(
     """`bound` is the request's binding. The time this takes grows with it, so a large one belongs in a thread."""
     kind, presentation = intake.kind_of(ask), intake.present(ask, grantable=ours)
     approval_id = intake.requested_id(ask) or _new_id(keys, who, kind, ask.idempotency_key)
-    session = intake.source_session(ask)
+    session = intake.source_session(keys, ask)
     usual_wait = limits.DEFAULT_WAIT_MS if ours or kind == "exec" else limits.DEFAULT_V4_PLUGIN_WAIT_MS
     return Record(
         approval_id=approval_id,

@@ -1,6 +1,5 @@
 """From a request as it arrived to what is kept of it: a safe presentation, and the bytes to bind."""
 
-import hashlib
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,6 +11,7 @@ from msgspec.structs import asdict, replace
 from signoff import sanitize
 from signoff.approvals import arguments
 from signoff.approvals.prefixes import prefixes
+from signoff.identity.keys import Keys
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import (
     DECISIONS,
@@ -66,21 +66,22 @@ def present(ask: Ask, *, grantable: bool = False) -> Presentation:
     return _present_exec(ask, grantable) if isinstance(ask, ExecAsk) else _present_plugin(ask)
 
 
-def source_session(ask: Ask) -> str | None:
+def source_session(keys: Keys, ask: Ask) -> str | None:
     plan = ask.system_run_plan if isinstance(ask, ExecAsk) else None
     key = ask.session_key or (plan and plan.session_key)
-    return session_key(key, _agent(ask)) if key and key.strip() else None
+    return session_key(keys, key, _agent(ask)) if key and key.strip() else None
 
 
 @lru_cache(maxsize=256)
-def session_key(raw: str, agent_id: str | None) -> str:
+def session_key(keys: Keys, raw: str, agent_id: str | None) -> str:
     key = raw.strip().lower()
     if not key:
         raise errors.invalid("key is blank")
-    if not key.startswith("agent:"):
+    if not (named := key.startswith("agent:")):
         key = f"agent:{(agent_id or '').strip().lower() or 'main'}:{key}"
-    if sanitize.mask(key) != key:  # A mask could make two keys one, and a digest cannot.
-        key = f"agent:redacted:{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+    # A mask could make two keys one, and a digest cannot. Some secrets are known only by their capitals.
+    if any(sanitize.mask(text) != text for text in (key, raw, "" if named else agent_id or "")):
+        key = f"agent:redacted:{keys.digest('session key', key.encode())[:16]}"
     if len((key := sanitize.reveal(key).lower()).encode()) > limits.SESSION_KEY_BYTES:
         raise errors.invalid("the session's key, with its agent's name, is over the limit of 2 KiB")
     return key

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from signoff.approvals import access, intake
 from signoff.approvals.service import ApprovalService
+from signoff.identity.keys import Keys
 from signoff.identity.principal import Principal
 from signoff.protocol import limits
 from signoff.protocol.approvals import Status
@@ -17,7 +18,8 @@ from signoff.store.rows import to_strings
 
 
 class ApprovalLists:
-    def __init__(self, service: ApprovalService, listings: Listings) -> None:
+    def __init__(self, service: ApprovalService, listings: Listings, keys: Keys) -> None:
+        self._keys = keys
         self._service = service
         self._listings = listings
 
@@ -45,7 +47,7 @@ class ApprovalLists:
 
     async def tally(self, who: Principal, wanted: Filter, before: Position | None = None) -> Tally:
         await self._service.expire_overdue()
-        groups = _visible(who, await self._listings.pending_by_agent(_canonical(wanted), before))
+        groups = _visible(who, await self._listings.pending_by_agent(self._canonical(wanted), before))
         agents: Counter[str] = Counter()
         for group in groups:
             agents.update(dict.fromkeys(filter(None, group.values), group.size))
@@ -56,7 +58,7 @@ class ApprovalLists:
         days: dict[int, dict[Status, int]] = defaultdict(lambda: defaultdict(int))
         waits = [0] * (len(WAIT_STEPS_MS) + 1)
         names: Counter[str] = Counter()
-        for group in _visible(who, await self._listings.ended_by_day(_canonical(wanted))):
+        for group in _visible(who, await self._listings.ended_by_day(self._canonical(wanted))):
             *askers, day, status, step = group.values
             names.update(dict.fromkeys(filter(None, askers), group.size))
             days[day][status] += group.size
@@ -99,7 +101,7 @@ class ApprovalLists:
         back: bool = False,
     ) -> list[Record]:
         found: list[Record] = []
-        wanted, size = _canonical(wanted), min(limit or CHUNK, CHUNK)
+        wanted, size = self._canonical(wanted), min(limit or CHUNK, CHUNK)
         while limit is None or len(found) < limit:
             chunk = await self._listings.page(wanted, start, size, ended=ended, back=back)
             found += (r for r in await self._service.sound(chunk) if access.may_review(who, r))
@@ -108,12 +110,11 @@ class ApprovalLists:
             start, size = chunk[-1].position, CHUNK
         return found[:limit]
 
+    def _canonical(self, wanted: Filter) -> Filter:
+        """Only the fields of a filter, with the session as it is stored."""
+        session = intake.session_key(self._keys, wanted.session, None) if wanted.session else None
+        return Filter(text=wanted.text, kind=wanted.kind, status=wanted.status, agent=wanted.agent, session=session)
+
 
 def _visible(who: Principal, groups: Iterable[Group]) -> list[Group]:
     return [group for group in groups if access.may_review(who, group)]
-
-
-def _canonical(wanted: Filter) -> Filter:
-    """Only the fields of a filter, with the session as it is stored."""
-    session = intake.session_key(wanted.session, None) if wanted.session else None
-    return Filter(text=wanted.text, kind=wanted.kind, status=wanted.status, agent=wanted.agent, session=session)

@@ -1,7 +1,6 @@
 """The life of an approval. Every surface reaches records through these methods, with a principal."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Container
 from contextlib import nullcontext
 from functools import partial
@@ -24,8 +23,6 @@ from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, GrantRecord, Outco
 from signoff.store.approvals import ApprovalStore
 from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
-
-log = logging.getLogger(__name__)
 
 _LOOK_AGAIN_SECONDS = 0.2
 _SANITIZE_INLINE_BYTES = 8 * limits.KIB
@@ -59,13 +56,12 @@ class ApprovalService:
         store.wakeups.subscribe(self._on_commit)
 
     async def start(self) -> None:
-        await self._store.expire_overdue()
+        await self._store.end_the_future()
         await self._store.cancel_orphans()
 
     async def stop(self) -> None:
         """Refuse new requests and cancel the pending ones, which wakes whoever waits on them."""
         self._stopping = True
-        await self._store.expire_overdue()
         await self._store.cancel_epoch()
 
     async def ask(self, who: Principal, ask: Ask, *, ours: bool, accepted: Callable[[Record], None]) -> Record:
@@ -163,7 +159,7 @@ class ApprovalService:
 
     async def link_session(self, who: Principal, link: LinkSession) -> Linked:
         named = (link.controller_session_key, link.requester_session_key, link.parent_session_key, link.spawned_by)
-        key, *keys = (intake.session_key(raw, link.agent_id) if raw else "" for raw in (link.key, *named))
+        key, *keys = (intake.session_key(self._keys, raw, link.agent_id) if raw else "" for raw in (link.key, *named))
         owners = audience.owners(*keys)
         if not await self._store.link_session(key, owners, who.credential, override=who.is_admin):
             raise errors.not_your_session()
@@ -204,12 +200,8 @@ class ApprovalService:
         self._attachments.renew()
 
     async def wake_stragglers(self) -> None:
-        """Find the waiters that no deadline will wake: the clock was set back, or their wake-up was missed."""
-        now, held = self._clock(), self._waiters.all_held()
-        if any(record.created_at_ms > now + limits.CLOCK_SLACK_MS for record in held):
-            log.warning("the clock was set back, so requests made after the new time have expired")
-            await self._store.expire_overdue()
-        for approval_id in [r.approval_id for r in held if r.expires_at_ms < now - limits.REATTACH_MS]:
+        """A waiter still held well past its deadline missed its wake-up, so read its row again."""
+        for approval_id in self._waiters.due_before(self._clock() - limits.REATTACH_MS):
             if (record := await self._store.get(approval_id)) and not (record := await self._settle(record)).pending:
                 self._waiters.release(record)
 

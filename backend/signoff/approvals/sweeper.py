@@ -1,13 +1,17 @@
 """The work that falls due with no caller: expiry, abandoned and orphaned requests, and pruning."""
 
 import asyncio
+import logging
 from contextlib import suppress
 
 from signoff.approvals.service import ApprovalService
+from signoff.protocol import limits
 from signoff.protocol.errors import GatewayError
 from signoff.record import Clock
 from signoff.store.approvals import ApprovalStore
 from signoff.store.wakeups import Change, Wakeup
+
+log = logging.getLogger(__name__)
 
 LONGEST_SLEEP_MS = 1000
 """Bounds how late the sweeper can be after the clock jumps, a write fails or a requester drops."""
@@ -21,6 +25,7 @@ class Sweeper:
         self._service = service
         self._store = store
         self._clock = clock
+        self._last_ms = clock()
         self._alarm = asyncio.Event()
         store.wakeups.subscribe(self._on_commit)
 
@@ -29,6 +34,7 @@ class Sweeper:
             self._alarm.clear()
             sleep_ms = LONGEST_SLEEP_MS
             try:
+                await self._watch_clock()
                 await self._service.cancel_abandoned()
                 if (deadline := await self._service.expire_overdue()) is not None:
                     sleep_ms = min(sleep_ms, deadline - self._clock())
@@ -50,6 +56,12 @@ class Sweeper:
             with suppress(GatewayError):
                 await self._store.prune()
             await asyncio.sleep(PRUNE_EVERY_SECONDS)
+
+    async def _watch_clock(self) -> None:
+        if (now := self._clock()) < self._last_ms - limits.CLOCK_SLACK_MS:
+            log.warning("the clock was set back", extra={"fields": {"by_ms": self._last_ms - now}})
+            await self._store.end_the_future()
+        self._last_ms = now
 
     def _on_commit(self, wakeup: Wakeup) -> None:
         match wakeup:

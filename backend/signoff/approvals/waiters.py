@@ -15,22 +15,23 @@ class Waiters:
     def __init__(self) -> None:
         self._held: dict[str, Record] = {}
         self._waiting: dict[str, list[asyncio.Future[Record]]] = {}
-        self._per_credential: Counter[str] = Counter()
+        self._per_credential: dict[str, set[str]] = {}
+        """The ids that are held, or being written."""
 
     def held(self, approval_id: str) -> Record | None:
         """A record that has not been seen to end. Only its unchanging fields can be relied on."""
         return self._held.get(approval_id)
 
-    def all_held(self) -> list[Record]:
-        return [*self._held.values()]
+    def due_before(self, time_ms: int) -> list[str]:
+        return [key for key, record in self._held.items() if record.expires_at_ms < time_ms]
 
     def hold(self, record: Record) -> None:
         self._held[record.approval_id] = record
-        self._per_credential[record.requester_id] += 1
+        self._per_credential.setdefault(record.requester_id, set()).add(record.approval_id)
 
     def release(self, record: Record) -> None:
-        if self._held.pop(record.approval_id, None):
-            self._per_credential[record.requester_id] -= 1
+        if held := self._held.pop(record.approval_id, None):
+            self._uncount(held)
         for waiter in self._waiting.get(record.approval_id, ()):
             if not waiter.done():
                 waiter.set_result(record)
@@ -38,14 +39,20 @@ class Waiters:
     @contextmanager
     def room_for(self, record: Record) -> Iterator[None]:
         """Count a request against its credential's limit while it is being written."""
-        full = self._per_credential[record.requester_id] >= limits.PENDING_PER_CREDENTIAL
-        if full and record.approval_id not in self._held:
+        counted = self._per_credential.setdefault(record.requester_id, set())
+        if len(counted) >= limits.PENDING_PER_CREDENTIAL and record.approval_id not in counted:
             raise errors.unavailable(f"this credential has {limits.PENDING_PER_CREDENTIAL:,} requests pending")
-        self._per_credential[record.requester_id] += 1
+        counted.add(record.approval_id)
         try:
             yield
         finally:
-            self._per_credential[record.requester_id] -= 1
+            if (held := self.held(record.approval_id)) is None or held.requester_id != record.requester_id:
+                self._uncount(record)
+
+    def _uncount(self, record: Record) -> None:
+        (counted := self._per_credential.get(record.requester_id, set())).discard(record.approval_id)
+        if not counted:
+            self._per_credential.pop(record.requester_id, None)
 
     @contextmanager
     def watch(self, approval_id: str) -> Iterator[asyncio.Future[Record]]:

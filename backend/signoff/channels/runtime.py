@@ -73,8 +73,7 @@ class Channels:
                     self._tasks.create_task(
                         self.store.on_duty(f"channel {account.name}", partial(self._serve, account))
                     )
-                await self._refresh()
-                self._started.set()
+                self._devices_changed.set()
                 while await self._devices_changed.wait():
                     self._devices_changed.clear()
                     try:
@@ -82,6 +81,7 @@ class Channels:
                     except GatewayError:
                         await asyncio.sleep(1)
                         self._devices_changed.set()
+                    self._started.set()
         finally:
             self._started.set()
             for account in self._accounts.values():

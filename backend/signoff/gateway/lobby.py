@@ -4,6 +4,7 @@ uvicorn alone would wait for ever, and buffer headers of any size, so its two pr
 """
 
 import asyncio
+from itertools import chain
 from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -13,6 +14,8 @@ from websockets.frames import CloseCode
 from signoff.protocol import limits
 
 _FRAME_HEADER_BYTES = 14
+_PIPELINED = 16
+_HEAD_TOO_BIG = "The headers are over the limit of 64 KiB."
 
 
 class Lobby:
@@ -25,11 +28,17 @@ class Lobby:
         self.leave(transport)
         if len(self._waiting) >= limits.WAITING_CONNECTIONS:
             self._drop(next(iter(self._waiting)))
-        self._waiting[transport] = asyncio.get_running_loop().call_later(limits.STALL_SECONDS, self._drop, transport)
+        self._waiting[transport] = asyncio.get_running_loop().call_later(
+            limits.STALL_SECONDS, self._look, transport, transport.get_write_buffer_size()
+        )
 
     def leave(self, transport: asyncio.Transport) -> None:
         if timer := self._waiting.pop(transport, None):
             timer.cancel()
+
+    def _look(self, transport: asyncio.Transport, unsent: int) -> None:
+        """One that is reading, however slowly, has not stalled."""
+        (self.enter if transport.get_write_buffer_size() < unsent else self._drop)(transport)
 
     def _drop(self, transport: asyncio.Transport) -> None:
         self.leave(transport)
@@ -52,16 +61,28 @@ class HttpProtocol(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
         super().data_received(data)
-        if self._head_bytes > limits.FRAME_BYTES_BEFORE_SIGN_IN and not self.transport.is_closing():
-            self.send_400_response("The headers are over the limit of 64 KiB.")
+        if self._head_bytes > limits.FRAME_BYTES_BEFORE_SIGN_IN:
+            self.send_400_response(_HEAD_TOO_BIG)
 
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
+        if len(self.url) + sum(map(len, chain(*self.headers))) > limits.FRAME_BYTES_BEFORE_SIGN_IN:
+            self.send_400_response(_HEAD_TOO_BIG)
+        elif len(self.pipeline) >= _PIPELINED:
+            self.transport.abort()
+        if self.transport.is_closing():
+            raise ConnectionAbortedError  # Only an error stops the parser.
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
+        self._lobby.enter(self.transport)
         super().on_body(body)
+
+    def send_400_response(self, msg: str) -> None:
+        if not self.transport.is_closing():
+            self._lobby.enter(self.transport)
+            super().send_400_response(msg)
 
     def on_message_complete(self) -> None:
         super().on_message_complete()

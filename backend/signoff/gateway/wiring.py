@@ -72,7 +72,7 @@ async def open_gateway(database: Database, settings: Settings, keys: Keys, clock
         clock=clock,
         started_at_ms=clock(),
         approvals=approvals,
-        lists=ApprovalLists(approvals, store.listings),
+        lists=ApprovalLists(approvals, store.listings, keys),
         metrics=metrics,
         identity=IdentityService(identities, keys, clock),
         channels=channels,

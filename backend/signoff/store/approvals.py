@@ -6,8 +6,9 @@ from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
+from signoff.protocol import limits
 from signoff.record import ABORTED, EXPIRED, RESTARTED, Clock, GrantRecord, Outcome, Position, Record
-from signoff.store import grants, sessions, transitions
+from signoff.store import grants, identity, sessions, transitions
 from signoff.store.database import Database, HeldElsewhere
 from signoff.store.listings import Listings
 from signoff.store.rows import COLUMNS, TABLE, to_record
@@ -72,25 +73,35 @@ class ApprovalStore:
     async def expire_overdue(self) -> None:
         await self._end_all(OVERDUE, EXPIRED)
 
+    async def end_the_future(self) -> None:
+        """End all that has a time limit and is dated ahead of the clock, for good, since the clock may catch up."""
+
+        def end(connection: Connection) -> None:
+            for step in (transitions.void_after, grants.remove_timed_after, identity.remove_codes_after):
+                step(connection, self._clock() + limits.CLOCK_SLACK_MS)
+
+        await self._write(end)
+        await self.expire_overdue()
+
     async def cancel_orphans(self) -> None:
         """Cancel what dead epochs left pending. One that has only lost its connection has a grace to come back."""
         epochs = select(_c.runtime_epoch).where(PENDING, _c.runtime_epoch != self.epoch).distinct().subquery()
         query = select(epochs).where(~HeldElsewhere(epochs.c.runtime_epoch))
         if dead := await self._database.read(lambda connection: connection.scalars(query).all()):
             await asyncio.sleep(self._database.grace_seconds)
-            await self._end_all(_c.runtime_epoch.in_(dead) & ~HeldElsewhere(_c.runtime_epoch) & ~OVERDUE, RESTARTED)
+            await self._cancel_all(_c.runtime_epoch.in_(dead) & ~HeldElsewhere(_c.runtime_epoch), RESTARTED)
 
     async def cancel_abandoned(self, ids: list[str]) -> None:
         """Those that another gateway has adopted were not abandoned."""
         for start in range(0, len(ids), CHUNK):
-            which = _c.approval_id.in_(ids[start : start + CHUNK]) & (_c.runtime_epoch == self.epoch) & ~OVERDUE
-            await self._end_all(which, ABORTED)
+            which = _c.approval_id.in_(ids[start : start + CHUNK]) & (_c.runtime_epoch == self.epoch)
+            await self._cancel_all(which, ABORTED)
 
     async def cancel_epoch(self) -> None:
-        await self._end_all(_c.runtime_epoch == self.epoch, RESTARTED)
+        await self._cancel_all(_c.runtime_epoch == self.epoch, RESTARTED)
 
     async def cancel_requester(self, requester_id: str) -> None:
-        await self._end_all(_c.requester_id == requester_id, ABORTED)
+        await self._cancel_all(_c.requester_id == requester_id, ABORTED)
 
     def link_session(self, key: str, owners: list[str], credential: str, *, override: bool) -> Awaitable[bool]:
         return self._write(lambda c: sessions.link(c, key, owners, credential, override=override, now=self._clock()))
@@ -114,6 +125,11 @@ class ApprovalStore:
 
     def _end(self, connection: Connection, proposals: list[Proposal]) -> list[Ended]:
         return transitions.end(connection, proposals, self._clock())
+
+    async def _cancel_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
+        """What is overdue has expired, whoever notices first."""
+        await self._end_all(which & ~OVERDUE, outcome)
+        await self.expire_overdue()
 
     async def _end_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
         def end_some(connection: Connection) -> list[Record]:

@@ -58,6 +58,10 @@ def remove_credentials(connection: Connection, credentials: Collection[str]) -> 
     connection.execute(GRANTS.delete().where(or_(*(column.in_(credentials) for column in involved))))
 
 
+def remove_timed_after(connection: Connection, time_ms: int) -> None:
+    connection.execute(GRANTS.delete().where(_g.created_at_ms > time_ms, _g.expires_at_ms.is_not(None)))
+
+
 def prune(connection: Connection, now: int, limit: int) -> int:
     lapsed = select(_g.grant_id).where(_g.expires_at_ms <= now).limit(limit)
     return connection.execute(GRANTS.delete().where(_g.grant_id.in_(lapsed))).rowcount

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from advanced_alchemy.filters import OrderBy
 from advanced_alchemy.repository import SQLAlchemySyncRepository
-from sqlalchemy import Connection
+from sqlalchemy import Connection, delete
 from sqlalchemy.orm import Session
 
 from signoff.protocol import limits
@@ -110,9 +110,9 @@ class IdentityStore:
     def remove_token(self, name: str) -> Awaitable[list[str]]:
         return self._revoke(lambda r: [row.token_id for row in r.tokens.delete_where(name=name)])
 
-    def _revoke(self, delete: Callable[[_Repositories], list[str]]) -> Awaitable[list[str]]:
+    def _revoke(self, remove: Callable[[_Repositories], list[str]]) -> Awaitable[list[str]]:
         def job(connection: Connection) -> list[str]:
-            grants.remove_credentials(connection, credentials := _in_session(connection, delete))
+            grants.remove_credentials(connection, credentials := _in_session(connection, remove))
             return credentials
 
         return self._database.writer.submit_job(job, lambda credentials: map(Revoked, credentials))
@@ -122,6 +122,10 @@ class IdentityStore:
 
     def _write(self, job: Callable[[_Repositories], T], news: News[T] | None = None) -> Awaitable[T]:
         return self._database.writer.submit_job(lambda connection: _in_session(connection, job), news)
+
+
+def remove_codes_after(connection: Connection, time_ms: int) -> None:
+    connection.execute(delete(PairingCodeRow).where(PairingCodeRow.expires_at_ms > time_ms + limits.PAIRING_CODE_MS))
 
 
 def _devices_changed(_: object) -> list[DevicesChanged]:

@@ -7,24 +7,17 @@ from typing import Any, cast, get_args
 import msgspec
 from msgspec.structs import asdict, replace
 from sqlalchemy import Table
-from sqlalchemy.sql.functions import FunctionElement
 
 from signoff.protocol.approvals import ExecPresentation, Kind
 from signoff.record import Record, placeholder
 from signoff.store.models import ApprovalRow
 
-
-class Undecoded(FunctionElement[Any]):
-    """A column of JSON, in the form in which its driver can hand it over whatever it holds."""
-
-    inherit_cache = True
-
-
 TABLE = cast(Table, ApprovalRow.__table__)
-_JSON_COLUMNS = ("presentation", "audience", "reviewers")
-COLUMNS = [Undecoded(TABLE.c[name]) if name in _JSON_COLUMNS else TABLE.c[name] for name in Record.__struct_fields__]
+COLUMNS = [TABLE.c[name] for name in Record.__struct_fields__]
 
-_KIND, _CREATED, _EXPIRES = map(Record.__struct_fields__.index, ("kind", "created_at_ms", "expires_at_ms"))
+_KIND, _NAME, _CREATED, _EXPIRES = map(
+    Record.__struct_fields__.index, ("kind", "requester_name", "created_at_ms", "expires_at_ms")
+)
 _TIMES = {"created_at_ms": _CREATED, "expires_at_ms": _EXPIRES}
 _UNDECODABLE = (ValueError, TypeError, KeyError)
 _UNREADABLE = {kind: placeholder(kind, "(this request could not be read)") for kind in get_args(Kind)}
@@ -48,7 +41,8 @@ def to_record(row: Sequence[Any]) -> Record:
     listed: tuple[str, ...] | None = ()
     with suppress(*_UNDECODABLE):
         listed = None if reviewers is None else _strings(reviewers)
-        if type(row[_CREATED]) is type(row[_EXPIRES]) is int:  # SQLite lets any column hold any type.
+        # SQLite lets any column hold any type, and its engine gives NUL for bytes that are not text.
+        if type(row[_CREATED]) is type(row[_EXPIRES]) is int and "\0" not in row[_NAME]:
             return Record(_presentations[row[_KIND]](presentation), _strings(audience), listed, *plain)
     kind: Kind = "plugin" if row[_KIND] == "plugin" else "exec"
     times = {name: row[at] if type(row[at]) is int else 0 for name, at in _TIMES.items()}

@@ -163,6 +163,11 @@ def void(connection: Connection, approval_id: str, epoch: str) -> bool:
     return bool(_VOID.rows(connection, {"runtime_epoch": NO_EPOCH, "epoch": epoch}, [approval_id]))
 
 
+def void_after(connection: Connection, time_ms: int) -> None:
+    unused = (_c.resolved_at_ms > time_ms, _c.status + "" == "allowed", _c.consumed_at_ms.is_(None))
+    connection.execute(TABLE.update().where(*unused).values(runtime_epoch=NO_EPOCH))
+
+
 def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
     values = {"consumed_at_ms": now, "consumed_by": by, "updated_at_ms": now}
     used = _fetch(

@@ -11,7 +11,7 @@ from signoff.record import Record
 
 
 async def subscribe(call: Call, params: Subscribe) -> object:
-    key, gateway = session_key(params.key, params.agent_id), call.gateway
+    key, gateway = session_key(call.gateway.keys, params.key, params.agent_id), call.gateway
     if not params.include_approvals:
         gateway.hub.unsubscribe(call.peer, ("session", key))
         return {"subscribed": True, "key": key}
@@ -38,7 +38,7 @@ def _replayed(call: Call, record: Record) -> object:
 
 
 async def unsubscribe(call: Call, params: SessionKey) -> object:
-    key = session_key(params.key, params.agent_id)
+    key = session_key(call.gateway.keys, params.key, params.agent_id)
     call.gateway.hub.unsubscribe(call.peer, ("session", key))
     return {"subscribed": False, "key": key}
 

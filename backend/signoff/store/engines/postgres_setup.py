@@ -16,7 +16,6 @@ from signoff.state import StartError, new_token
 from signoff.store import prepared
 from signoff.store.database import HeldElsewhere, migrate
 from signoff.store.models import SecretRow
-from signoff.store.rows import Undecoded
 from signoff.store.writer import UnusableError, cause
 
 Driver = asyncpg.Connection
@@ -80,11 +79,6 @@ async def shared_key(connection: AsyncConnection) -> str:
 @compiles(HeldElsewhere, "postgresql")
 def _held_elsewhere(element: HeldElsewhere, compiler: SQLCompiler, **options: Any) -> str:
     return f"(NOT pg_try_advisory_xact_lock_shared({lock(compiler.process(element.clauses, **options))}))"
-
-
-@compiles(Undecoded, "postgresql")
-def _as_it_is(element: Undecoded, compiler: SQLCompiler, **options: Any) -> str:
-    return compiler.process(element.clauses, **options)
 
 
 @prepared.fetch.register

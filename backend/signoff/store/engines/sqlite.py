@@ -1,5 +1,6 @@
 """SQLite. One gateway holds the file's lock, so every other epoch is dead and there is nobody to tell."""
 
+import codecs
 import errno
 import fcntl
 import os
@@ -7,21 +8,20 @@ import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from operator import methodcaller
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import aiosqlite
 from sqlalchemy import URL, event
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
 
 from signoff.record import system_clock
 from signoff.state import StartError, StateFolder
 from signoff.store import prepared
 from signoff.store.database import Database, HeldElsewhere, migrate
-from signoff.store.rows import Undecoded
 from signoff.store.writer import UnusableError, Work
 
 T = TypeVar("T")
@@ -98,6 +98,9 @@ def _sole_use(path: Path) -> Iterator[None]:
 
 
 def _configure(connection: Any, _record: object) -> None:
+    # The driver would fail a whole statement over one damaged value. No sound one holds a NUL.
+    codecs.register_error("signoff-nul", lambda error: ("\0", cast(UnicodeDecodeError, error).end))
+    connection.driver_connection.text_factory = methodcaller("decode", "utf-8", "signoff-nul")
     cursor = connection.cursor()
     cursor.execute("PRAGMA journal_mode = WAL")
     cursor.execute("PRAGMA synchronous = FULL")
@@ -121,12 +124,6 @@ async def _upgrade(engine: AsyncEngine, path: Path) -> None:
 @compiles(HeldElsewhere, "sqlite")
 def _never(*_: object, **__: object) -> str:
     return "0"
-
-
-@compiles(Undecoded, "sqlite")
-def _as_bytes(element: Undecoded, compiler: SQLCompiler, **options: Any) -> str:
-    """The driver would fail a whole statement over one value that is not UTF-8."""
-    return f"CAST({compiler.process(element.clauses, **options)} AS BLOB)"
 
 
 @prepared.fetch.register
