@@ -57,8 +57,8 @@ async def serve(
     await serve_layout(_Layout(page), send, receive)
 
 
-def encode(message: object) -> str:
-    return msgspec.json.encode(message, enc_hook=encode_inert).decode()
+def encode(message: object) -> bytes:
+    return msgspec.json.encode(message, enc_hook=encode_inert)
 
 
 async def first_update(page: Component) -> LayoutUpdateMessage:

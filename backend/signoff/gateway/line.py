@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
-from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from litestar import WebSocket
 from litestar.exceptions import WebSocketDisconnect
 
+from signoff.gateway.connections import SocketProtocol
 from signoff.protocol import limits
 
 log = logging.getLogger(__name__)
@@ -30,23 +31,24 @@ class ClosedError(Exception):
 class Line:
     def __init__(self, socket: Socket) -> None:
         self._socket = socket
-        self._outbox: deque[str] = deque()
+        self._wire: SocketProtocol = socket.state.wire
+        self._outbox: list[bytes] = []
+        """What this turn of the event loop has to send."""
         self._unsent = 0
-        self._asleep: asyncio.Future[None] | None = None
-        self._closing: asyncio.Future[tuple[int, str]] = asyncio.get_running_loop().create_future()
+        self._loop = asyncio.get_running_loop()
+        self._closing: asyncio.Future[tuple[int, str]] = self._loop.create_future()
 
     async def run(self, conversation: Callable[[], Awaitable[None]]) -> None:
         """Accept, and hold the conversation until either side ends it. What is queued is sent first."""
         await self._socket.accept()
         async with asyncio.TaskGroup() as tasks:
-            talking, sending = (
-                tasks.create_task(self._talk(conversation)),
-                tasks.create_task(self._send_all()),
-            )
-            await asyncio.shield(self._closing)
+            talking = tasks.create_task(self._talk(conversation))
+            code, reason = await asyncio.shield(self._closing)
             talking.cancel()
-            await asyncio.wait([sending], timeout=_FLUSH_SECONDS)
-            sending.cancel()
+            self._flush()
+            with suppress(OSError, RuntimeError, WebSocketDisconnect):  # It has gone, or is not reading.
+                async with asyncio.timeout(_FLUSH_SECONDS):
+                    await self._socket.close(code, reason)
 
     async def receive(self) -> str | bytes:
         message = await self._socket.receive()
@@ -64,27 +66,27 @@ class Line:
 
     def signed_in(self) -> None:
         """Lift the limits that hold for a stranger."""
-        self._socket.state.signed_in()
+        self._wire.signed_in()
 
-    def send(self, text: str) -> None:
+    def send(self, text: bytes) -> None:
         if self._closing.done():
             return
+        if not self._outbox:
+            self._unsent = self._wire.transport.get_write_buffer_size()
+            self._loop.call_soon(self._flush)
         if self._unsent > limits.UNSENT_BYTES:
-            self._outbox.clear()
             self.close(TRY_AGAIN, "too many unread messages; reconnect and replay")
-            return
-        self._outbox.append(text)
-        self._unsent += len(text)
-        self._wake()
+        else:
+            self._outbox.append(text)
+            self._unsent += len(text)
 
     def close(self, code: int, reason: str) -> None:
         if not self._closing.done():
             self._closing.set_result((code, reason))
-            self._wake()
 
-    def _wake(self) -> None:
-        if self._asleep and not self._asleep.done():
-            self._asleep.set_result(None)
+    def _flush(self) -> None:
+        texts, self._outbox = self._outbox, []
+        self._wire.send_texts(texts)
 
     async def _talk(self, conversation: Callable[[], Awaitable[None]]) -> None:
         try:
@@ -94,16 +96,3 @@ class Line:
         except* Exception:
             log.exception("connection failed")
         self.close(SERVER_ERROR, "the gateway failed; see its log")
-
-    async def _send_all(self) -> None:
-        try:
-            while self._outbox or not self._closing.done():
-                if self._outbox:
-                    self._unsent -= len(text := self._outbox.popleft())
-                    await self._socket.send({"type": "websocket.send", "text": text, "bytes": None})
-                else:
-                    self._asleep = self._closing.get_loop().create_future()
-                    await self._asleep
-            await self._socket.close(*self._closing.result())
-        except (OSError, RuntimeError, WebSocketDisconnect):  # The server's ways of saying that it has gone.
-            self.close(NORMAL, "")

@@ -17,11 +17,13 @@ class Broadcast:
     def __init__(self, name: str, payload: object) -> None:
         self.name = name
         self.payload = payload
-        self._encoded = ""
+        self._head = b""
 
-    def frame(self, seq: int) -> str:
-        self._encoded = self._encoded or msgspec.json.encode(self.payload).decode()
-        return f'{{"type":"event","event":"{self.name}","payload":{self._encoded},"seq":{seq}}}'
+    def frame(self, seq: int) -> bytes:
+        self._head = (
+            self._head or msgspec.json.encode({"type": "event", "event": self.name, "payload": self.payload})[:-1]
+        )
+        return b'%b,"seq":%d}' % (self._head, seq)
 
 
 class Peer(ABC):

@@ -173,4 +173,4 @@ def _refuse(line: Line, request_id: str, error: GatewayError) -> None:
 
 
 def _send(line: Line, frame: dict[str, Any]) -> None:
-    line.send(msgspec.json.encode(frame).decode())
+    line.send(msgspec.json.encode(frame))

@@ -11,8 +11,9 @@ import uvicorn
 from msgspec.structs import replace
 
 from signoff.gateway.app import create_app
+from signoff.gateway.connections import HttpProtocol, SocketProtocol
 from signoff.gateway.core import Gateway
-from signoff.gateway.lobby import HttpProtocol, Lobby, SocketProtocol
+from signoff.gateway.lobby import Lobby
 from signoff.gateway.tailscale import exposed
 from signoff.gateway.wiring import open_gateway
 from signoff.identity.keys import Keys

@@ -1,0 +1,127 @@
+"""uvicorn's two protocols, with the limits that it lacks: it would wait for ever, and buffer headers of any size."""
+
+import asyncio
+from itertools import chain
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.frames import CloseCode
+from websockets.protocol import State
+
+from signoff.gateway.lobby import Lobby
+from signoff.protocol import limits
+
+_FRAME_HEADER_BYTES = 14
+_PIPELINED = 16
+_HEAD_TOO_BIG = "The headers are over the limit of 64 KiB."
+
+
+class HttpProtocol(HttpToolsProtocol):
+    """It is out of the lobby only while a whole request is being answered, and the answer read."""
+
+    def __init__(self, lobby: Lobby, **options: Any) -> None:
+        super().__init__(**options)
+        self._lobby = lobby
+        self._head_bytes = 0
+        """Of the headers or trailers that are being read."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._lobby.enter(transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > limits.FRAME_BYTES_BEFORE_SIGN_IN:
+            self.send_400_response(_HEAD_TOO_BIG)
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        if len(self.url) + sum(map(len, chain(*self.headers))) > limits.FRAME_BYTES_BEFORE_SIGN_IN:
+            self.send_400_response(_HEAD_TOO_BIG)
+        elif len(self.pipeline) >= _PIPELINED:
+            self.transport.abort()
+        if self.transport.is_closing():
+            raise ConnectionAbortedError  # Only an error stops the parser.
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        self._lobby.enter(self.transport)
+        super().on_body(body)
+
+    def send_400_response(self, msg: str) -> None:
+        if not self.transport.is_closing():
+            self._lobby.enter(self.transport)
+            super().send_400_response(msg)
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        self._leave_if_answering()
+
+    def on_response_complete(self) -> None:
+        self._lobby.enter(self.transport)
+        super().on_response_complete()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._lobby.enter(self.transport)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._leave_if_answering()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._lobby.leave(self.transport)
+
+    def _leave_if_answering(self) -> None:
+        if self.cycle and not (self.cycle.more_body or self.cycle.response_complete or self.flow.write_paused):
+            self._lobby.leave(self.transport)
+
+
+class SocketProtocol(WebSocketsSansIOProtocol):
+    """The app finds it as `state["wire"]`. It is out of the lobby from sign-in until the app is done with it."""
+
+    def __init__(self, lobby: Lobby, **options: Any) -> None:
+        super().__init__(**options)
+        self._lobby = lobby
+        self._allowance: int | None = limits.FRAME_BYTES_BEFORE_SIGN_IN + _FRAME_HEADER_BYTES
+        self.app_state = {"wire": self}
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._lobby.enter(self.transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self._allowance is not None and self.handshake_initiated:
+            self._allowance -= len(data)
+        if (self._allowance or 0) >= 0:
+            super().data_received(data)
+        elif not self.close_sent:  # The rest is read and dropped, since a reset would lose the reason.
+            self.close_sent = True
+            self.conn.fail(CloseCode.MESSAGE_TOO_BIG, "a frame before sign-in is limited to 64 KiB")
+            self.transport.write(b"".join(self.conn.data_to_send()))
+            self.transport.write_eof()
+
+    def on_task_complete(self, task: asyncio.Task[None]) -> None:
+        super().on_task_complete(task)
+        if not self.disconnected:
+            self._lobby.enter(self.transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._lobby.leave(self.transport)
+
+    def signed_in(self) -> None:
+        if not self.close_sent:
+            self._allowance = None
+            self._lobby.leave(self.transport)
+
+    def send_texts(self, texts: list[bytes]) -> None:
+        """In one write, where ASGI would make a system call for each."""
+        if self.conn.state is State.OPEN and not self.transport.is_closing():
+            for text in texts:
+                self.conn.send_text(text)
+            self.transport.write(b"".join(self.conn.data_to_send()))
