@@ -120,7 +120,7 @@ class SocketProtocol(WebSocketsSansIOProtocol):
             self._lobby.leave(self.transport)
 
     def send_texts(self, texts: list[bytes]) -> None:
-        """In one write, where ASGI would make a system call for each."""
+        """At once and in one write. Through ASGI it would take a task for each connection."""
         if self.conn.state is State.OPEN and not self.transport.is_closing():
             for text in texts:
                 self.conn.send_text(text)
