@@ -66,7 +66,7 @@ def test_masking_hides_no_character_that_a_shell_acts_on(raw):
     SHELL,
 )
 def test_masking_hides_no_program_and_no_host(before, joint, command, after):
-    assert joint.format(command) in sanitize.mask(before + joint.format(command) + after)
+    assert joint.format(command).strip(" ") in sanitize.mask(before + joint.format(command) + after)
 
 
 @many

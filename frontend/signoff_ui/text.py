@@ -22,11 +22,11 @@ MOST_ELEMENTS = 600
 
 def marked(text: str, *, code: bool = False) -> list[VdomChild]:
     """Escapes and masks stand out. In code, right-to-left words are isolated so that they cannot swap."""
-    if _specials(text) > MOST_ELEMENTS:
+    if len(specials := _specials(text)) > MOST_ELEMENTS:
         return [_flat(text) if code else text]
     pieces: list[VdomChild] = []
     done = 0
-    for found in _SPECIAL.finditer(text):
+    for found in specials:
         if found.lastgroup != "rtl" or code:
             piece = html.bdi(found[0]) if found["rtl"] else html.mark({"class": found.lastgroup}, found[0])
             pieces += [text[done : found.start()], piece]
@@ -36,7 +36,7 @@ def marked(text: str, *, code: bool = False) -> list[VdomChild]:
 
 def code_block(label: str, text: str, spans: Sequence[Span] = ()) -> VdomDict:
     lines = text.split("\n")
-    if len(lines) + _specials(text) > MOST_ELEMENTS:
+    if len(lines) + len(_specials(text)) > MOST_ELEMENTS:
         body: Sequence[VdomChild] = [_flat(numbered(text))]
     else:
         drawn = list(_coloured_lines(text, spans if len(spans) <= MOST_ELEMENTS else ()))
@@ -48,7 +48,7 @@ def code_block(label: str, text: str, spans: Sequence[Span] = ()) -> VdomDict:
 def diff_block(label: str, lines: Sequence[str]) -> VdomDict:
     """Each line begins with `+`, `-` or something else. The sign stays, so that colour is never the only cue."""
     text = "\n".join(lines)
-    if len(lines) + _specials(text) > MOST_ELEMENTS:
+    if len(lines) + len(_specials(text)) > MOST_ELEMENTS:
         return code_block(label, text)
     styles = {"+": "change added", "-": "change removed"}
     body = [html.span({"class": styles.get(line[:1], "change")}, marked(line, code=True), "\n") for line in lines]
@@ -90,8 +90,11 @@ def _covering(text: str, spans: Sequence[Span]) -> Iterator[Span]:
     yield Span(done, len(text), "")
 
 
-def _specials(text: str) -> int:
-    return sum(1 for _ in islice(_SPECIAL.finditer(text), MOST_ELEMENTS + 1))
+def _specials(text: str) -> list[re.Match[str]]:
+    """At most one more than can be drawn. The pattern is slow, and most text plainly has none."""
+    if text.isascii() and "\\u{" not in text and "[redacted]" not in text:
+        return []
+    return [*islice(_SPECIAL.finditer(text), MOST_ELEMENTS + 1)]
 
 
 def _flat(text: str) -> VdomDict:
