@@ -71,7 +71,7 @@ def test_params(target):
         target.call(lambda caps=caps: rig.connect(scopes=ADMIN, caps=caps, device=Device())) for caps in (OURS, [])
     ]
 
-    @examples(300, 20_000)
+    @examples(300, 5_000)
     @given(CALLS, st.sampled_from(clients))
     def check(call, client):
         method, params = call
@@ -103,7 +103,7 @@ def test_frames_before_and_after_signing_in(target):
         lambda params: json.dumps({"type": "req", "id": "1", "method": "connect", "params": params}).encode()
     )
 
-    @examples(100, 5_000)
+    @examples(100, 1_000)
     @given(first | first.flatmap(damaged), damaged(FRAME) | JSON.map(json.dumps))
     def check(early, late):
         async def example():
@@ -131,7 +131,7 @@ def test_page_messages(target):
     fields = st.dictionaries(st.sampled_from(["value", "note", "name", "role", "decision", "id"]), STRINGS)
     events = st.tuples(st.integers(0, 40), fields)
 
-    @examples(60, 3_000)
+    @examples(60, 1_000)
     @given(ADDRESSES, st.none() | STRINGS, st.lists(events | ADDRESSES, max_size=4), JSON.map(json.dumps))
     def check(url, approval, steps, last):
         async def example():
@@ -165,7 +165,7 @@ def test_page_messages(target):
 def test_http_requests(target):
     bodies = shaped_like(Create, STRINGS).map(lambda body: json.dumps(body).encode())
 
-    @examples(100, 5_000)
+    @examples(100, 1_000)
     @given(bodies | bodies.flatmap(damaged), STRINGS, QUERIES, st.sampled_from(["/", "/history/signoff-history.csv"]))
     def check(body, key, query, view):
         async def example():

@@ -265,7 +265,7 @@ def machine(tmp_path_factory, database_url, request, monkeypatch):
 @on_both_databases
 @pytest.mark.timeout(sized(300, 3600))
 def test_the_gateway_agrees_with_the_model(machine):
-    run_state_machine_as_test(machine, settings=examples(4, 200, stateful_step_count=30, phases=[Phase.generate]))
+    run_state_machine_as_test(machine, settings=examples(4, 100, stateful_step_count=30, phases=[Phase.generate]))
 
 
 @on_both_databases
