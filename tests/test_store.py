@@ -129,3 +129,14 @@ async def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
         async with open_database(StateFolder(tmp_path), None):
             pass
     assert path.read_text() == "notes " * 100
+
+
+async def test_closing_waits_for_a_read_whose_caller_has_gone(tmp_path, database_url):
+    finished = []
+    async with open_database(StateFolder(tmp_path), database_url) as database:
+        reading = asyncio.create_task(
+            database.read(lambda connection: finished.append(connection.scalar(text("SELECT 1"))))
+        )
+        await asyncio.sleep(0)
+        reading.cancel()
+    assert finished == [1]

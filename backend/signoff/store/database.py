@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from alembic import command
 from alembic.config import Config
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 PROBE_SECONDS = 1.0
+_LAST_READS_SECONDS = 5
 
 
 class HeldElsewhere(FunctionElement[bool]):
@@ -57,6 +58,7 @@ class Database(ABC):
         self.away = False
         self._unwritable = False
         self._readers = readers
+        self._reads: set[asyncio.Task[Any]] = set()
 
     def is_usable(self) -> bool:
         return not (self.away or self._unwritable)
@@ -82,7 +84,9 @@ class Database(ABC):
 
     async def read(self, query: Callable[[Connection], T]) -> T:
         """Run a query beside the writer. It ends cleanly even if the caller is cancelled."""
-        return await asyncio.shield(self._read(query))
+        self._reads.add(reading := asyncio.create_task(self._read(query)))
+        reading.add_done_callback(self._reads.discard)
+        return await asyncio.shield(reading)
 
     async def _read(self, query: Callable[[Connection], T]) -> T:
         try:
@@ -120,6 +124,8 @@ class Database(ABC):
             for task in self.tasks:
                 task.cancel()
             await asyncio.wait(self.tasks)
+            if self._reads:  # One whose caller has gone could otherwise open a connection after the pool is closed.
+                await asyncio.wait(self._reads, timeout=_LAST_READS_SECONDS)
 
 
 def migrate(connection: Connection, name: str) -> None:
