@@ -2,16 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test soak lint format compat agents bench screenshots
+.PHONY: run test test-in-process test-end-to-end soak lint format compat agents bench screenshots
 
 run: .venv/installed
 	@$(BIN)/signoff serve $(ARGS)
 
-# Playwright's event loop and the in-process gateway's cannot share a process, so there are two runs.
+# Playwright's event loop and the in-process gateway's cannot share a process, so there are two runs, side by side.
 test: lint
 	$(BIN)/python -m tests.support.programs
 	$(BIN)/python -m compileall -q backend frontend
-	$(BIN)/pytest -q -n 4 tests
+	$(MAKE) --no-print-directory -j 2 test-in-process test-end-to-end
+
+test-in-process:
+	$(BIN)/pytest -q -n 3 tests
+
+test-end-to-end:
 	$(BIN)/pytest -q -n 2 e2e
 
 # The long forms of the evidence, with a new seed. The last line needs Linux.
