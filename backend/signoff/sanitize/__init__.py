@@ -2,22 +2,32 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from signoff.effects import Reading
 from signoff.sanitize.invisible import reveal
 from signoff.sanitize.secrets import mask
 
-__all__ = ["line", "mask", "quote", "reveal", "text", "value"]
+__all__ = ["Tag", "command", "line", "mask", "quote", "reveal", "text", "value"]
 
 _LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 
-def text(raw: str) -> str:
+Tag = Callable[[str], str]
+"""Gives a short keyed digest of a secret, so that two different ones never look the same."""
+
+
+def command(raw: str, reading: Reading, tag: Tag | None = None) -> str:
+    """As `text`, for a shell command and its reading."""
+    return text(raw, tag)
+
+
+def text(raw: str, tag: Tag | None = None) -> str:
     """Text of any length: secrets masked and invisible characters made visible. Line breaks stay."""
     return reveal(mask(raw), multiline=True)
 
 
-def line(raw: str) -> str:
+def line(raw: str, tag: Tag | None = None) -> str:
     """As `text`, for a field that is drawn on one line."""
     return reveal(mask(raw))
 

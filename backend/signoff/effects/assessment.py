@@ -1,0 +1,154 @@
+"""What a reading amounts to on the requester's machine, given the facts that it sent."""
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from string import Template
+
+from signoff.effects import environment, places
+from signoff.effects.reading import PathUse, Reading, Unseen
+from signoff.protocol.facts import MOST_LOOKUPS, Facts, Found, Lookup
+from signoff.protocol.flags import Flag
+
+_UNKNOWN_HOME = "/home/~"
+_PATHSPEC_CHARACTERS = set("*?:")
+
+
+def lookups(reading: Reading) -> tuple[Lookup, ...]:
+    """What to ask the requester. Scripts come first, so that a limit takes the others."""
+    wanted = dict.fromkeys(use.lookup for use in sorted(reading.paths, key=lambda use: use.role != "script"))
+    return tuple(wanted)[:MOST_LOOKUPS]
+
+
+class Assessment:
+    """With no facts, paths are taken as they are written. `declared` holds digests that the requester chose to send."""
+
+    def __init__(
+        self, reading: Reading, cwd: str | None, facts: Facts | None, declared: Mapping[str, str], state_folder: str
+    ) -> None:
+        self.reading = reading
+        self.facts = facts
+        self.flags = set(reading.flags)
+        self.unseen = list(reading.unseen)
+        self.scripts: dict[str, str] = {}
+        """The digest of each file that it runs or is fed, by real path."""
+        self.links: dict[str, str] = {}
+        """The real path of each that leads somewhere other than it says."""
+        self.knows_every_target = not reading.has_unknown_target
+        self._cwd = cwd or "/~"
+        self._declared = declared
+        self._protected = (state_folder, *(facts.protected if facts else ()))
+        self._found: list[tuple[PathUse, Found]] = [*self._resolve()]
+        for use, found in self._found:
+            self._assess(use, found)
+        self._check_scripts()
+        known = facts.environment if facts else {}
+        is_bound = all(name in known and (environment.counts(name) or name == "PWD") for name in reading.variables)
+        if not is_bound or not reading.computed_variables.isdisjoint(known):
+            self.unseen.append(Unseen.UNKNOWN_VARIABLE)
+
+    @property
+    def project(self) -> str | None:
+        return self.facts.project[0] if self.facts and self.facts.project else None
+
+    @property
+    def names_paths(self) -> bool:
+        return any(use.role != "program" and found.kind != "nowhere" for use, found in self._found)
+
+    def stays_within(self, folders: tuple[str, ...]) -> bool:
+        """Whether every path that it names is in one of these. Something like `/v1/users` is no path."""
+        return all(
+            any(places.is_within(found.real, folder) for folder in folders)
+            for use, found in self._found
+            if use.role != "program" and not (use.role == "name" and found.kind == "nowhere")
+        )
+
+    def scripts_among(self, words: int) -> dict[str, str]:
+        """Those that the first words of a bare command name."""
+        named = (found.real for use, found in self._found if use.word is not None and use.word < words)
+        return {real: self.scripts[real] for real in named if real in self.scripts}
+
+    def _resolve(self) -> Iterator[tuple[PathUse, Found]]:
+        answers = dict(zip(lookups(self.reading), self.facts.found, strict=False)) if self.facts else {}
+        for use in self.reading.paths:
+            if (matches := answers.get(use.lookup)) is not None:
+                yield from ((use, found) for found in matches)
+                continue
+            if self.facts:
+                self.unseen.append(Unseen.TOO_MANY_PATHS)
+            if self.facts or use.role == "write":
+                self.knows_every_target = False
+            if use.role != "program":
+                written = use.lookup.path
+                written = Template(written).safe_substitute(HOME=_UNKNOWN_HOME) if "$" in written else written
+                path = posixpath.normpath(posixpath.join(self._cwd, written))
+                digest = self._declared.get(path)
+                yield use, Found(path=path, real=path, kind="file" if digest else "absent", digest=digest)
+
+    def _assess(self, use: PathUse, found: Found) -> None:
+        role, real = use.role, found.real
+        if found.digest:
+            self.scripts[real] = found.digest
+        if role == "program":
+            if self._in_project(real):
+                self.scripts.setdefault(real, "program")
+            return
+        exists = found.kind in ("file", "folder")
+        if use.lookup.glob and posixpath.basename(found.path).startswith("-"):  # The program takes it for an option.
+            self.unseen.append(Unseen.COMPUTED_ARGUMENT)
+        if exists or role not in ("maybe", "argument") or "/" in use.lookup.path:
+            self._flag(use, found, exists=exists)
+
+    def _flag(self, use: PathUse, found: Found, *, exists: bool) -> None:
+        role, real = use.role, found.real
+        if self._is_protected(use, found):
+            self.flags.add(Flag.PROTECTED_PATH)
+            if use.lookup.glob:
+                self.links[found.path] = real
+        if role in ("read", "write", "name") and real != self._as_written(found.path):
+            self.links[found.path] = real
+        if role == "restore" and (exists or _PATHSPEC_CHARACTERS & set(use.lookup.path)):
+            self.flags.add(Flag.DISCARDS_WORK)
+        if role == "write" and not self._in_project(real) and (flag := self._flag_for_writing(real)):
+            self.flags.add(flag)
+
+    def _as_written(self, path: str) -> str:
+        """Where it would be if the only links were those above the request's directory."""
+        path, cwd = posixpath.normpath(path), posixpath.normpath(self._cwd)
+        if self.facts and places.is_within(path, cwd):
+            return posixpath.normpath(posixpath.join(self.facts.directory, posixpath.relpath(path, cwd)))
+        return path
+
+    def _is_protected(self, use: PathUse, found: Found) -> bool:
+        real, home = found.real, self.facts.home if self.facts else _UNKNOWN_HOME
+        if any(places.is_within(real, folder) for folder in self._protected):
+            return True
+        # Reading or moving a folder reaches all that is below it. That is ordinary only in the project.
+        if use.role in ("read", "write") and not self._in_project(real):
+            holds = (folder for folder in (home, *self._protected) if folder)
+            if found.kind != "file" and any(places.is_within(folder, real) for folder in holds):
+                return True
+        return any(map(places.is_protected, {real, posixpath.normpath(found.path)}))
+
+    def _in_project(self, real: str) -> bool:
+        return self.facts is not None and any(places.is_within(real, root) for root in self.facts.project)
+
+    def _flag_for_writing(self, real: str) -> Flag | None:
+        if self.facts is None:
+            return Flag.SYSTEM_WRITE if places.is_system(real) and not places.is_within(real, self._cwd) else None
+        if self.facts.home and self.facts.home != "/" and places.is_within(real, self.facts.home):
+            return Flag.OUTSIDE_PROJECT
+        if any(places.is_within(real, folder) and real != folder for folder in self.facts.temporary):
+            return None
+        if real.startswith(("/dev/fd/", "/dev/pts/")):
+            return None
+        return Flag.SYSTEM_WRITE if places.is_system(real) else Flag.OUTSIDE_PROJECT
+
+    def _check_scripts(self) -> None:
+        """Each must be in at least one of the directories that it may run in, and nothing here may write it."""
+        scripts = [(use, found) for use, found in self._found if use.role == "script"]
+        wanted = {use.group for use in self.reading.paths if use.role == "script"}
+        if wanted - {use.group for use, found in scripts if found.digest}:
+            self.unseen.append(Unseen.UNNAMED_SCRIPT)
+        written = {found.real for use, found in self._found if use.role in ("write", "restore")} if scripts else set()
+        if any(places.is_within(found.real, target) for _, found in scripts for target in written):
+            self.unseen.insert(0, Unseen.REWRITTEN_SCRIPT)

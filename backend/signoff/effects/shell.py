@@ -1,0 +1,373 @@
+"""Following a script as the shell would: where each command runs, and what it is fed."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from signoff.effects import programs
+from signoff.effects.parser import Budget
+from signoff.effects.programs import Call, Program
+from signoff.effects.reading import Argument, Part, Reading, Role, Unseen
+from signoff.effects.streams import NOTHING, UNPREDICTABLE, Stream, together
+from signoff.effects.syntax import Script, Step, Syntax
+from signoff.effects.targets import ANYWHERE, HERE, REMOTE, Directories, add_files_named_in, add_host, add_path, inside
+from signoff.effects.words import COMPUTED, UNKNOWN, Word
+from signoff.protocol.flags import Flag
+
+_DEEPEST = 16
+_MOST_DIRECTORIES = 16
+_MOST_GUESSES = 4
+_STEERS_THE_SHELL = {"PATH", "HOME", "CDPATH", "IFS", "GLOBIGNORE", "PS4", "SHELLOPTS", "BASHOPTS"}
+_NAME = re.compile(r"\w*")
+_COMMAND_OPTION = re.compile(r"-[a-z]*c|--(?:command|cmd|exec|run)")
+_PATHS: set[Role] = {"name", "read", "write", "restore", "script", "maybe", "argument"}
+_MAY_BE_A_COMMAND: set[Role] = {"maybe", "argument", "other"}
+_RUNS: set[Role] = {"script", "code", "shell"}
+_BEYOND_A_PREFIX: set[Role] = {"code", "shell", "other", "assignment", "variable"}
+
+
+class Result(NamedTuple):
+    if_true: Directories
+    """Where the shell may be afterwards, if it succeeded."""
+    if_false: Directories
+    output: Stream = NOTHING
+
+    @property
+    def either(self) -> Directories:
+        both = self.if_true | self.if_false
+        return both if len(both) <= _MOST_DIRECTORIES else ANYWHERE
+
+
+class ShellReader:
+    """Fills a new reading from one shell text."""
+
+    def __init__(self, reading: Reading, budget: Budget, *, is_guess: bool = False) -> None:
+        self._reading = reading
+        self._budget = budget
+        self._is_guess = is_guess
+        self._depth = 0
+        self._substituted: dict[int, Stream] = {}
+        self._assigned: dict[str, Stream] = {}
+        self._expanded: set[str] = set()
+
+    def read(self, text: str) -> None:
+        self._text(Word.of(text), HERE, NOTHING)
+        steps = self._reading.scripts[0].steps
+        self._reading.is_bare &= len(steps) == 1 and steps[0].then == ";" and not steps[0].negated
+        self._check_variables()
+
+    def _check_variables(self) -> None:
+        """Only at the end is every assignment known, since a loop can use a variable before it sets it."""
+        checked: set[str] = set()
+        while waiting := self._expanded - checked:
+            for name in waiting & self._assigned.keys():
+                self._depend_on(self._assigned[name], Unseen.COMPUTED_ARGUMENT)
+            checked |= waiting
+        self._reading.variables = checked - self._assigned.keys()
+        self._reading.computed_variables = {name for name, value in self._assigned.items() if value.is_unknown}
+
+    def _text(self, source: Word, where: Directories, fed: Stream) -> Result:
+        self._reading.scripts.append(syntax := Syntax(source, self._budget))
+        self._reading.is_bare &= len(self._reading.scripts) == 1
+        if not syntax.is_understood:
+            self._give_up()
+        return self._script(syntax.steps, where, fed)
+
+    def _give_up(self) -> None:
+        self._reading.is_parsed = False
+        self._reading.unseen.append(Unseen.NOT_UNDERSTOOD)
+
+    def _script(self, steps: Script, where: Directories, fed: Stream) -> Result:
+        result, output, joiner, start = Result(where, where), NOTHING, ";", 0
+        for end, step in enumerate(steps, 1):
+            if step.then == "|" and end < len(steps):
+                continue
+            before = {"&&": result.if_true, "||": result.if_false}.get(joiner) or result.either
+            if_true, if_false, printed = self._pipeline(steps[start:end], before, fed)
+            if_true |= result.if_true if joiner == "||" else if_true
+            if_false |= result.if_false if joiner == "&&" else if_false
+            result, output, joiner, start = Result(if_true, if_false), output | printed, step.then, end
+            where |= result.either
+            if joiner == "&":  # It ran in a subshell, so none of its changes of directory may hold.
+                result = Result(where, where)
+        return result._replace(output=output)
+
+    def _pipeline(self, steps: Script, where: Directories, fed: Stream) -> Result:
+        for step in steps:
+            result = self._step(step, where, fed)
+            fed = result.output
+        if len(steps) > 1 or steps[0].negated:  # Only some shells run the last stage in a subshell.
+            return Result(where | result.either, where | result.either, fed)
+        return result
+
+    def _step(self, step: Step, where: Directories, fed: Stream) -> Result:
+        if self._depth > _DEEPEST or (len(self._reading.parts) > 50 and self._budget.is_spent()):
+            self._give_up()
+            return Result(where, where, UNPREDICTABLE)
+        self._depth += 1
+        for word in (*step.assignments, *step.words, *(redirection.target for redirection in step.redirections)):
+            for script in word.scripts:
+                source = UNPREDICTABLE if word.is_process and word.value[0] == ">" else fed
+                self._substituted[id(script)] = self._script(script, where, source).output
+        if step.assignments or step.redirections or step.bodies:
+            self._reading.is_bare = False
+        for word in step.assignments:
+            self._assign(word, where, exported=bool(step.words))
+        fed = self._redirect(step, where, fed)
+        if step.form != "simple":
+            result = self._compound(step, where, fed)
+        elif step.words:
+            result = self._command(step.words, where, fed)
+        else:
+            result = Result(where, where, fed if step.redirections else NOTHING)
+        self._depth -= 1
+        return result
+
+    def _compound(self, step: Step, where: Directories, fed: Stream) -> Result:
+        self._reading.arguments += (Argument(word, "text") for word in step.words)
+        if step.form == "for" and step.words:
+            values = [
+                self._stream_of(word) if word.is_literal or not word.is_known else UNPREDICTABLE for word in step.words
+            ]
+            self._set(step.words[0].value, together(values))
+        if step.form in ("group", "subshell"):
+            result = self._script(step.bodies[0], where, fed)
+            return result if step.form == "group" else Result(where, where, result.output)
+        reached, output, start, otherwise = where, NOTHING, where, where
+        for index, body in enumerate(step.bodies):
+            result = self._script(body, start, fed)
+            reached, output = reached | result.either, output | result.output
+            if step.form != "if":
+                start = reached
+            elif index % 2 == 0:
+                start, otherwise = result.if_true, result.if_false
+            else:
+                start = otherwise
+        if step.form in ("for", "while") and reached != where:  # Each round may move on from the last.
+            self._reading.has_unknown_target = True
+            self._reading.unseen.append(Unseen.CHANGED_LOOKUP)
+            reached |= ANYWHERE
+        return Result(reached, reached, output)
+
+    def _redirect(self, step: Step, where: Directories, fed: Stream) -> Stream:
+        """Returns what the command is fed."""
+        for redirection in step.redirections:
+            operator, word = redirection.operator, redirection.target
+            source = self._stream_of(word)
+            if operator.startswith("<<"):
+                self._reading.arguments.append(Argument(word, "input"))
+                source |= Stream(texts=(word,))
+            elif operator in (">&", "<&") and word.value.isdecimal():
+                source = UNPREDICTABLE
+            elif not word.is_process:
+                role: Role = "read" if operator.startswith("<") else "write"
+                self._reading.arguments.append(Argument(word, role))
+                add_path(self._reading, word, role, where)
+                self._depend_on(source, Unseen.COMPUTED_ARGUMENT)
+                source = NOTHING if word.value == "/dev/null" else Stream(files=((word, where),))
+            if operator.startswith("<"):
+                fed = source if redirection.descriptor in ("", "0") else fed | source
+        return fed
+
+    def _assign(self, word: Word, where: Directories, *, exported: bool) -> None:
+        """A variable can name code for a program to load, as `BASH_ENV` does."""
+        self._reading.arguments.append(Argument(word, "assignment"))
+        name, value = word.value.partition("=")[0], word[word.value.find("=") + 1 :]
+        self._set(name, self._stream_of(word))
+        if "=" in word.value and value.is_known:
+            add_path(self._reading, value, "maybe", where)
+        if exported:
+            self._expanded.add(name)
+
+    def _set(self, name: str, value: Stream) -> None:
+        name = name.removesuffix("+")
+        self._assigned[name] = self._assigned.get(name, NOTHING) | value
+        if name in _STEERS_THE_SHELL or not _NAME.fullmatch(name):
+            self._reading.unseen.append(Unseen.CHANGED_LOOKUP)
+
+    def _stream_of(self, word: Word) -> Stream:
+        """What a word's expansions give."""
+        if word.is_literal:
+            return NOTHING
+        is_unknown = COMPUTED in word.kinds and (not word.scripts or "${" in word.value)
+        own = Stream(variables=frozenset(word.variables), is_unknown=is_unknown)
+        return own | together(self._substituted.get(id(script), UNPREDICTABLE) for script in word.scripts)
+
+    def _depend_on(self, stream: Stream, reason: Unseen) -> None:
+        self._expanded |= stream.variables
+        for word, where in stream.files:
+            add_path(self._reading, word, "script", where)
+        if stream.is_unknown:
+            self._reading.unseen.append(reason)
+
+    def _command(self, words: list[Word], where: Directories, fed: Stream, *, is_module: bool = False) -> Result:
+        reading, name = self._reading, words[0]
+        call = Call(self._program(name, where, is_module=is_module), words[1:])
+        program, row = call.program, call.program.row
+        reading.arguments += (Argument(name, "program"), *call.arguments)
+        reading.flags.update(call.flags)
+        is_understood = not call.is_lost and all(word.is_known for word in words)
+        if not call.commands or call.commands[0][0] not in ("command", "module") or not is_understood:
+            title = " ".join((name.value, *call.subcommands))
+            reading.parts.append(Part(words, title, call.arguments, where, is_understood))
+        if call.commands or any(argument.role in _BEYOND_A_PREFIX for argument in call.arguments):
+            reading.is_bare = False
+        if program.name == "cd":
+            return self._change_directory(call, where)
+
+        start, result = where, Result(where, where)
+        for argument in call.arguments:
+            if argument.role == "directory":
+                add_path(reading, argument.word, "name", where)
+                where = inside(where, argument.word)
+        places = {id(word): index for index, word in enumerate(words)}
+        for argument in call.arguments:
+            result = self._argument(call, argument, where, fed, places.get(id(argument.word))) or result
+        for pattern in row.runs.split():
+            add_path(reading, Word(pattern, (), "".join("*" if c == "*" else " " for c in pattern)), "maybe", where)
+        for role, inner in call.commands:
+            result = self._inner(role, inner, where, fed)
+        self._guess(call, words, where)
+        output = result.output | self._feed(call, where, fed)
+        return result._replace(output=output) if row.builtin else Result(start, start, output)
+
+    def _program(self, name: Word, where: Directories, *, is_module: bool) -> Program:
+        folder, _, file = name.value.rpartition("/")
+        if not name.is_known or (name.kinds and not folder):
+            self._reading.unseen.append(Unseen.COMPUTED_PROGRAM)
+            if self._stream_of(name).is_download:
+                self._reading.flags.add(Flag.RUNS_DOWNLOAD)
+        if is_module:
+            for suffix in (".py", "/__main__.py", "/__init__.py"):
+                add_path(self._reading, Word.of(name.value.replace(".", "/") + suffix), "maybe", where)
+        else:
+            add_path(self._reading, name, "script" if "/" in name.value else "program", where, 0)
+            if "." in file[1:] and not folder:  # A wrapper such as `uv run` looks for it here too.
+                add_path(self._reading, name, "argument", where, 0)
+        # A project's own `./test` is not the system's.
+        is_installed = "/" not in name.value or posixpath.basename(folder) in ("bin", "sbin", ".bin")
+        return (programs.find(file) or programs.UNLISTED) if is_installed else programs.SCRIPT
+
+    def _change_directory(self, call: Call, where: Directories) -> Result:
+        targets = [argument.word for argument in call.arguments if argument.role == "directory"]
+        for word in targets:
+            self._depend_on(self._stream_of(word), Unseen.COMPUTED_ARGUMENT)
+        if len(targets) != 1 or not call.knows_every_option or not targets[0].is_known or targets[0].value[:1] in "-+":
+            self._reading.has_unknown_target = True
+            guessed = inside(where, targets[0]) if targets else ANYWHERE
+            return Result(guessed | ANYWHERE, where)
+        add_path(self._reading, targets[0], "name", where)
+        return Result(inside(where, targets[0]), where)
+
+    def _argument(
+        self, call: Call, argument: Argument, where: Directories, fed: Stream, place: int | None
+    ) -> Result | None:
+        """Returns a result if the argument is a script for the shell."""
+        reading, word, role, row = self._reading, argument.word, argument.role, call.program.row
+        if role == "assignment":
+            self._assign(word, where, exported=True)
+            return None
+        if role == "variable":
+            self._set(word.value, NOTHING)
+        if word.kinds and not row.harmless:
+            source = self._stream_of(word)
+            self._depend_on(source, Unseen.COMPUTED_PROGRAM if role in _RUNS else Unseen.COMPUTED_ARGUMENT)
+            if role in _RUNS and source.is_download:
+                reading.flags.add(Flag.RUNS_DOWNLOAD)
+        if role == "shell":
+            return self._shell(word, where, fed)
+        self._add_targets(call, argument, where, place)
+        return None
+
+    def _add_targets(self, call: Call, argument: Argument, where: Directories, place: int | None) -> None:
+        reading, word, role = self._reading, argument.word, argument.role
+        if role == "url":
+            add_host(reading, word)
+        elif role == "code":
+            add_files_named_in(reading, word, where)
+        elif role in _PATHS:
+            add_path(reading, word, role, where, place)
+        is_uncertain = call.is_lost and not call.program.row.harmless and role not in ("option", "script", "maybe")
+        if role == "other" or is_uncertain:
+            add_path(reading, word, "maybe", where, place)
+
+    def _shell(self, text: Word, where: Directories, fed: Stream) -> Result:
+        if not text.is_literal:
+            self._reading.unseen.append(Unseen.COMPUTED_PROGRAM)
+        return self._text(Word(text.value, text.origin), where, fed)
+
+    def _inner(self, role: Role, words: list[Word], where: Directories, fed: Stream) -> Result:
+        if role.startswith("remote"):
+            where = REMOTE
+        if role.endswith("joined"):
+            self._reading.arguments += (Argument(word, "shell") for word in words)
+            if any(self._stream_of(word).is_download for word in words):
+                self._reading.flags.add(Flag.RUNS_DOWNLOAD)
+            return self._shell(Word.joined(words), where, fed)
+        if role == "each":
+            words = [*words, UNKNOWN]
+            self._depend_on(Stream(files=fed.files), Unseen.HIDDEN_INPUT)
+        if self._depth > _DEEPEST:
+            self._give_up()
+            return Result(where, where, UNPREDICTABLE)
+        self._depth += 1
+        result = self._command(words, where, NOTHING if role == "each" else fed, is_module=role == "module")
+        self._depth -= 1
+        return result
+
+    def _guess(self, call: Call, words: list[Word], where: Directories) -> None:
+        """A program that is not wholly known may be a wrapper, so read whatever looks like a command in its words."""
+        if call.commands and call.is_lost:
+            self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)
+        if self._is_guess or call.program.row.harmless:
+            return
+        roles = {id(argument.word): argument.role for argument in call.arguments}
+        guesses: list[tuple[Role, list[Word]]] = []
+        for index, word in enumerate(words):
+            role = roles.get(id(word))
+            if not index or not (call.is_lost or role in _MAY_BE_A_COMMAND) or len(guesses) == _MOST_GUESSES:
+                continue
+            if " " in word.value and (role == "other" or _COMMAND_OPTION.fullmatch(words[index - 1].value)):
+                guesses.append(("joined", [word]))
+            elif index + 1 < len(words) and (program := programs.find(word.value)) and not program.row.harmless:
+                guesses.append(("command", words[index:]))
+        if guesses and call.is_lost:
+            self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)
+        for role, inner in guesses:
+            reader = ShellReader(guess := Reading(), self._budget, is_guess=True)
+            reader._substituted = self._substituted
+            reader._inner(role, inner, where, NOTHING)
+            self._reading.add_guess(guess)
+
+    def _feed(self, call: Call, where: Directories, fed: Stream) -> Stream:
+        """Give a program its input, and return its own output."""
+        row, roles = call.program.row, {argument.role for argument in call.arguments}
+        handed_on = "shell" in roles or any(role != "each" for role, _ in call.commands)
+        has_script = any(a.role in _RUNS and a.word.value not in ("-", "/dev/stdin") for a in call.arguments)
+        if row.input != "data" and not handed_on:
+            self._depend_on(fed, Unseen.HIDDEN_INPUT)
+            if row.input != "hidden" and not has_script:
+                self._run_input(
+                    fed, REMOTE if "remote-joined" in row.operands else where, is_shell=row.input == "shell"
+                )
+        if row.output == "download":
+            return Stream(is_unknown=True, is_download=True)
+        if row.output == "unknown" or not call.knows_every_option:
+            return NOTHING if handed_on else Stream(is_unknown=True, is_download=fed.is_download)
+        read = tuple((a.word, where) for a in call.arguments if a.role == "read" and a.word.value != "-")
+        expansions = [self._stream_of(argument.word) for argument in call.arguments]
+        said = [argument.word for argument in call.arguments if argument.role == "text" and row.output == "arguments"]
+        is_altered = row.output != "verbatim" or "option" in roles
+        own = Stream(files=read, texts=(Word.joined(said),) if said else (), is_altered=is_altered)
+        return together([fed, own, *expansions])
+
+    def _run_input(self, fed: Stream, where: Directories, *, is_shell: bool) -> None:
+        if fed.is_download:
+            self._reading.flags.add(Flag.RUNS_DOWNLOAD)
+        if is_shell and fed.is_altered:
+            self._reading.unseen.append(Unseen.COMPUTED_PROGRAM)
+        for text in fed.texts:
+            if is_shell:
+                self._shell(text, where, NOTHING)
+            else:
+                add_files_named_in(self._reading, text, where)

@@ -1,0 +1,109 @@
+"""Adding to a reading the paths and hosts that a word names."""
+
+import glob
+import posixpath
+import re
+from typing import Literal
+
+from signoff.effects import places
+from signoff.effects.reading import PathUse, Reading, Role, Unseen
+from signoff.effects.words import GLOB, Word
+from signoff.protocol.facts import Lookup
+from signoff.protocol.flags import Flag
+
+Directories = frozenset[str | None]
+"""Each directory that a command may run in, as a `Lookup.path`. `None` is one that is computed."""
+
+HERE: Directories = frozenset({""})
+ANYWHERE: Directories = frozenset({None})
+REMOTE: Directories = frozenset({"\0"})
+"""On another machine, or in a container."""
+
+_LONGEST_PATH = 4096
+_STREAMS = {"-", "/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"}
+_DATA_FILE = re.compile(
+    r"\.(?:log|out|pid|lock|[ct]sv|jsonl|ndjson|parquet|db|sqlite3?|png|jpe?g|gif|mp[34]|pdf|txt|md|zip|tar|t?gz|xz)$",
+    re.IGNORECASE,
+)
+_SOURCE_FILE = re.compile(r"\.(?:(?:ba|z)?sh|py|[cm]?[jt]sx?|rb|pl|php|ps1|lua|r|sql|awk|jar)$", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[\w./-]{4,}")
+_INSIDE_A_WORD = re.compile(r"(?:.*[=@]|file://)(?P<after>.+)|(?P<before>.+?)::.*")
+_URL = re.compile(
+    r"(?:(?i:https?)://)?(?:[\w.~:%-]*@)?(?P<host>(?:[A-Za-z0-9.-]+|\[[\da-fA-F:]+\])(?::\d+)?)(?=[/?#]|\Z)"
+)
+
+
+def inside(where: Directories, word: Word) -> Directories:
+    """Where `cd` leads. It removes `..` without following links, as the shell does."""
+    if where == REMOTE:
+        return where
+    path = None if GLOB in word.kinds else word.template()
+    joined = (_join(directory, path) for directory in where)
+    return frozenset(each and (each if "${" in each else posixpath.normpath(each)) for each in joined)
+
+
+def add_path(reading: Reading, word: Word, role: Role, where: Directories, position: int | None = None) -> None:
+    is_certain = role not in ("maybe", "argument", "program")
+    if word.value in _STREAMS or (word.is_process and role != "script"):
+        return
+    if not is_certain and (not word.value or len(word.value) > _LONGEST_PATH or "\n" in word.value):
+        return
+    template, is_glob = word.template(), GLOB in word.kinds
+    if role == "program":
+        paths = [template] if where != REMOTE else []
+    elif where == REMOTE or len(word.value) > _LONGEST_PATH:
+        paths = [None]
+    else:
+        paths = [
+            _join(directory and (glob.escape(directory) if is_glob else directory), template) for directory in where
+        ]
+    group = len(reading.paths)
+    for path in paths:
+        if path is not None:
+            lookup = Lookup(path=path, glob=is_glob, on_path=role == "program", digest=_digest(word.value, role))
+            reading.paths.append(PathUse(lookup, role, group, position))
+    if None in paths or not word.is_known:
+        _add_unnamed(reading, word, role, is_remote=where == REMOTE)
+    if not is_certain and (found := _INSIDE_A_WORD.fullmatch(word.value)):
+        add_path(reading, word[slice(*found.span(str(found.lastgroup)))], role, where, position)
+
+
+def add_files_named_in(reading: Reading, code: Word, where: Directories) -> None:
+    r"""Inline code is not read, but it may load a file by name, as psql's `\i m.sql` does."""
+    for name in dict.fromkeys(_FILE_NAME.findall(code.value)):
+        if _SOURCE_FILE.search(name) and where != REMOTE:
+            add_path(reading, Word.of(name), "maybe", where)
+
+
+def add_host(reading: Reading, word: Word) -> None:
+    found = _URL.match(word.value)
+    if found and not word.kinds[: found.end() + 1].strip(" *"):
+        reading.hosts.append(found["host"].lower())
+    else:
+        reading.has_unknown_target = True
+
+
+def _add_unnamed(reading: Reading, word: Word, role: Role, *, is_remote: bool) -> None:
+    """The requester cannot look it up, so all that is known of it is how it is written."""
+    reading.has_unknown_target = True
+    if role == "script" or (role in ("maybe", "argument") and not is_remote and _SOURCE_FILE.search(word.value)):
+        reading.unseen.append(Unseen.UNNAMED_SCRIPT)
+    if role != "program" and places.is_protected(word.value):
+        reading.flags.add(Flag.PROTECTED_PATH)
+    if role == "write" and places.is_system(word.value):
+        reading.flags.add(Flag.SYSTEM_WRITE)
+
+
+def _join(directory: str | None, path: str | None) -> str | None:
+    if path is None or path.startswith(("/", "${")):
+        return path
+    return None if directory is None else posixpath.join(directory, path)
+
+
+def _digest(name: str, role: Role) -> Literal["always", "if-script"] | None:
+    """An unknown program may run any file that is not plainly data. A script's argument must look like code."""
+    if role == "script" or (role == "maybe" and not _DATA_FILE.search(name)):
+        return "always"
+    if role == "argument" and _SOURCE_FILE.search(name):
+        return "always"
+    return "if-script" if role in ("program", "maybe", "argument") else None

@@ -1,0 +1,95 @@
+"""Reading a tool call: the paths and hosts among its arguments, and any command that it carries."""
+
+import re
+from collections.abc import Iterator
+
+from signoff.effects.parser import Budget
+from signoff.effects.reading import Reading, Role
+from signoff.effects.shell import ShellReader
+from signoff.effects.targets import HERE, add_host, add_path
+from signoff.effects.words import HOME, LITERAL, Word
+
+# The agents' own tools, with what each does to the paths among its arguments. Any other tool may do anything to them.
+_WRITERS = "write edit multiedit notebookedit write_file replace strreplace delete apply_patch"
+_READERS = "read notebookread grep read_file read_many_files search_file_content grep_search view_image"
+_LISTERS = "glob ls list_directory"
+_TOOLS: dict[str, Role] = {
+    **dict.fromkeys(_WRITERS.split(), "write"),
+    **dict.fromkeys(_READERS.split(), "read"),
+    **dict.fromkeys(_LISTERS.split(), "name"),
+}
+_FETCHERS = {"webfetch", "web_fetch"}
+
+_PATH_KEY = re.compile(
+    r"(?:.*[_-]|.*(?-i:[a-z](?=[A-Z])))?(?:path|file|filename|filepath|dir|directory|folder)s?"
+    r"|source|destination|src|dst|dest|cwd|glob|include",
+    re.IGNORECASE,
+)
+_URL_KEY = re.compile(r"(?:.*[_-]|.*(?-i:[a-z](?=[A-Z])))?(?:ur[il]|href|endpoint)s?", re.IGNORECASE)
+_COMMAND_KEYS = {"command", "cmd", "commands", "script", "shell_command"}
+_LEAVES_THE_DIRECTORY = re.compile(r"(?:file://)?(?:/(?![/*])|~/|\.\./)[^\n]{1,4096}")
+_LINK = re.compile(r"\w+://\S+")
+_PATCHED_FILE = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\s*$", re.MULTILINE)
+
+
+def read_tool(name: str, arguments: object) -> Reading:
+    reading, tool = Reading(), name.lower()
+    role = _TOOLS.get(tool)
+    for key, text in _strings("", arguments):
+        if tool == "apply_patch":
+            for path in _PATCHED_FILE.findall(text):
+                _add_file(reading, path, "write")
+        elif role:
+            if _PATH_KEY.fullmatch(key) or (tool == "glob" and key == "pattern"):
+                _add_file(reading, text, role)
+        else:
+            _add_argument(reading, key, text, fetches=tool in _FETCHERS and not _has_url(arguments))
+    if (role == "write" and not reading.paths) or (tool in _FETCHERS and not reading.hosts):
+        reading.has_unknown_target = True
+    if role and not reading.paths:
+        _add_file(reading, ".", role)
+    return reading
+
+
+def _add_argument(reading: Reading, key: str, text: str, *, fetches: bool) -> None:
+    """One argument of a tool that is not in the table. It is judged by its name and its look."""
+    if key in _COMMAND_KEYS:
+        ShellReader(guess := Reading(), Budget(len(text))).read(text)
+        if guess.is_parsed:
+            reading.add_guess(guess)
+        reading.flags |= guess.flags
+    elif _LEAVES_THE_DIRECTORY.fullmatch(text) or (_PATH_KEY.fullmatch(key) and not _LINK.match(text)):
+        _add_file(reading, text.removeprefix("file://"), "name")
+    elif _URL_KEY.fullmatch(key) or _PATH_KEY.fullmatch(key):
+        add_host(reading, Word.of(text.strip()))
+    elif fetches:  # Gemini CLI takes its addresses from the prompt.
+        for link in _LINK.findall(text):
+            add_host(reading, Word.of(link))
+
+
+def _add_file(reading: Reading, text: str, role: Role) -> None:
+    """Agents differ on whether they trim a path, expand `~` and resolve `..` before links, so no such path is named."""
+    path = text.strip()
+    is_home = path == "~" or path.startswith("~/")
+    word = Word(path, (), HOME.ljust(len(path), LITERAL) if is_home else "")
+    if path != text or re.search(r"[^/.]\.*/+\.\.(?:/|$)", path):
+        reading.has_unknown_target = True
+    if path:
+        add_path(reading, word, role, HERE)
+
+
+def _has_url(arguments: object) -> bool:
+    return isinstance(arguments, dict) and "url" in arguments
+
+
+def _strings(key: str, value: object) -> Iterator[tuple[str, str]]:
+    """Each string, with the nearest key above it."""
+    stack = [(key, value)]
+    while stack:
+        key, value = stack.pop()
+        if isinstance(value, str):
+            yield key, value
+        elif isinstance(value, dict):
+            stack += reversed(value.items())
+        elif isinstance(value, list):
+            stack += ((key, item) for item in reversed(value))
