@@ -6,7 +6,6 @@ import re
 
 import pytest
 
-from signoff.approvals.arguments import fields
 from signoff_ui import shell
 from signoff_ui.shell.dangers import AS_ROOT, FORCE_PUSH, RECURSIVE_DELETE, RUNS_DOWNLOAD, SYSTEM_WRITE
 from tests.test_http import pair
@@ -91,28 +90,6 @@ async def test_chained_commands_are_set_apart_inside_sh_c_too(rig):
 
 async def test_a_card_with_no_flag_claims_no_safety(rig):
     assert "safe" not in text_of(await drawn(rig, command="ls")).lower()
-
-
-def test_arguments_keep_every_value_as_it_was_written():
-    detail = '{"to": ["a", "b"], "n": 1.10000000000000000001, "o": {"x": null, "e": {}}, "n": true}'
-    assert [(field.label, field.text) for field in fields(detail)] == [
-        ("to[0]", "a"),
-        ("to[1]", "b"),
-        ("n", "1.10000000000000000001"),
-        ("o.x", "null"),
-        ("o.e", "{}"),
-        ("n", "true"),
-    ]
-
-
-def test_arguments_are_sanitized_after_json_is_decoded():
-    shown = fields(r'{"a\u202e": "\u200b\ud800", "db": {"password": "two words"}}')
-    assert [(f.label, f.text) for f in shown] == [(r"a\u{202E}", r"\u{200B}\u{D800}"), ("db.password", "[redacted]")]
-
-
-@pytest.mark.parametrize("detail", ["text", "[1]", "{", "{}", '{"a":' * 5000, json.dumps({"a": [0] * 100})], ids=len)
-def test_anything_else_stays_verbatim(detail):
-    assert fields(detail) == ()
 
 
 async def test_a_change_to_a_masked_value_is_still_drawn_as_a_change(rig):

@@ -15,6 +15,7 @@ from signoff import sanitize
 from signoff.approvals import intake
 from signoff.approvals.prefixes import prefixes
 from signoff.cli.arguments import duration
+from signoff.effects import read_command
 from signoff.gateway.methods.cursors import to_cursor, to_position
 from signoff.hooks import events
 from signoff.hooks.hosts import HOSTS
@@ -52,10 +53,22 @@ def test_escapes_lose_nothing(raw):
 @many
 @given(SHELL)
 def test_masking_hides_no_character_that_a_shell_acts_on(raw):
-    def operators(text):
-        return re.findall(r"""[;&|<>()`'"\\\n{}]|\$(?=[({])""", text)
+    """Only a command that is understood has quotes that are known to hold."""
 
-    assert operators(sanitize.mask(raw)) == operators(raw)
+    def operators(text):
+        if reading.is_parsed:
+            text = re.sub(r"""\\.|'[^']*'|"(?:[^"\\$`]|\\.|\$(?![({]))*\"""", "", text, flags=re.DOTALL)
+        return re.findall(r"""[;&|<>()`\n]|\$(?=[({])""", text)
+
+    reading = read_command(raw)
+    assert operators(sanitize.command(raw, reading)) == operators(sanitize.reveal(raw, multiline=True))
+
+
+@many
+@given(SHELL)
+def test_masking_twice_changes_nothing(raw):
+    masked = sanitize.mask(raw, lambda secret: "0a1b2c")
+    assert sanitize.mask(masked, lambda secret: "ffffff") == masked
 
 
 @many
@@ -66,7 +79,12 @@ def test_masking_hides_no_character_that_a_shell_acts_on(raw):
     SHELL,
 )
 def test_masking_hides_no_program_and_no_host(before, joint, command, after):
-    assert joint.format(command).strip(" ") in sanitize.mask(before + joint.format(command) + after)
+    raw = before + joint.format(command) + after
+    reading = read_command(raw)
+    runs = any(command.split()[0] == part.words[0].value for part in reading.parts)
+    if runs or not reading.is_parsed:  # Otherwise it is in quotes, or in a comment.
+        assert joint.format(command).strip(" ") in sanitize.command(raw, reading)
+        assert joint.format(command).strip(" ") in sanitize.mask(raw)
 
 
 @many

@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from signoff import sanitize
-from signoff.approvals import arguments
 from signoff.approvals.prefixes import prefixes
+from signoff.effects import read_command
 from signoff.identity.keys import Keys
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import (
@@ -106,7 +106,9 @@ def _present_exec(ask: ExecAsk, grantable: bool) -> ExecPresentation:
     if not forms or blank_argv or not all(text.strip() for text in forms):
         raise errors.invalid("command is missing or blank")
 
-    command, *variants = (Field(label=label, text=sanitize.text(text)) for text, label in forms.items())
+    command, *variants = (
+        Field(label=label, text=sanitize.command(text, read_command(text))) for text, label in forms.items()
+    )
     if plan and plan.cwd and ask.cwd and plan.cwd != ask.cwd:
         variants.append(Field(label="Planned directory", text=sanitize.line(plan.cwd)))
     files = [
@@ -144,11 +146,12 @@ def _present_plugin(ask: PluginAsk) -> PluginPresentation:
         raise errors.invalid("title is blank")
     offered: list[Decision] = [*(ask.allowed_decisions or DECISIONS), "deny"]
     tools = [ask.tool_name, f"{ask.mcp_tool.tool} on the MCP server {ask.mcp_tool.server}" if ask.mcp_tool else None]
+    detail, arguments = sanitize.arguments(_within_limit("detail", ask.detail or ""))
     return PluginPresentation(
         title=sanitize.line(ask.title),
         description=sanitize.text(ask.description),
-        detail=_optional(_within_limit("detail", ask.detail or ""), sanitize.text),
-        arguments=arguments.fields(ask.detail),
+        detail=detail or None,
+        arguments=arguments,
         severity=ask.severity or "warning",
         plugin_id=_optional(ask.plugin_id),
         tool_name=_optional(": ".join(filter(None, tools))),

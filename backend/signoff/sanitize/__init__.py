@@ -2,40 +2,38 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from signoff.effects import Reading
 from signoff.sanitize.invisible import reveal
-from signoff.sanitize.secrets import mask
+from signoff.sanitize.masks import Tag, hide
+from signoff.sanitize.secrets import Finder, has_hint
+from signoff.sanitize.tool_calls import arguments
 
-__all__ = ["Tag", "command", "line", "mask", "quote", "reveal", "text", "value"]
+__all__ = ["Tag", "arguments", "command", "line", "mask", "quote", "reveal", "text"]
 
 _LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 
-Tag = Callable[[str], str]
-"""Gives a short keyed digest of a secret, so that two different ones never look the same."""
-
-
 def command(raw: str, reading: Reading, tag: Tag | None = None) -> str:
     """As `text`, for a shell command and its reading."""
-    return text(raw, tag)
+    masked = hide(raw, Finder().in_command(raw, reading), tag) if has_hint(raw) else raw
+    return reveal(masked, multiline=True)
 
 
 def text(raw: str, tag: Tag | None = None) -> str:
     """Text of any length: secrets masked and invisible characters made visible. Line breaks stay."""
-    return reveal(mask(raw), multiline=True)
+    return reveal(mask(raw, tag), multiline=True)
 
 
 def line(raw: str, tag: Tag | None = None) -> str:
     """As `text`, for a field that is drawn on one line."""
-    return reveal(mask(raw))
+    return reveal(mask(raw, tag))
 
 
-def value(name: str, raw: str) -> str:
-    """As `text`, for a value that is shown apart from its name. A secret-like name still masks it."""
-    label = '{{"{}": "'.format("".join(re.findall(r"[a-z_-]+", name.lower())[-1:])[-32:])
-    return reveal(mask(label + raw).removeprefix(label), multiline=True)
+def mask(raw: str, tag: Tag | None = None) -> str:
+    """Replace each secret with `[redacted:TAG]`, or with `[redacted]` if there is no `tag`."""
+    return hide(raw, Finder().in_text(raw), tag) if has_hint(raw) else raw
 
 
 def quote(argv: Iterable[str]) -> str:

@@ -1,0 +1,166 @@
+"""Where a reading's words stand in the text, and so which parts of it a mask may not cover."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from signoff.effects import Reading, programs
+from signoff.effects.reading import Argument, Role
+from signoff.effects.syntax import Script, Step
+from signoff.effects.words import COMPUTED, CONSTANT, HOME, VARIABLE, Word
+from signoff.sanitize import shapes, values
+from signoff.sanitize.masks import Secret
+from signoff.sanitize.names import suspicion
+
+PATHS: set[Role] = {"read", "write", "restore", "script", "directory"}
+
+_EXPANDED = re.compile(f"[{re.escape(VARIABLE + COMPUTED + HOME)}]+")
+_EMPTY_QUOTES = re.compile(r"""(?:''|'""')*+""")
+_QUOTING = re.compile(r"""["'\\]""")
+_HOST_IN_A_URL = re.compile(r"(?:\w{1,20}://)?(?:[^/?#]*(?=@))?([^/?#]*)")
+_HOST_IN_A_LOGIN = re.compile(r"[^\s/]{0,200}(@[\w.-]+)(?::|\Z)")
+
+
+class Layout:
+    def __init__(self, text: str, reading: Reading) -> None:
+        self.text = text
+        self._is_parsed = reading.is_parsed
+        self.scripts = [script for syntax in reading.scripts for script in _scripts_in(syntax.steps)]
+        self._arguments: dict[tuple[int, int], list[Argument]] = {}
+        self._listed_options: set[int] = set()
+        self._edges = bytearray(len(text) + 1)
+        self._shown = bytearray(len(text))
+        self._in_words = bytearray(len(text))
+        self._add_arguments(reading.arguments)
+        for script in self.scripts:
+            for step in script:
+                self._add_step(step)
+        words = (word for script in self.scripts for step in script for word in words_of(step) if not word.scripts)
+        self._holding_scripts = {id(word) for word in words if not self.is_in_one_word(Secret(*_extent(word), ""))}
+
+    def roles(self, word: Word) -> set[Role]:
+        return {argument.role for argument in self._arguments.get(_extent(word), ())}
+
+    def is_unlisted_option(self, word: Word) -> bool:
+        """Whether it is written as an option, and the table does not say what follows it."""
+        is_option = word.value.startswith("-") and self.roles(word) <= {
+            "option",
+            "argument",
+            "maybe",
+            "shell",
+            "program",
+        }
+        return is_option and word.origin[0] not in self._listed_options
+
+    def is_in_one_word(self, secret: Secret) -> bool:
+        """Whether no word of any script, however deeply quoted, starts or ends inside it."""
+        return self._edges.find(1, secret.start + 1, secret.end) < 0
+
+    def is_outside_words(self, secret: Secret) -> bool:
+        return self._in_words.find(1, secret.start, secret.end) < 0
+
+    def may_hide(self, secret: Secret) -> bool:
+        """Whether it covers no program, expansion, host, file or operator."""
+        return self.is_in_one_word(secret) and self._shown.find(1, secret.start, secret.end) < 0
+
+    def _add_arguments(self, arguments: list[Argument]) -> None:
+        program, previous = programs.UNLISTED, None
+        for argument in arguments:
+            word, role = argument.word, argument.role
+            self._arguments.setdefault(_extent(word), []).append(argument)
+            if role == "program":
+                inner = programs.TABLE.get(f"{program.name} {word.value}")
+                program = inner or programs.find(word.value.rpartition("/")[2]) or programs.UNLISTED
+            elif (
+                role == "option"
+                and word.value
+                and any(argument.option in each for each in (program.switches, program.takes, program.attached))
+            ):
+                self._listed_options.add(word.origin[0])
+            if not self._is_option_value(previous, word):
+                self._add_target(word, role)
+            previous = argument
+
+    def _is_option_value(self, previous: Argument | None, word: Word) -> bool:
+        """After an option that the table lacks, as in `docker run redis --requirepass X`, a role is only a guess."""
+        if not previous or previous.role != "option" or not previous.option.startswith("--"):
+            return False
+        is_secret_option = self.is_unlisted_option(previous.word) and suspicion(previous.option)
+        return bool(is_secret_option) and values.is_made_up(word.value)
+
+    def _add_target(self, word: Word, role: Role) -> None:
+        if (role == "program" and self._could_be_a_program(word.value)) or (role in PATHS and "://" not in word.value):
+            self._show(word)
+        elif role in ("url", "other"):
+            host = (_HOST_IN_A_URL if role == "url" else _HOST_IN_A_LOGIN).match(word.value)
+            if host:
+                self._show(word[host.start(1) : host.end(1)])
+
+    def _could_be_a_program(self, name: str) -> bool:
+        """No program on the PATH has a blank in its name. A vendor's token may be misread as one."""
+        if "/" in name:
+            return True
+        return " " not in name and (self._is_parsed or not any(shapes.find(name)))
+
+    def _add_step(self, step: Step) -> None:
+        for redirection in step.redirections:
+            if not redirection.operator.startswith("<<"):
+                self._show(redirection.target)
+        for word in step.words:
+            if CONSTANT in word.kinds and any(
+                word.value[at] == "{" for at, kind in enumerate(word.kinds) if kind == CONSTANT
+            ):
+                self._show(word)  # Braces make several words of it.
+        for word in words_of(step):
+            start, end = _extent(word)
+            if start < 0:
+                continue
+            self._edges[start] = self._edges[end] = 1
+            self._in_words[start:end] = b"\1" * (end - start)
+            for run in _EXPANDED.finditer(word.kinds):
+                # A substitution has words of its own, and a word that was misread is all marked as computed.
+                is_mixed = COMPUTED in run[0] and (word.scripts or not self._is_parsed)
+                if not is_mixed and word.value[run.start() : run.end()] != "$$":
+                    self._show(word[run.start() : run.end()])
+
+    def _show(self, word: Word) -> None:
+        start, end = _extent(word)
+        if start >= 0:
+            self._shown[start:end] = b"\1" * (end - start)
+
+    def locate(self, word: Word, found: Secret) -> Secret | None:
+        """Turn a secret in a word's decoded value into one in the text, unless the shell computes part of it."""
+        origin, text = word.origin[found.start : found.end], self.text
+        if not origin or min(origin) < 0 or COMPUTED in word.kinds[found.start : found.end]:
+            return None
+        holds_a_script = id(word) in self._holding_scripts
+        if holds_a_script and _QUOTING.search(found.value + found.kept):
+            return None
+        start, end = origin[0], origin[-1] + 1
+        previous = word.origin[found.start - 1] if found.start else -1
+        while start - 1 > previous and text[start - 1] == "\\":
+            start -= 1
+        quotes = ""
+        if end - origin[0] != len(origin):
+            quotes = "".join(text[one + 1 : two].rstrip("\\") for one, two in pairwise(origin) if two > one + 1)
+        if quotes and found.kept:  # Those to keep would need quoting in their turn.
+            return None
+        return Secret(start, end, found.value, found.kept + ("" if _EMPTY_QUOTES.fullmatch(quotes) else quotes))
+
+
+def words_of(step: Step) -> list[Word]:
+    return [*step.assignments, *step.words, *(redirection.target for redirection in step.redirections)]
+
+
+def _extent(word: Word) -> tuple[int, int]:
+    """It starts at -1 for a word that is empty, or that is not in the text."""
+    if not word.origin or word.origin[0] < 0 or word.origin[-1] < 0:
+        return -1, -1
+    return word.origin[0], word.origin[-1] + 1
+
+
+def _scripts_in(script: Script) -> Iterator[Script]:
+    yield script
+    for step in script:
+        for inner in (*step.bodies, *(inner for word in words_of(step) for inner in word.scripts)):
+            yield from _scripts_in(inner)

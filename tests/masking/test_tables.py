@@ -1,0 +1,36 @@
+"""Masking, scored on two model-labelled tables: text that holds secrets, and text that only seems to."""
+
+import re
+
+import pytest
+
+from signoff import sanitize
+from tests.masking.tables import load, shown, tag, unmarked
+
+SECRETS = load("secrets")
+LOOKALIKES = load("lookalikes")
+
+KNOWN_MISSES = ["bundle config set gems.example.com", '{"connection": {"host": "db", "auth"']
+"""The start of each entry that is not masked exactly as it is labelled."""
+
+
+def is_exact(section, entry):
+    expected = re.sub("⟦.*?⟧", "[redacted]", entry, flags=re.DOTALL)
+    return shown(section, unmarked(entry)) == sanitize.reveal(expected, multiline=True)
+
+
+def test_each_secret_is_masked_whole_and_all_else_is_shown():
+    misses = [entry for section, entry in SECRETS if not is_exact(section, entry)]
+    assert [entry for entry in misses if not entry.startswith(tuple(KNOWN_MISSES))] == []
+    assert len(misses) == len(KNOWN_MISSES) <= len(SECRETS) * 0.05
+
+
+@pytest.mark.parametrize("section", ["commands", "files", "arguments"])
+def test_no_lookalike_changes(section):
+    assert [entry for kind, entry in LOOKALIKES if kind == section and not is_exact(kind, entry)] == []
+
+
+def test_masked_text_is_not_masked_again():
+    for section, entry in SECRETS:
+        masked = shown(section, unmarked(entry), tag)
+        assert shown(section, masked, lambda secret: "ffffff") == masked
