@@ -8,13 +8,14 @@ from signoff.effects import read_command
 from tests.masking import tables
 from tests.support.soak import SEED, sized
 
+GITHUB = "ghp_" + "a1B2" * 9
 PLACES = [
     *("TOKEN={}", "TOKEN={} deploy", "export DB_PASSWORD={}", "env API_KEY={} deploy", "deploy --password {}"),
     *("mysql -p{} app", "sshpass -p {} ssh db uptime", "curl -u me:{} one.example", "sudo -p --password {}"),
     *("curl -H 'Authorization: Bearer '{} two.example", "curl https://me:{}@three.example", "curl token={}"),
     *("echo {} | sudo -S true", "echo password: {}", "cat > secret={}", "password = {}", "A='PASSWORD='{} ''"),
 ]
-VALUES = ["hunter2", "aB3dE5gH7jK9mN1pQ", "wipe", "ghp_" + "a1B2" * 9, "four.example", "$TOKEN", "", "x1234"]
+VALUES = ["hunter2", "aB3dE5gH7jK9mN1pQ", "wipe", GITHUB, "four.example", "$TOKEN", "", "x1234"]
 JOINTS = [";", " ", "&&", "|", " > ", "\n", "&", "@", "#"]
 WRAPPERS = ["sh -c {}", "ssh db {}", "eval {}", "echo {} | sh", "bash <<< {}", "sudo bash -c {}"]
 
@@ -37,7 +38,7 @@ def script(rng, depth=0):
 
 def effects(reading):
     targets = [each.word.value for each in reading.arguments if each.role in ("program", "read", "write")]
-    targets = [target for target in targets if " " not in target]
+    targets = [target.replace(GITHUB, "MASK") if " " in target else target for target in targets]
     return targets, reading.hosts, reading.flags
 
 

@@ -12,6 +12,7 @@ from signoff.sanitize.tool_calls import arguments
 
 __all__ = ["Tag", "arguments", "command", "line", "mask", "quote", "reveal", "text"]
 
+_LONGEST_MASKED_TWICE = 2048
 _LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 
@@ -33,7 +34,12 @@ def line(raw: str, tag: Tag | None = None) -> str:
 
 def mask(raw: str, tag: Tag | None = None) -> str:
     """Replace each secret with `[redacted:TAG]`, or with `[redacted]` if there is no `tag`."""
-    return hide(raw, Finder().in_text(raw), tag) if has_hint(raw) else raw
+    if not has_hint(raw):
+        return raw
+    masked = hide(raw, Finder().in_text(raw), tag)
+    if masked != raw and len(raw) <= _LONGEST_MASKED_TWICE:  # A mask can change how the text after it reads.
+        masked = hide(masked, Finder().in_text(masked), tag)
+    return masked
 
 
 def quote(argv: Iterable[str]) -> str:

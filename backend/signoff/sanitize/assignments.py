@@ -150,6 +150,8 @@ class _Place:
         self.read_to = start + len(value)
         if self._kind == "tight" and (rest := self._rest_of_string()):
             return rest
+        if value.startswith("#") and text[start - 1] in " \t":  # A comment.
+            return ""
         if self._kind == "fallback":
             value = value.partition("}")[0]
         is_setting = self._kind in ("tight", "equals", "colon", "paired") and _LINE_START.fullmatch(self._lead)
@@ -159,6 +161,10 @@ class _Place:
                 return line
             if self._kind != "tight" and self._level == Suspicion.PASSWORD and _PASSPHRASE.fullmatch(line):
                 return line
+        return self._trimmed(value)
+
+    def _trimmed(self, value: str) -> str:
+        """Without the next field, a host, closing punctuation, or anything that a shell would run."""
         if values.is_reference(value) or (_EXPRESSION.fullmatch(value[:200]) and not _is_password_like(value)):
             return ""
         if field := NEXT_FIELD.search(value):
@@ -189,6 +195,8 @@ class _Place:
             return (
                 min(level, Suspicion.SOME) if is_in_text or is_variable or not value.isidentifier() else Suspicion.NONE
             )
+        if kind == "equals" and self._before_value.endswith(f"{self._name}= "):  # To a shell, a program comes next.
+            return min(level, Suspicion.SOME)
         if kind == "space":
             is_netrc = self._name == "password" and _NETRC.search(self._text, max(0, self._start - 200), self._start)
             if is_netrc or self._lead.startswith("ENV ") or self._name in ("requirepass", "masterauth"):

@@ -31,11 +31,12 @@ class Layout:
         self._edges = bytearray(len(text) + 1)
         self._shown = bytearray(len(text))
         self._in_words = bytearray(len(text))
+        steps = [step for script in self.scripts for step in script]
+        self._later_words = {_extent(word) for step in steps for word in step.words[1:]}
         self._add_arguments(reading.arguments)
-        for script in self.scripts:
-            for step in script:
-                self._add_step(step)
-        words = (word for script in self.scripts for step in script for word in words_of(step) if not word.scripts)
+        for step in steps:
+            self._add_step(step)
+        words = (word for step in steps for word in words_of(step) if not word.scripts)
         self._holding_scripts = {id(word) for word in words if not self.is_in_one_word(Secret(*_extent(word), ""))}
 
     def roles(self, word: Word) -> set[Role]:
@@ -86,21 +87,26 @@ class Layout:
         if not previous or previous.role != "option" or not previous.option.startswith("--"):
             return False
         is_secret_option = self.is_unlisted_option(previous.word) and suspicion(previous.option)
-        return bool(is_secret_option) and values.is_made_up(word.value)
+        return bool(is_secret_option) and _extent(word) in self._later_words and values.is_made_up(word.value)
 
     def _add_target(self, word: Word, role: Role) -> None:
-        if (role == "program" and self._could_be_a_program(word.value)) or (role in PATHS and "://" not in word.value):
+        if role == "program":
+            self._show_program(word)
+        elif role in PATHS and "://" not in word.value:
             self._show(word)
         elif role in ("url", "other"):
             host = (_HOST_IN_A_URL if role == "url" else _HOST_IN_A_LOGIN).match(word.value)
             if host:
                 self._show(word[host.start(1) : host.end(1)])
 
-    def _could_be_a_program(self, name: str) -> bool:
-        """No program on the PATH has a blank in its name. A vendor's token may be misread as one."""
-        if "/" in name:
-            return True
-        return " " not in name and (self._is_parsed or not any(shapes.find(name)))
+    def _show_program(self, name: Word) -> None:
+        """All but a vendor's token that stands in a sentence, or in a command that was misread."""
+        is_doubtful = "/" not in name.value and (" " in name.value or not self._is_parsed)
+        start = 0
+        for token in shapes.find(name.value) if is_doubtful else ():
+            self._show(name[start : token.start])
+            start = token.end
+        self._show(name[start:])
 
     def _add_step(self, step: Step) -> None:
         for redirection in step.redirections:
@@ -120,7 +126,10 @@ class Layout:
             for run in _EXPANDED.finditer(word.kinds):
                 # A substitution has words of its own, and a word that was misread is all marked as computed.
                 is_mixed = COMPUTED in run[0] and (word.scripts or not self._is_parsed)
-                if not is_mixed and word.value[run.start() : run.end()] != "$$":
+                if is_mixed and word.scripts:
+                    self._show(word[run.start() : run.start() + 1])
+                    self._show(word[run.end() - 1 : run.end()])
+                elif not is_mixed and word.value[run.start() : run.end()] != "$$":
                     self._show(word[run.start() : run.end()])
 
     def _show(self, word: Word) -> None:
@@ -131,7 +140,7 @@ class Layout:
     def locate(self, word: Word, found: Secret) -> Secret | None:
         """Turn a secret in a word's decoded value into one in the text, unless the shell computes part of it."""
         origin, text = word.origin[found.start : found.end], self.text
-        if not origin or min(origin) < 0 or COMPUTED in word.kinds[found.start : found.end]:
+        if not origin or -1 in origin or COMPUTED in word.kinds[found.start : found.end]:
             return None
         holds_a_script = id(word) in self._holding_scripts
         if holds_a_script and _QUOTING.search(found.value + found.kept):

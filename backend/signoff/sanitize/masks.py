@@ -8,7 +8,7 @@ Tag = Callable[[str], str]
 """Gives a short keyed digest of a secret, so that two different ones never look the same."""
 
 MASK = re.compile(r"\[redacted(?::\w{1,64})?\]")
-_LONGEST_MASK = 75
+_LONGEST_MASK = 80
 
 
 class Secret(NamedTuple):
@@ -45,5 +45,7 @@ def hide(text: str, secrets: Iterable[Secret], tag: Tag | None) -> str:
 
 
 def _touches_a_mask(text: str, secret: Secret) -> bool:
+    """Also with a quote between them, since they are then parts of one word."""
+    is_before_a_quote = text.startswith(("'", '"'), secret.end)
     nearby = MASK.finditer(text, max(0, secret.start - _LONGEST_MASK), secret.end + _LONGEST_MASK)
-    return any(mask.start() < secret.end and secret.start < mask.end() for mask in nearby)
+    return any(mask.start() <= secret.end + is_before_a_quote and secret.start <= mask.end() for mask in nearby)

@@ -32,7 +32,7 @@ _PASSWORD = re.compile(
 _TOKEN = re.compile(r".*(?:token|secret)")
 _SECRET_KEY = re.compile(
     r"(?:api|access|secret|private|priv|signing|encryption|encrypt|license|master|auth|app|account|admin|client|shared"
-    r"|preshared|subscription|session|hmac|jwt|aes|crypto|unseal|application|consumer)key"
+    r"|preshared|subscription|hmac|jwt|aes|crypto|unseal|application|consumer)key"
 )
 # What may follow a secret's name and still name that secret.
 _VARIANTS = _set(
@@ -52,6 +52,7 @@ _HARMLESS = _set(
     " starting resume file node item entity resource document storage tag group"
 )
 _SWITCHES = _set("no ask use require has is show hide enable allow skip prompt first second single multi by")
+_CREDENTIAL_TOKENS = _set("access refresh auth api bearer bot admin private secret session service github vault")
 _PASSAGES = _set("proxy fastcgi uwsgi grpc render boarding compiler season")
 # AWS uses these to make a request idempotent.
 _REQUEST_IDS = _set("ClientToken ClientRequestToken --client-request-token")
@@ -92,7 +93,8 @@ def _by_last_word(words: list[str], name: str) -> Suspicion:
     if _SECRET_KEY.fullmatch(last) or _SECRET_KEY.fullmatch(before + last):
         return Suspicion.STRONG
     if _TOKEN.fullmatch(last):
-        return Suspicion.STRONG if before or name.isupper() else Suspicion.SOME
+        is_qualified = before in _CREDENTIAL_TOKENS if last == "token" else bool(before)
+        return Suspicion.STRONG if is_qualified or name.isupper() else Suspicion.SOME
     if last in ("key", "keys", "pat") and before:
         return Suspicion.FAINT
     return _OTHER_WORDS.get(before + last) or _OTHER_WORDS.get(last, Suspicion.NONE)

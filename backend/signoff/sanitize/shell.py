@@ -72,7 +72,7 @@ class Command:
         if named and (level := suspicion(named[1])):
             value = word[named.end() :]
             if not self._variables.may_hide(named[1], value.value):
-                if value.value and min(value.origin) >= 0 and "://" not in value.value and not value.scripts:
+                if value.value and -1 not in value.origin and "://" not in value.value and not value.scripts:
                     self._live_values.append(value)
             elif "assignment" in roles:
                 yield from _whole(value, level, named[1])
@@ -171,6 +171,7 @@ def _inert_parts(text: str, secrets: Iterable[Secret]) -> Iterator[Secret]:
     for secret in secrets:
         inert = values.INERT.match(text, secret.start, secret.end)
         value = inert[0].partition("$")[0] if inert else ""
-        if values.is_secret(value, Suspicion.SOME):
-            is_whole = secret.start + len(value) == secret.end
+        is_whole = secret.start + len(value) == secret.end
+        is_attached = text[max(0, secret.start - 2) : secret.start].endswith(("=", "-p"))
+        if values.is_secret(value, Suspicion.PASSWORD if is_whole and is_attached else Suspicion.SOME):
             yield secret if is_whole else Secret(secret.start, secret.start + len(value), secret.value)

@@ -27,7 +27,8 @@ _REFERENCE = re.compile(
     | .* (?: [$\#]\{ [^{}]+ \} | \{\{ [^{}]* \}\} | <% [^%]* %> ) .* | [A-Za-z _:-]* \{ [a-z_.]{3,} \} .*  # a template
     | %\(? \w* \)? [sdv] | \{ [\w.:!\[\]'"() -]* \} | <[^<>]*> | @\w+@ | __\w+__ | \[ [a-z _-]* \]     # a blank to fill
     | (?: env | file | fd | vault | op | ssm | arn | ref | secret | secretref | keyring ) : .*        # a store's entry
-    | [a-z][a-z_-]* : (?: latest | \d{1,2} ) | ENC[\[(] .*""",
+    | [a-z][a-z_-]* : (?: latest | \d{1,2} ) | ENC[\[(] .*
+    | [A-Z][A-Za-z]+ \[ [\w\[\]|,. ]+ \]                                                              # a type""",
     re.VERBOSE | re.DOTALL,
 )
 _PLACEHOLDER = re.compile(
@@ -57,10 +58,12 @@ _TERM = re.compile(
     r"(?i)(?:sha|md|base|utf|aes|rsa|ed|[ehpr]s|oauth|argon|pbkdf|u?int|float|erc|pkcs|x|v|gpt|ipv|http)\d+[a-z]*"
 )
 _SEED_PHRASE = re.compile(r"[a-z]{3,8}(?: [a-z]{3,8}){11,23}")
+_LETTER_AND_DIGIT = re.compile(r"[a-y]\d|[0-8][a-z]")
 _SYMBOL = re.compile(r"[!@#$%^&*+?]")
 
-INERT = re.compile(r"(?:[\w+/=.~:@%^!#*?,-]|\$(?![({'\"]))*+")
-"""Characters that cannot end a shell word or start a command."""
+INERT = re.compile(r"(?:[\w+/=.~:@%^!#*?,-]|\$(?![({'\"]|[A-Z_]{3}))*+")
+"""Characters that cannot end a shell word, start a command, or expand a variable such as `$HOME`."""
+_EXPANSION = re.compile(r"\$(?:[({]|[A-Z_]{3})")
 _OPERATORS = re.compile(r"[;&|<>()]+")
 _PROGRAM_LIKE = re.compile(r"[a-z_.-]{2,}[\d.]*|[./~$].*|.*/.*")
 _UNLISTED_PROGRAM = re.compile(r"reboot|shutdown|halt|poweroff|p?kill(?:all\d?)?|u?mount|passwd|destroy|delete|drop")
@@ -137,7 +140,7 @@ def could_be_code(value: str) -> bool:
 
 def could_run_unquoted(value: str) -> bool:
     """Whether a shell would find a program, a path or a substitution after an operator in it."""
-    if "$(" in value or "`" in value or len(value) > _JUDGED:
+    if "`" in value or len(value) > _JUDGED or _EXPANSION.search(value):
         return not is_inert(value)
     pieces = _OPERATORS.split(value)[1:]
     return any(not piece or _PROGRAM_LIKE.fullmatch(piece) for piece in pieces)
@@ -145,15 +148,19 @@ def could_run_unquoted(value: str) -> bool:
 
 def _is_a_fact(value: str) -> bool:
     """Whether it is a mode, an address, a path, a pattern, a sentence or a command."""
-    if _MODE.fullmatch(value) or "://" in value or _ROOTED_PATH.match(value) or _PATTERN.fullmatch(value):
+    if _MODE.fullmatch(value) or "://" in value or _ROOTED_PATH.match(value):
+        return True
+    if _PATTERN.fullmatch(value) and not (value[0].isalnum() and "\\" not in value and _LETTER_AND_DIGIT.search(value)):
         return True
     if _HOST.fullmatch(value) and not (is_random(value) and value != value.lower()):
         return True
     if " " in value.strip():
         is_sentence = _PROSE.search(value) is not None and not is_made_up(value)
         return is_sentence or is_program(value.split()[0].lstrip("!"))
-    if value.startswith("-") or _RELATIVE_PATH.fullmatch(value):
-        return not is_random(value) and (value[0] in "-/" or value == value.lower() or not is_made_up(value))
+    if value.startswith("-"):
+        return value.startswith("--") or not is_made_up(value)
+    if _RELATIVE_PATH.fullmatch(value):
+        return not is_random(value) and (value[0] == "/" or value == value.lower() or not is_made_up(value))
     return False
 
 
