@@ -76,8 +76,8 @@ def test_pending_lists_past_one_page_and_says_what_it_cut(gateway):
     assert gateway.cli("pending").stdout.count("[cut]") == 101
 
 
-@pytest.mark.parametrize("command", ["approve {}", "pair", "token create sly"])
-def test_without_a_terminal_the_stored_admin_token_gives_nothing(gateway, command):
+@pytest.mark.parametrize("command", ["approve {}", "pair", "token create sly", "token create sly --admin"])
+def test_without_a_terminal_a_local_command_gives_nothing(gateway, command):
     approval_id = gateway.ask()
     done = gateway.cli(*command.format(approval_id).split())
     assert (done.returncode, done.stdout, "terminal" in done.stderr) == (77, "", True)

@@ -19,7 +19,8 @@ from tests.support.wire import ADMIN, OURS, REVIEWER, Device, RefusedError
 MARK = "the words of the request"
 WHAT = {"exec": {"command": MARK}, "plugin": {"title": MARK}}
 
-ADMINS = {"admin", "admin device"}
+ADMIN_TOKENS = {"admin", "named admin"}
+ADMINS = ADMIN_TOKENS | {"admin device"}
 REVIEWERS = ADMINS | {"listed reviewer", "other reviewer"}
 APPROVERS = REVIEWERS | {"no device", "runtime"}
 """They hold `operator.approvals`, so they may list, though the last two find nothing."""
@@ -59,9 +60,9 @@ TABLE = {
     "grant.list": APPROVERS,
     "sessions.messages.subscribe": REVIEWERS,
     "sessions.messages.unsubscribe": SUBSCRIBERS,
-    "push.status": REVIEWERS - {"admin"},
-    "push.subscribe": REVIEWERS - {"admin"},
-    "push.unsubscribe": REVIEWERS - {"admin"},
+    "push.status": REVIEWERS - ADMIN_TOKENS,
+    "push.subscribe": REVIEWERS - ADMIN_TOKENS,
+    "push.unsubscribe": REVIEWERS - ADMIN_TOKENS,
     "device.pair.list": ADMINS | {"pairing only"},
     "device.pair.rename": ADMINS | {"pairing only"},
     "device.pair.remove": ADMINS | {"pairing only"},
@@ -86,7 +87,13 @@ async def cast(rig, request, monkeypatch):
     """Every principal, each asking for all the scopes and events that there are."""
     monkeypatch.setattr(rpc, "TICK_MS", 200)
     caps, scopes = [*OURS, "approvals"], [*ADMIN, *REVIEWER, "operator.pairing"]
-    roles = {"owner": "agent", "other agent": "agent", "runtime": "runtime", "monitor": "metrics"}
+    roles = {
+        "owner": "agent",
+        "other agent": "agent",
+        "runtime": "runtime",
+        "monitor": "metrics",
+        "named admin": "admin",
+    }
     devices = {"admin device": ADMIN, "listed reviewer": REVIEWER, "other reviewer": REVIEWER}
     devices |= {"read only": ["operator.read"], "pairing only": ["operator.pairing"]}
     async with PushService() as push:
@@ -180,12 +187,12 @@ ROUTES = {
     "GET /healthz": ANY,
     "GET /assets/{name:str}": ANY,
     "GET /api/v1/openapi.json": ANY,
-    "GET /metrics": {"admin", "monitor"},
+    "GET /metrics": ADMIN_TOKENS | {"monitor"},
     "POST /pair": set(),
     "GET /history/{name:str}": {"browser"},
-    "POST /api/v1/approvals": {"admin", "owner", "other agent"},
-    "GET /api/v1/approvals/{id:str}": {"admin", "owner"},
-    "POST /api/v1/approvals/{id:str}/cancel": {"admin", "owner"},
+    "POST /api/v1/approvals": ADMIN_TOKENS | {"owner", "other agent"},
+    "GET /api/v1/approvals/{id:str}": ADMIN_TOKENS | {"owner"},
+    "POST /api/v1/approvals/{id:str}/cancel": ADMIN_TOKENS | {"owner"},
     "POST /api/v1/approvals/{id:str}/consume": {"owner"},
 }
 """A device's token is nothing without its key, so it opens no route."""

@@ -28,12 +28,6 @@ async def test_the_admin_token_also_works_as_a_password(rig):
     assert (await rig.connect({"password": ADMIN_TOKEN})).hello["auth"]["scopes"] == ADMIN
 
 
-async def test_a_token_from_the_environment_replaces_the_stored_one(rig):
-    stored = rig.state.secret("admin-token")
-    await rig.restart()
-    assert (await refusal(rig.connect(stored))).reason == MISMATCH
-
-
 async def test_a_connection_gets_the_scopes_it_asks_for_within_what_it_holds(rig):
     greedy = await pair(rig, await rig.code(), scopes=[*ADMIN, *REVIEWER, "made.up"])
     assert greedy.hello["auth"]["scopes"] == REVIEWER

@@ -139,8 +139,7 @@ async def test_the_blocking_reviewer_lists_and_watches(rig, agent):
     assert await asyncio.to_thread(look) == (asked.id,) * 3
 
 
-async def test_a_reviewer_never_picks_up_the_stored_admin_token(rig, monkeypatch):
-    rig.state.secret("admin-token")
+async def test_a_reviewer_never_signs_in_by_the_state_folder(rig, monkeypatch):
     monkeypatch.setenv("SIGNOFF_STATE_DIR", str(rig.state.path))
     monkeypatch.delenv("SIGNOFF_TOKEN", raising=False)
     with pytest.raises(UnreachableError, match="SIGNOFF_TOKEN"):

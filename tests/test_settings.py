@@ -115,16 +115,15 @@ def test_a_bad_duration_is_refused(typed):
 
 
 @pytest.mark.parametrize("url", ["https://gate.example", "http://127.0.0.1:2"])
-def test_the_stored_admin_token_is_never_offered_to_another_server(tmp_path, monkeypatch, url):
+def test_a_proof_of_write_access_is_never_offered_to_another_server(tmp_path, monkeypatch, url):
     StateFolder(tmp_path).write("address", "http://127.0.0.1:1")
-    StateFolder(tmp_path).secret("admin-token")
     monkeypatch.setenv("SIGNOFF_STATE_DIR", str(tmp_path))
     monkeypatch.setenv("SIGNOFF_URL", url)
     monkeypatch.delenv("SIGNOFF_TOKEN", raising=False)
     with pytest.raises(UnreachableError, match="SIGNOFF_TOKEN"):
-        Target.find("admin-token")
+        Target.admin()
     monkeypatch.setenv("SIGNOFF_TOKEN", "")
-    assert Target.find("admin-token").token == ""
+    assert Target.admin() == Target(url, "")
 
 
 @pytest.mark.parametrize("mark", "/?#@[")

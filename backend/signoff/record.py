@@ -29,7 +29,7 @@ Position = tuple[int, str]
 
 
 BUILT_IN_CREDENTIALS = ("admin", "local")
-"""Those of the state folder. Every other is a row of `tokens` or `devices`."""
+"""Those of local commands and of SIGNOFF_ADMIN_TOKEN. Every other is a row of `tokens` or `devices`."""
 
 
 def system_clock() -> int:

@@ -1,4 +1,4 @@
-"""The state folder. A process that can read it is an admin."""
+"""The state folder. A process that can write it is an admin, so it must hold nothing that lets a reader answer."""
 
 import fcntl
 import os

@@ -9,14 +9,18 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 from anyio.from_thread import start_blocking_portal
 
+from signoff import write_proof
+from signoff.state import StateFolder
 from tests.support.wire import OURS, Client
 
 SIGNOFF = str(Path(sys.executable).with_name("signoff"))
+ADMIN_TOKEN = "admin-token-for-real-processes"
 
 
 def until(condition, seconds=30):
@@ -54,7 +58,10 @@ class Asker(subprocess.Popen):
 
 
 class Gateway:
-    def __init__(self, folder, *flags, executable=SIGNOFF):
+    def __init__(self, folder, *flags, executable=SIGNOFF, admin_token=ADMIN_TOKEN):
+        """`admin_token` is given to `serve` as SIGNOFF_ADMIN_TOKEN. With `None`, a token named `tests` is made."""
+        self.admin_token = admin_token
+        self._serve_env = {"SIGNOFF_ADMIN_TOKEN": admin_token} if admin_token else {}
         self.folder, self.state, self.log = folder, folder / "state", folder / "log"
         self.executable, self.flags, self.port = executable, flags, 0
         self._stack, self._clients = ExitStack(), []
@@ -75,12 +82,16 @@ class Gateway:
     def start(self):
         with self.log.open("w") as log:
             command = [self.executable, "serve", "--port", str(self.port), *self.flags]
-            self.process = subprocess.Popen(command, env=self.env(), cwd=self.folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, env=self.env(**self._serve_env), cwd=self.folder, stdout=log, stderr=log
+            )
         until(lambda: "gateway ready" in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
         self.url = (self.state / "address").read_text().strip()
         self.port = int(re.search(r":(\d+)", self.url)[1])
-        self.admin_token = (self.state / "admin-token").read_text().strip()
+        if self.admin_token is None:
+            local = self.connect(partial(write_proof.offered, StateFolder(self.state), self.url))
+            self.admin_token = self.portal.call(lambda: local.call("token.create", name="tests", role="admin"))["token"]
         self._admin = self.connect(self.admin_token)
         self.epoch = self._admin.hello["server"]["bootId"]
 

@@ -4,10 +4,12 @@ import asyncio
 import sqlite3
 import time
 from contextlib import AsyncExitStack, closing
+from functools import partial
 
 import httpx
 import pytest
 
+from signoff import write_proof
 from signoff.gateway.server import serving
 from signoff.settings import Settings
 from signoff.state import StateFolder
@@ -43,7 +45,9 @@ async def eventually(condition):
 
 
 class Rig:
-    def __init__(self, folder, database_url=None):
+    def __init__(self, folder, database_url=None, admin_token=ADMIN_TOKEN):
+        """`admin_token` stands for SIGNOFF_ADMIN_TOKEN. Without one, `admin` signs in as a local command does."""
+        self.admin_token = admin_token
         self.database_url = database_url
         self.state = StateFolder(folder)
         self.clock = Clock()
@@ -53,13 +57,17 @@ class Rig:
 
     async def start(self, **settings):
         running = serving(
-            self.state, Settings(**{"port": 0, "database_url": self.database_url} | settings), ADMIN_TOKEN, self.clock
+            self.state,
+            Settings(**{"port": 0, "database_url": self.database_url} | settings),
+            self.admin_token,
+            self.clock,
         )
         self.gateway = await self._stack.enter_async_context(running)
         self.url = self.gateway.urls.local
         self.ws = f"ws{self.url.removeprefix('http')}/"
         self.http = await self._stack.enter_async_context(httpx.AsyncClient(base_url=self.url, verify=False))
-        self.admin = await self.connect(caps=OURS)
+        auth = self.admin_token or partial(write_proof.offered, self.state, self.url)
+        self.admin = await self.connect(auth, caps=OURS)
 
     async def stop(self):
         await self._stack.aclose()

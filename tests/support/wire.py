@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import json
 from collections import defaultdict
+from contextlib import nullcontext
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from websockets.asyncio.client import connect
@@ -69,9 +70,17 @@ class Client:
 
     @classmethod
     async def open(cls, url, auth, scopes=ADMIN, caps=(), device=None, prove=None, **overrides):
-        """`prove` replaces the device's honest proof."""
+        """`auth` is a token, the `auth` object, or a function from the challenge to a context that gives a token.
+
+        `prove` replaces the device's honest proof.
+        """
         socket = await connect(url, max_size=None, proxy=None)
         challenge = json.loads(await socket.recv())["payload"]
+        with auth(challenge["nonce"]) if callable(auth) else nullcontext(auth) as given:
+            return await cls._sign_in(socket, challenge, given, scopes, caps, device, prove, overrides)
+
+    @classmethod
+    async def _sign_in(cls, socket, challenge, auth, scopes, caps, device, prove, overrides):
         params = {
             "minProtocol": 4,
             "maxProtocol": 4,

@@ -52,7 +52,7 @@ def print_phone_help(url: str | None, command: str | None) -> None:
 
 
 def list_devices(args: Namespace) -> None:
-    devices = _devices(Target.find("admin-token"))
+    devices = _devices(Target.admin())
     if args.json:
         print_json(devices)
     elif devices:
@@ -72,14 +72,14 @@ def list_devices(args: Namespace) -> None:
 
 
 def rename_device(args: Namespace) -> None:
-    target = Target.find("admin-token")
+    target = Target.admin()
     params = RenameDevice(device_id=_device(target, args.device).device_id, label=args.name)
     renamed = call(target, "device.pair.rename", params, dict[str, str])
     _report(args, renamed, f"Renamed to {renamed['label']}.")
 
 
 def revoke_device(args: Namespace) -> None:
-    target = Target.find("admin-token")
+    target = Target.admin()
     device = _device(target, args.device)
     revoked = call(target, "device.pair.remove", ByDevice(device_id=device.device_id), dict[str, str])
     _report(args, revoked, f"Revoked {device.display_name}.")
@@ -96,7 +96,7 @@ def create_token(args: Namespace) -> None:
 
 
 def list_tokens(args: Namespace) -> None:
-    tokens = call(Target.find("admin-token"), "token.list", Params(), Tokens).tokens
+    tokens = call(Target.admin(), "token.list", Params(), Tokens).tokens
     if args.json:
         print_json(tokens)
     elif tokens:
@@ -110,13 +110,13 @@ def list_tokens(args: Namespace) -> None:
 
 
 def revoke_token(args: Namespace) -> None:
-    revoked = call(Target.find("admin-token"), "token.revoke", ByToken(name=args.name), dict[str, str])
+    revoked = call(Target.admin(), "token.revoke", ByToken(name=args.name), dict[str, str])
     _report(args, revoked, "Revoked. Its pending requests are cancelled.")
 
 
 def granting(action: str, question: str) -> Target:
-    target = Target.find("admin-token")
-    if target.stored:
+    target = Target.admin()
+    if target.folder:
         terminal.require_terminal(action)
         terminal.confirm(question)
     return target

@@ -225,7 +225,9 @@ def _access(add: AddCommand) -> None:
     token = add("token", "access:list_tokens", "create, list and revoke tokens", "token create ci")
     add_token = _commands_of(token, required=False)
     add_token("list", "access:list_tokens", "list tokens", "token list")
-    create = add_token("create", "access:create_token", "make a token for an agent", "token create ci")
+    create = add_token(
+        "create", "access:create_token", "make a token for an agent or another program", "token create ci"
+    )
     revoke = add_token("revoke", "access:revoke_token", "end a token and cancel its requests", "token revoke ci")
     for parser in (create, revoke):
         parser.add_argument("name", type=printable, metavar="NAME", help="the name that reviewers see")
@@ -233,7 +235,11 @@ def _access(add: AddCommand) -> None:
         "--reviewer", type=printable, action="append", metavar="DEVICE", help="a device that alone may answer it"
     )
     roles = create.add_mutually_exclusive_group()
-    for role, power in (("runtime", "answers, and cannot ask or read"), ("metrics", "only reads /metrics")):
+    for role, power in (
+        ("admin", "can do everything"),
+        ("runtime", "answers, and cannot ask or read"),
+        ("metrics", "only reads /metrics"),
+    ):
         roles.add_argument(
             f"--{role}",
             dest="role",

@@ -11,7 +11,7 @@ from signoff.cli.terminal import CommandError, show_progress
 from signoff.settings import load_settings
 from signoff.state import StartError, StateFolder
 
-_KEPT = ("secret-key", "admin-token", "agent-token", "config.toml", "hook-*")
+_KEPT = ("secret-key", "agent-token", "config.toml", "hook-*")
 _PAGES_AT_ONCE = 4096
 
 
@@ -34,7 +34,7 @@ def backup(args: Namespace) -> None:
         for file in (file for pattern in _KEPT for file in state.path.glob(pattern)):
             draft.write(file.name, state.read(file.name) or "")
         draft.path.rename(folder)
-    print(f"Backed up to {folder}. It holds the admin token, so keep it private.")
+    print(f"Backed up to {folder}. It holds your history, settings and agent tokens, so keep it private.")
 
 
 def _copy_database(source: Path, target: Path) -> None:

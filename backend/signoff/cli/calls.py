@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-from signoff.cli.terminal import CommandError
+from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError
 from signoff.client.connection import Connection, open_connection
 from signoff.client.target import Target
 from signoff.protocol.errors import GatewayError
@@ -29,9 +29,10 @@ def perform(target: Target, work: Coroutine[Any, Any, T]) -> T:
     try:
         return asyncio.run(work)
     except GatewayError as error:
-        if error.reason == "AUTH_TOKEN_MISMATCH" and target.stored:
+        if error.reason == "AUTH_TOKEN_MISMATCH" and target.folder:
             raise CommandError(
-                "the gateway does not know the stored admin token; if it was started with "
-                "SIGNOFF_ADMIN_TOKEN, set SIGNOFF_TOKEN to the same value"
+                f"the gateway at {target.url} does not serve from {target.folder.path}, or is an older Signoff; "
+                "correct SIGNOFF_STATE_DIR, restart the gateway, or set SIGNOFF_TOKEN",
+                EXIT_NOT_ALLOWED,
             ) from None
         raise

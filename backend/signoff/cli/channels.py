@@ -13,7 +13,7 @@ _TRIAL_SECONDS = 30
 
 
 def list_channels(args: Namespace) -> None:
-    channels = call(Target.find("admin-token"), "channels.list", Params(), ChannelList).channels
+    channels = call(Target.admin(), "channels.list", Params(), ChannelList).channels
     if args.json:
         print_json(channels)
         return
@@ -29,7 +29,7 @@ def try_channels(args: Namespace) -> None:
         sent = await connection.send("channels.test", TryChannels(name=args.name))
         return await connection.reply(sent, Trials, _TRIAL_SECONDS)
 
-    trials = session(Target.find("admin-token"), attempt).trials
+    trials = session(Target.admin(), attempt).trials
     if args.json:
         print_json(trials)
     for trial in [] if args.json else trials:

@@ -18,6 +18,7 @@ from websockets.typing import Origin
 
 from signoff.cli.calls import call
 from signoff.cli.doctor_hooks import installed_hooks
+from signoff.cli.doctor_secrets import written_secrets
 from signoff.cli.terminal import CommandError, Style, print_json, styled
 from signoff.client.target import Target, UnreachableError, is_loopback
 from signoff.protocol.errors import GatewayError
@@ -58,7 +59,7 @@ def _state(state: StateFolder) -> Iterator[Finding]:
             fix = "run `signoff serve`, or set SIGNOFF_STATE_DIR, or for another host's gateway set SIGNOFF_URL"
             yield Finding("state", "fail", f"there is no gateway's state to read in {state.path}", fix)
         return
-    private = [state.path, *(state.path / name for name in ("signoff.db", "admin-token", "agent-token", "secret-key"))]
+    private = [state.path, *(state.path / name for name in ("signoff.db", "agent-token", "secret-key"))]
     if open_to_others := [p for p in private if p.exists() and stat.S_IMODE(p.stat().st_mode) & 0o077]:
         yield Finding("state", "fail", f"other users have access to {open_to_others[0]}", f"chmod -R go= {state.path}")
     else:
@@ -69,6 +70,11 @@ def _state(state: StateFolder) -> Iterator[Finding]:
         yield Finding("settings", "ok", "valid")
     except StartError as error:
         yield Finding("settings", "fail", str(error), f"correct {state.config}")
+    for detail, fix in written_secrets(state.config):
+        yield Finding("secrets", "note", detail, fix)
+    if (state.path / "admin-token").exists():
+        detail = f"whoever reads {state.path / 'admin-token'} may be an admin"
+        yield Finding("secrets", "fail", detail, "restart the gateway, which removes that file")
     if url is None and state.database.exists():  # PostgreSQL is checked through the gateway's health.
         yield _sqlite(state)
 
@@ -92,8 +98,8 @@ def _gateway() -> Iterator[Finding]:
     except UnreachableError as error:
         yield Finding("gateway", "fail", str(error), "start it with `signoff serve`, or correct SIGNOFF_URL")
         return
-    except (GatewayError, CommandError) as error:
-        retryable = isinstance(error, GatewayError) and error.shape.retryable
+    except GatewayError as error:
+        retryable = error.shape.retryable
         fix = "read the gateway's log" if retryable else "set SIGNOFF_TOKEN to one from `signoff token create NAME`"
         yield Finding("gateway", "fail", str(error), fix)
         return

@@ -22,7 +22,7 @@ def list_grants(args: Namespace) -> None:
             grants += page.items
         return grants
 
-    grants = session(Target.find("admin-token"), read)
+    grants = session(Target.admin(), read)
     if args.json:
         print_json(grants)
     elif grants:
@@ -33,7 +33,7 @@ def list_grants(args: Namespace) -> None:
 
 
 def revoke_grant(args: Namespace) -> None:
-    revoked = call(Target.find("admin-token"), "grant.revoke", ById(id=args.id.strip()), dict[str, str])
+    revoked = call(Target.admin(), "grant.revoke", ById(id=args.id.strip()), dict[str, str])
     if args.json:
         print_json(revoked)
     else:

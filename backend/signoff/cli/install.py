@@ -83,6 +83,6 @@ def _retire_token(host: Host, state: StateFolder, file: Path) -> None:
         return
     (state.path / f"hook-{host.name}").unlink()
     with suppress(UnreachableError, GatewayError, CommandError):
-        call(Target.find("admin-token"), "token.revoke", ByToken(name=credential.name), dict)
+        call(Target.admin(), "token.revoke", ByToken(name=credential.name), dict)
         return
     say(f"Its token could not be revoked now. Later, run: signoff token revoke {credential.name}")

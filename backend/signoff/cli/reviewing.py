@@ -35,7 +35,7 @@ def pending(args: Namespace) -> None:
 
 def history(args: Namespace) -> None:
     if args.export:
-        session(Target.find("admin-token"), partial(_export, _filter(args), args.export))
+        session(Target.admin(), partial(_export, _filter(args), args.export))
         return
     approvals = _listing("approval.history", _filter(args), args.limit)
     if args.json:
@@ -48,7 +48,7 @@ def history(args: Namespace) -> None:
 
 
 def show(args: Namespace) -> None:
-    target = Target.find("admin-token")
+    target = Target.admin()
     approval = call(target, "approval.get", ById(id=_id(args)), One).approval
     if args.json:
         print_json(approval)
@@ -57,23 +57,23 @@ def show(args: Namespace) -> None:
 
 
 def approve(args: Namespace) -> None:
-    target = Target.find("admin-token")
+    target = Target.admin()
     terms = GrantTerms(prefix=args.prefix, whole_tool=args.whole_tool, term=args.term or "forever")
     always = args.always or terms != GrantTerms()
-    if target.stored:
+    if target.folder:
         terminal.require_terminal("approving")
-    if target.stored or always:
+    if target.folder or always:
         approval = call(target, "approval.get", ById(id=_id(args)), One).approval
         if always and "allow-always" not in approval.presentation.allowed_decisions:
             raise CommandError("this request can only be allowed once; nothing was changed")
-        if target.stored and approval.status == "pending":
+        if target.folder and approval.status == "pending":
             print_card(approval, target.link(approval), sys.stderr)
             terminal.confirm(_grant_question(approval, terms) if always else "Allow this once?")
     _answer(target, args, "allow-always" if always else "allow-once", terms if terms != GrantTerms() else None)
 
 
 def deny(args: Namespace) -> None:
-    _answer(Target.find("admin-token"), args, "deny", None)
+    _answer(Target.admin(), args, "deny", None)
 
 
 def _grant_question(approval: Approval, terms: GrantTerms) -> str:
@@ -102,7 +102,7 @@ def _answer(target: Target, args: Namespace, decision: Decision, terms: GrantTer
 
 
 def _listing(method: str, wanted: Filter, most: int | None) -> list[Approval]:
-    return session(Target.find("admin-token"), lambda connection: reviewing.listing(connection, method, wanted, most))
+    return session(Target.admin(), lambda connection: reviewing.listing(connection, method, wanted, most))
 
 
 async def _export(wanted: Filter, form: Format, connection: Connection) -> None:

@@ -59,10 +59,10 @@ def local_time(ms: int) -> str:
 
 
 def require_terminal(action: str) -> None:
-    """The stored admin token allows things only for a person, so that an agent cannot approve itself."""
+    """Without a token, only a person may allow things, so that an agent that tries to approve itself is refused."""
     if not (sys.stdin and sys.stdin.isatty()):
         raise CommandError(
-            f"refused: {action} with the stored admin token needs a confirmation typed on a terminal",
+            f"refused: {action} needs a confirmation typed on a terminal",
             EXIT_NOT_ALLOWED,
         )
 

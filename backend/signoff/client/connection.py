@@ -11,12 +11,13 @@ import msgspec
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidMessage, WebSocketException
 
-from signoff import __version__
+from signoff import __version__, write_proof
 from signoff.client.target import Target, UnreachableError, is_loopback
 from signoff.protocol import errors, limits
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import PROTOCOL, SIGNOFF_CAP, Event, Payload, Response
 from signoff.protocol.identity import ADMIN_SCOPES, Auth, ClientInfo, Connect
+from signoff.state import StateFolder
 
 T = TypeVar("T")
 
@@ -31,6 +32,14 @@ class DroppedError(UnreachableError):
 
 class NonsenseError(UnreachableError):
     """The answer was not a gateway's. Trying again will not help."""
+
+
+class _Challenge(msgspec.Struct):
+    nonce: str
+
+
+class _ChallengeEvent(msgspec.Struct):
+    payload: _Challenge
 
 
 class Connection:
@@ -97,20 +106,47 @@ async def open_connection(target: Target) -> Connection:
             close_timeout=1,
         )
     connection = Connection(socket, target.url)
+    try:
+        if target.folder is None:
+            await _sign_in(connection, target.token)
+        else:
+            challenge = await _challenge(socket, target.url)
+            await _sign_in_by_proof(connection, target.folder, target.url, challenge)
+    except BaseException:
+        await socket.close()
+        raise
+    return connection
+
+
+async def _sign_in(connection: Connection, token: str) -> None:
     hello = Connect(
         min_protocol=PROTOCOL,
         max_protocol=PROTOCOL,
         client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode="cli"),
         scopes=tuple(sorted(ADMIN_SCOPES)),
         caps=(SIGNOFF_CAP,),
-        auth=Auth(token=target.token),
+        auth=Auth(token=token),
     )
+    await connection.call("connect", hello, dict[str, Any])
+
+
+async def _sign_in_by_proof(connection: Connection, folder: StateFolder, url: str, challenge: str) -> None:
     try:
-        await connection.call("connect", hello, dict[str, Any])
-    except BaseException:
-        await socket.close()
-        raise
-    return connection
+        with write_proof.offered(folder, url, challenge) as secret:
+            await _sign_in(connection, secret)
+    except OSError as error:  # The socket's own errors have become `UnreachableError` by now.
+        raise UnreachableError(
+            f"cannot write to {folder.path}: {error.strerror}; "
+            "this command needs write access to the state folder, or an admin token as SIGNOFF_TOKEN"
+        ) from None
+
+
+async def _challenge(socket: ClientConnection, url: str) -> str:
+    """The nonce in the first frame that a gateway sends."""
+    with _failing_closed(url):
+        async with asyncio.timeout(REPLY_SECONDS):
+            frame = await socket.recv(decode=False)
+        return msgspec.json.decode(frame, type=_ChallengeEvent).payload.nonce
 
 
 @contextmanager

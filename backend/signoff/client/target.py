@@ -35,13 +35,13 @@ class Target:
     url: str
     """http or https, with the base path and no slash at the end."""
     token: str = field(repr=False)
-    stored: bool = False
-    """Whether the token came from the state folder, and so was not handed to this process on purpose."""
+    folder: StateFolder | None = None
+    """If set, there is no token: each connection signs in as admin by proving that it can write this folder."""
 
     @classmethod
     def find(
         cls,
-        fallback: Literal["agent-token", "admin-token"] | None,
+        fallback: Literal["agent-token"] | None,
         url: str | None = None,
         token: str | None = None,
         state: StateFolder | None = None,
@@ -49,25 +49,26 @@ class Target:
         """A token that is given, or else `SIGNOFF_TOKEN`, is the only credential. Otherwise use what `serve` keeps."""
         state = state or StateFolder.locate()
         token = os.environ.get("SIGNOFF_TOKEN") if token is None else token
-        try:
-            url = url or os.environ.get("SIGNOFF_URL", "").strip() or state.read("address")
-            if not url:
-                raise UnreachableError(
-                    f"no gateway has run from {state.path}; start one with `signoff serve`, or set SIGNOFF_URL"
-                )
-            url = _checked(url)
-            if token is not None:
-                return cls(url, token.strip())
-            # The admin token goes only to the gateway that stored it. The agent token may pass a local proxy.
-            own = url.replace("//localhost:", "//127.0.0.1:") == state.read("address")
-            local = own or (fallback == "agent-token" and is_loopback(url))
-            if not (fallback and local and (token := state.read(fallback))):
-                raise UnreachableError(f"there is no token to use for {url}; set SIGNOFF_TOKEN")
-        except OSError as error:
-            raise UnreachableError(
-                f"cannot read {error.filename}: {error.strerror}; set SIGNOFF_URL and SIGNOFF_TOKEN"
-            ) from None
-        return cls(url, token, stored=True)
+        url = _gateway_url(url, state)
+        # The stored token may pass a local proxy, and goes to no other host.
+        if token is None and fallback and (is_loopback(url) or url == _read(state, "address")):
+            token = _read(state, fallback)
+        if token is None:
+            raise _no_token(url)
+        return cls(url, token.strip())
+
+    @classmethod
+    def admin(cls) -> "Target":
+        """For a command that needs admin rights: `SIGNOFF_TOKEN` if it is set, or else the state folder's proof."""
+        if "SIGNOFF_TOKEN" in os.environ:
+            return cls.find(None)
+        state = StateFolder.locate()
+        url = _gateway_url(None, state)
+        # The stored address is what is dialled, since `localhost` could also lead to another program on ::1.
+        address = _read(state, "address")
+        if address is None or address not in (url, url.replace("//localhost:", "//127.0.0.1:")):
+            raise _no_token(url)
+        return cls(address, "", state)
 
     @classmethod
     def for_hook(cls, host: str, state: StateFolder, *, installed: bool) -> "Target":
@@ -89,6 +90,28 @@ class Target:
 
 def is_loopback(url: str) -> bool:
     return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
+
+
+def _gateway_url(given: str | None, state: StateFolder) -> str:
+    url = given or os.environ.get("SIGNOFF_URL", "").strip() or _read(state, "address")
+    if not url:
+        raise UnreachableError(
+            f"no gateway has run from {state.path}; start one with `signoff serve`, or set SIGNOFF_URL"
+        )
+    return _checked(url)
+
+
+def _read(state: StateFolder, entry: str) -> str | None:
+    try:
+        return state.read(entry)
+    except OSError as error:
+        raise UnreachableError(
+            f"cannot read {error.filename}: {error.strerror}; set SIGNOFF_URL and SIGNOFF_TOKEN"
+        ) from None
+
+
+def _no_token(url: str) -> UnreachableError:
+    return UnreachableError(f"there is no token to use for {url}; set SIGNOFF_TOKEN")
 
 
 def _checked(url: str) -> str:

@@ -10,6 +10,7 @@ from typing import cast
 import uvicorn
 from msgspec.structs import replace
 
+from signoff import write_proof
 from signoff.gateway.app import create_app
 from signoff.gateway.connections import HttpProtocol, SocketProtocol
 from signoff.gateway.core import Gateway
@@ -37,19 +38,16 @@ class _Server(uvicorn.Server):
 async def serving(
     state: StateFolder, settings: Settings, admin_token: str | None = None, clock: Clock | None = None
 ) -> AsyncIterator[Gateway]:
-    """A gateway that is taking connections. `admin_token` replaces the stored one, and is not stored."""
+    """A gateway that is taking connections. `admin_token` holds for this run only, and is not stored."""
     state.prepare()
+    write_proof.remove_abandoned(state)
     async with open_database(state, settings.database_url) as database:
         if database.shared:
             retire_sqlite(state)
         with _listen(settings) as listener:
-            keys = Keys(
-                admin_token or state.secret("admin-token"),
-                state.secret("agent-token"),
-                database.secret_key(state),
-            )
+            keys = Keys(admin_token, state.secret("agent-token"), database.secret_key(state))
             settings = replace(settings, port=listener.getsockname()[1])
-            async with open_gateway(database, settings, keys, clock or database.clock) as gateway:
+            async with open_gateway(state, database, settings, keys, clock or database.clock) as gateway:
                 server = _Server(_config(gateway))
                 state.write("address", gateway.urls.local)
                 async with exposed(gateway.urls, state), _running(server, listener, gateway):

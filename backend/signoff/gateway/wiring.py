@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
+from signoff import write_proof
 from signoff.approvals.lists import ApprovalLists
 from signoff.approvals.metrics import Metrics
 from signoff.approvals.service import ApprovalService
@@ -20,10 +22,12 @@ from signoff.gateway.views import snapshot
 from signoff.identity.keys import Keys
 from signoff.identity.principal import Principal
 from signoff.identity.service import IdentityService
+from signoff.identity.token_file import retire_token_file
 from signoff.protocol.approvals import Approval, Resolved
 from signoff.protocol.requests import Resolve
 from signoff.record import Clock, Record
 from signoff.settings import Settings
+from signoff.state import StateFolder
 from signoff.store.approvals import ApprovalStore
 from signoff.store.database import Database
 from signoff.store.deliveries import DeliveryStore
@@ -54,7 +58,9 @@ class _ForChannels:
 
 
 @asynccontextmanager
-async def open_gateway(database: Database, settings: Settings, keys: Keys, clock: Clock) -> AsyncIterator[Gateway]:
+async def open_gateway(
+    state: StateFolder, database: Database, settings: Settings, keys: Keys, clock: Clock
+) -> AsyncIterator[Gateway]:
     urls = Urls(settings)
     hub, store, identities = Hub(urls), ApprovalStore(database, clock), IdentityStore(database)
     port, tables = _ForChannels(urls), {PUSH: {}, **settings.channels} if settings.ui else settings.channels
@@ -74,12 +80,13 @@ async def open_gateway(database: Database, settings: Settings, keys: Keys, clock
         approvals=approvals,
         lists=ApprovalLists(approvals, store.listings, keys),
         metrics=metrics,
-        identity=IdentityService(identities, keys, clock),
+        identity=IdentityService(identities, keys, clock, partial(write_proof.accept, state, urls.local)),
         channels=channels,
         hub=hub,
         cluster=cluster,
         database_is_usable=database.is_usable,
     )
+    await retire_token_file(state, identities, clock(), replaced=keys.admin_token is not None)
     await approvals.start()
 
     jobs = {"deadlines": sweeper.watch_deadlines, "pruning": sweeper.prune, "channels": channels.run}

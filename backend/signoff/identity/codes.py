@@ -1,5 +1,6 @@
 """Pairing codes: short enough to type, and too many to guess at the rate allowed."""
 
+import hashlib
 import secrets
 from collections import deque
 
@@ -20,6 +21,14 @@ def new_code() -> str:
 def canonical(typed: str) -> str:
     """A code as it was issued, whatever case, spaces or dashes it was typed with."""
     return "".join(filter(str.isalnum, typed.upper())).translate(_LOOK_ALIKES)
+
+
+def slow_hash(typed: str, salt: str) -> str:
+    """It takes 16 MiB and tens of milliseconds, so call it off the event loop.
+
+    With a fast hash, someone who can read the database and its key could try every code within one code's life.
+    """
+    return hashlib.scrypt(canonical(typed).encode(), salt=salt.encode(), n=2**14, r=8, p=1, dklen=32).hex()
 
 
 class Guesses:

@@ -7,12 +7,13 @@ from functools import cached_property
 
 @dataclass(frozen=True)
 class Keys:
-    admin_token: str = field(repr=False)
+    admin_token: str | None = field(repr=False)
+    """From SIGNOFF_ADMIN_TOKEN. It is never stored."""
     agent_token: str = field(repr=False)
     secret: str = field(repr=False)
 
     def digest(self, purpose: str, data: bytes) -> str:
-        """A keyed hash, for input that could be guessed from a plain one: a command, or a short code."""
+        """A keyed hash, for input that could be guessed from a plain one, such as a command."""
         return hashlib.blake2b(data, key=self._key, person=purpose.encode(), digest_size=32).hexdigest()
 
     @cached_property

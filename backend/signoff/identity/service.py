@@ -1,9 +1,10 @@
 """Turning credentials into principals, and issuing and revoking them."""
 
+import asyncio
 import hmac
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, cast
 
 from msgspec.structs import replace
@@ -33,6 +34,9 @@ from signoff.store.wakeups import Revoked, Wakeup
 
 _TOKEN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 
+AcceptProof = Callable[[str, str], bool]
+"""Given a connection's challenge and a secret: whether they prove that the caller can write the state folder."""
+
 
 class SignedIn(NamedTuple):
     principal: Principal
@@ -48,11 +52,13 @@ class _Newcomer(NamedTuple):
 
 
 class IdentityService:
-    def __init__(self, store: IdentityStore, keys: Keys, clock: Clock) -> None:
+    def __init__(self, store: IdentityStore, keys: Keys, clock: Clock, accept_proof: AcceptProof) -> None:
         self._store = store
         self._keys = keys
         self._clock = clock
+        self._accept_proof = accept_proof
         self._guesses = codes.Guesses()
+        self._hashing = asyncio.Lock()
         self._revocations = 0
         store.wakeups.subscribe(self._count_revocation)
 
@@ -60,7 +66,7 @@ class IdentityService:
         """A connection gets the scopes that it asks for, within what its credential holds."""
         if connect.device:
             proof.verify(connect, connect.device, nonce, self._clock())
-        principal, device_token = await self._authenticate(connect, address)
+        principal, device_token = await self._authenticate(connect, nonce, address)
         asked = ADMIN_SCOPES.intersection(connect.scopes)
         scopes = frozenset(filter(principal.has, asked))
         surface: Surface = "terminal" if connect.client.mode == "cli" else "socket"
@@ -68,7 +74,7 @@ class IdentityService:
 
     async def bearer(self, secret: str, device_id: str | None = None) -> Principal | None:
         """The holder of a token. A device's token counts only from the device that has proved its key."""
-        if _same(secret, self._keys.admin_token):
+        if self._keys.admin_token and _same(secret, self._keys.admin_token):
             return _built_in("admin")
         if _same(secret, self._keys.agent_token):
             return _built_in("local")
@@ -92,8 +98,10 @@ class IdentityService:
 
     async def new_code(self, *, admin: bool) -> tuple[str, int]:
         """A code, and when it expires."""
-        code, now = codes.new_code(), self._clock()
-        await self._store.add_code(self._code_hash(code), admin, now + limits.PAIRING_CODE_MS, now)
+        code = codes.new_code()
+        code_hash = await self._code_hash(code)
+        now = self._clock()
+        await self._store.add_code(code_hash, admin, now + limits.PAIRING_CODE_MS, now)
         self._guesses.reset()
         return code, now + limits.PAIRING_CODE_MS
 
@@ -145,17 +153,20 @@ class IdentityService:
             raise errors.invalid("name is not that of a token; see `signoff token list`")
         return removed[0]
 
-    async def _authenticate(self, connect: Connect, address: str) -> SignedIn:
+    async def _authenticate(self, connect: Connect, nonce: str, address: str) -> SignedIn:
         auth, device = connect.auth, connect.device
+        if auth.token and self._accept_proof(nonce, auth.token):
+            return SignedIn(_built_in("admin"))
         if auth.approval_runtime_token:
             row = await self._lookup(auth.approval_runtime_token)
             if isinstance(row, TokenRow) and row.role == "runtime":
                 return SignedIn(_principal(row))
             raise errors.wrong_token()
         for secret in filter(None, (auth.token, auth.password, auth.device_token)):
-            if device and _same(secret, self._keys.admin_token):
-                return await self._pair_as_asked(connect, device)
             if principal := await self.bearer(secret, device.id if device else None):
+                is_admin_token = principal.is_admin and principal.device_id is None
+                if device and is_admin_token:
+                    return await self._pair_as_asked(connect, device)
                 return SignedIn(principal)
         if not auth.bootstrap_token:
             raise errors.wrong_token()
@@ -165,16 +176,17 @@ class IdentityService:
         return SignedIn(_principal(await self._redeem(auth.bootstrap_token, newcomer, address)), newcomer.token)
 
     async def _pair_as_asked(self, connect: Connect, device: DeviceProof) -> SignedIn:
-        """A device that brings the admin token keeps only the scopes that it asked for."""
+        """A device that brings an admin token keeps only the scopes that it asked for."""
         newcomer = _newcomer(connect, device)
         row = await self._store.pair(lambda: self._device(newcomer, ADMIN_SCOPES.intersection(connect.scopes)))
         return SignedIn(_principal(row), newcomer.token)
 
     async def _redeem(self, code: str, newcomer: _Newcomer, address: str) -> DeviceRow:
         self._guesses.admit(address, now := self._clock())
+        code_hash = await self._code_hash(code)
         row = await self._store.pair_by_code(
-            self._code_hash(code),
-            now,
+            code_hash,
+            self._clock(),
             lambda admin: self._device(newcomer, ADMIN_SCOPES if admin else REVIEWER_SCOPES),
         )
         if row is None:
@@ -203,8 +215,9 @@ class IdentityService:
     def _count_revocation(self, wakeup: Wakeup) -> None:
         self._revocations += isinstance(wakeup, Revoked)
 
-    def _code_hash(self, code: str) -> str:
-        return self._keys.digest("pairing code", codes.canonical(code).encode())
+    async def _code_hash(self, code: str) -> str:
+        async with self._hashing:  # One at a time, so that a flood of guesses takes one core and little memory.
+            return await asyncio.to_thread(codes.slow_hash, code, self._keys.digest("pairing code", b""))
 
 
 def _same(given: str, known: str) -> bool:
@@ -228,6 +241,8 @@ def _principal(row: TokenRow | DeviceRow) -> Principal:
         return Principal(
             role="operator", credential=row.device_id, name=row.name, scopes=scopes, device_id=row.device_id
         )
+    if row.role == "admin":
+        return Principal(role="operator", credential=row.token_id, name=row.name, scopes=frozenset({ADMIN}))
     if row.role == "runtime":
         return Principal(role="runtime", credential=row.token_id, name=row.name, scopes=frozenset({APPROVALS}))
     if row.role == "metrics":

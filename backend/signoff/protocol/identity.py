@@ -16,7 +16,7 @@ WRITE = "operator.write"
 ADMIN_SCOPES = frozenset({ADMIN, APPROVALS, PAIRING, READ, WRITE})
 REVIEWER_SCOPES = frozenset({APPROVALS, READ})
 
-TokenRole = Literal["agent", "runtime", "metrics"]
+TokenRole = Literal["agent", "runtime", "metrics", "admin"]
 DeviceName = Annotated[str, Meta(min_length=1, max_length=64)]
 
 
@@ -92,7 +92,7 @@ class Device(Payload, frozen=True, kw_only=True):
 
 class Devices(Payload, frozen=True, kw_only=True):
     pending: tuple[()]
-    """Always empty: a device is paired in one step, by a code or the admin token."""
+    """Always empty: a device is paired in one step, by a code or an admin token."""
     paired: list[Device]
 
 

@@ -23,7 +23,12 @@ TERMS = {"forever": "until revoked", "hour": "for an hour", "session": "for this
 MASK = "[redacted]"
 EFFECT = "Stated effect"
 
-TOKEN_POWERS = {"agent": "make requests", "runtime": "answer requests", "metrics": "read metrics"}
+TOKEN_POWERS = {
+    "agent": "make requests",
+    "runtime": "answer requests",
+    "metrics": "read metrics",
+    "admin": "do everything",
+}
 
 _WHERE: dict[Surface, str] = {
     "page": " in a browser",

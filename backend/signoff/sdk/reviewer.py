@@ -14,7 +14,7 @@ from signoff.protocol.requests import ById, Resolve
 
 class AsyncReviewer:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        """It needs `token` or SIGNOFF_TOKEN. The stored admin token is for a person at a terminal."""
+        """It needs `token` or SIGNOFF_TOKEN. Make one with `signoff token create NAME --admin`."""
         self._target = Target.find(None, url, token)
 
     async def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:

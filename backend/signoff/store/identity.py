@@ -1,5 +1,6 @@
 """Devices, tokens and pairing codes. Their secrets are stored only as hashes."""
 
+import itertools
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from sqlalchemy.orm import Session
 from signoff.protocol import limits
 from signoff.store import grants
 from signoff.store.database import Database
-from signoff.store.models import DeviceRow, PairingCodeRow, TokenRow
+from signoff.store.models import DeviceRow, PairingCodeRow, SeenTokenFileRow, TokenRow
 from signoff.store.wakeups import DevicesChanged, Revoked
 from signoff.store.writer import News
 
@@ -35,6 +36,11 @@ class _Codes(SQLAlchemySyncRepository[PairingCodeRow]):
     id_attribute = "code_hash"
 
 
+class _SeenTokenFiles(SQLAlchemySyncRepository[SeenTokenFileRow]):
+    model_type = SeenTokenFileRow
+    id_attribute = "token_hash"
+
+
 class _Repositories:
     """Synchronous in form only: they run on an async connection, through `run_sync`."""
 
@@ -42,6 +48,7 @@ class _Repositories:
         self.devices = _Devices(session=session, wrap_exceptions=False)
         self.tokens = _Tokens(session=session, wrap_exceptions=False)
         self.codes = _Codes(session=session, wrap_exceptions=False)
+        self.seen_token_files = _SeenTokenFiles(session=session, wrap_exceptions=False)
 
 
 class IdentityStore:
@@ -103,6 +110,23 @@ class IdentityStore:
     def add_token(self, name: str, token: Callable[[], TokenRow]) -> Awaitable[TokenRow | None]:
         """`None` if the name is taken."""
         return self._write(lambda r: None if r.tokens.exists(name=name) else r.tokens.add(token()))
+
+    def import_token(
+        self, token_hash: str, name: str, token: Callable[[str], TokenRow] | None
+    ) -> Awaitable[TokenRow | None]:
+        """Mark a file's token as seen. The first time, also add `token`, with a number after `name` if it is taken."""
+
+        def add(r: _Repositories) -> TokenRow | None:
+            if r.seen_token_files.exists(token_hash=token_hash):
+                return None
+            r.seen_token_files.add(SeenTokenFileRow(token_hash=token_hash))
+            if token is None or r.tokens.exists(token_hash=token_hash):
+                return None
+            names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+            free = next(each for each in names if not r.tokens.exists(name=each))
+            return r.tokens.add(token(free))
+
+        return self._write(add)
 
     def remove_device(self, device_id: str) -> Awaitable[list[str]]:
         return self._revoke(lambda r: [row.device_id for row in r.devices.delete_where(device_id=device_id)])

@@ -155,7 +155,7 @@ class DeviceRow(DefaultBase):
 
 class TokenRow(DefaultBase):
     __tablename__ = "tokens"
-    __table_args__ = (CheckConstraint("role IN ('agent', 'runtime', 'metrics')", name="role"),)
+    __table_args__ = (CheckConstraint("role IN ('agent', 'runtime', 'metrics', 'admin')", name="role"),)
 
     token_id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
@@ -163,6 +163,14 @@ class TokenRow(DefaultBase):
     token_hash: Mapped[str] = mapped_column(unique=True)
     reviewers: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     created_at_ms: Mapped[int] = mapped_column(BigInteger)
+
+
+class SeenTokenFileRow(DefaultBase):
+    """The token of an old `admin-token` file. The row outlasts a revocation, so that the file cannot undo one."""
+
+    __tablename__ = "seen_token_files"
+
+    token_hash: Mapped[str] = mapped_column(primary_key=True)
 
 
 class PairingCodeRow(DefaultBase):
