@@ -55,11 +55,24 @@ def test_a_wrong_code_is_explained_and_can_be_corrected(page, gateway):
     expect_state(page, "pending")
 
 
-def test_loading_shows_the_card_with_its_buttons_disabled(phone, gateway):
+def test_until_its_socket_answers_the_page_shows_nothing_of_the_request(phone, gateway):
     phone.route_web_socket("**/live", lambda socket: None)
     show(phone, gateway, state="loading")
-    expect_frozen(phone)
-    expect_lasting(phone, "loading", "make deploy")
+    assert "make deploy" not in phone.content()
+    expect(phone.locator("main")).to_have_css("opacity", "1")
+    expect_accessible(phone)
+
+
+def test_a_paired_browser_goes_from_loading_to_the_request_on_one_socket(phone, gateway):
+    sockets = []
+    phone.on("websocket", lambda socket: sockets.append(socket.url))
+    phone.add_init_script("""
+        window.states = new Set();
+        new MutationObserver(() => states.add(document.querySelector("[data-state]")?.dataset.state))
+            .observe(document, {subtree: true, childList: true, attributes: true});
+    """)
+    show(phone, gateway)
+    assert (phone.evaluate("[...states].filter(Boolean)"), len(sockets)) == (["loading", "pending"], 1)
 
 
 def test_a_denial_carries_its_note_and_enter_answers_nothing(phone, gateway):

@@ -300,7 +300,7 @@ def test_history_says_who_where_how_fast_and_why_and_exports_as_the_cli_does(des
     )
     for label, form in [("CSV", "csv"), ("JSON Lines", "jsonl")]:
         with desk.expect_download() as download:
-            desk.get_by_role("link", name=label).click()
+            button(desk, label).click()
         exported = gateway.cli("history", "--export", form, "--search", "audit", "--status", "denied").stdout
         assert download.value.path().read_text() == exported
     assert json.loads(exported)["id"] == denied

@@ -82,7 +82,7 @@ class Crowd:
 
     async def page(self):
         asked = await self.admin.ask(**self.command())
-        assert "deploy" in (await self.http.get(f"/approve/{asked.id}", headers=self.cookie)).text
+        assert (await self.http.get(f"/approve/{asked.id}", headers=self.cookie)).is_success
         view = self.random.choice([{"url": "/"}, {"url": "/sessions"}, {"url": "/", "approval": asked.id}])
         options = {"origin": self.gateway.url, "additional_headers": self.cookie, "proxy": None, "max_size": None}
         async with connect(f"{self.ws}live", max_queue=None, **options) as socket:

@@ -174,5 +174,6 @@ def test_guessing_codes_locks_out_nobody_who_is_paired(gateway):
         phone = gateway.connect(paired.hello["auth"]["deviceToken"], device=paired.device)
         asked = gateway.ask()
         assert gateway.portal.call(lambda: phone.call("approval.resolve", id=asked, decision="deny"))["applied"]
-        assert "make deploy" in browser.get(f"/approve/{gateway.ask()}").text
+        history = browser.post("/history/signoff-history.csv", data={"key": "ab" * 32}, headers={"Origin": gateway.url})
+        assert asked in history.text
         assert pair(gateway.call("device.pair.code")["code"]).is_success

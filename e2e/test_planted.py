@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import httpx
 from anyio.from_thread import start_blocking_portal
 
-from e2e.support.browser import enter_code, expect_state
+from e2e.support.browser import button, enter_code, expect_state
 from e2e.support.gateway import Gateway, until
 from tests.support.services import PushService, Slack, Telegram, Webhook
 from tests.support.wire import Device
@@ -98,7 +98,10 @@ def test_the_secret_goes_nowhere_and_the_markup_stays_text(tmp_path, page):
             f"{type(service).__name__} outcome": json.dumps(service.messages, ensure_ascii=False)
             for service in services
         }
-        found["download"] = table = page.request.get(f"{gateway.url}/history/signoff-history.csv").text()
+        page.goto(f"{gateway.url}/history")
+        with page.expect_download() as download:
+            button(page, "CSV").click()
+        found["download"] = table = download.value.path().read_text()
         found["sockets"] = json.dumps(phone.frames + agent.frames, ensure_ascii=False)
         bearer = {"Authorization": f"Bearer {gateway.admin_token}"}
         found["metrics"] = httpx.get(f"{gateway.url}/metrics", headers=bearer, trust_env=False).text

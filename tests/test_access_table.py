@@ -189,7 +189,7 @@ ROUTES = {
     "GET /api/v1/openapi.json": ANY,
     "GET /metrics": ADMIN_TOKENS | {"monitor"},
     "POST /pair": set(),
-    "GET /history/{name:str}": {"browser"},
+    "POST /history/{name:str}": {"browser"},
     "POST /api/v1/approvals": ADMIN_TOKENS | {"owner", "other agent"},
     "GET /api/v1/approvals/{id:str}": ADMIN_TOKENS | {"owner"},
     "POST /api/v1/approvals/{id:str}/cancel": ADMIN_TOKENS | {"owner"},
@@ -226,7 +226,7 @@ async def test_routes(rig, cast, apps):
             await rig.admin.call("approval.resolve", id=key, decision="allow-once")
             file = "signoff.css" if "assets" in path else "signoff-history.csv"
             body = {"exec": what, "nonce": "n"} if "consume" in path else {"exec": {"command": "true"}}
-            sent = {"data": form} if path == "/pair" else {"json": body} if verb == "POST" else {}
+            sent = {} if verb == "GET" else {"json": body} if path.startswith("/api") else {"data": form}
             path = path.replace("{id:str}", key).replace("{name:str}", file)
             await rig.code()  # It renews the allowance of guesses, so that the used code is what is refused.
             response = await http.request(verb, path, headers=headers | origin, **sent)
@@ -236,8 +236,8 @@ async def test_routes(rig, cast, apps):
         for name, headers in callers.items():
             for page in PAGES:
                 text = (await http.get(f"/approve/{key}" if page == "/approve" else page, headers=headers)).text
-                shown |= {name} if 'data-state="auth-required"' not in text else set()
+                shown |= {name} if MARK in text or 'data-state="loading"' not in text else set()
             async with connect(f"{rig.ws}live", additional_headers=headers | origin, proxy=None) as socket:
                 await socket.send(json.dumps({"type": "hello", "key": form["key"], "url": "/"}))
                 assert ("pong" in await socket.recv(decode=True)) == (name == "browser")
-    assert (served, shown) == (ROUTES, {"browser"})
+    assert (served, shown) == (ROUTES, set())

@@ -8,7 +8,7 @@ import pytest
 
 from signoff_ui import shell
 from signoff_ui.shell.dangers import AS_ROOT, FORCE_PUSH, RECURSIVE_DELETE, RUNS_DOWNLOAD, SYSTEM_WRITE
-from tests.test_http import pair
+from tests.support.pages import pair, rendered
 
 
 @pytest.fixture(autouse=True)
@@ -63,7 +63,7 @@ def test_a_command_that_could_not_be_read_whole_says_so(command):
 async def drawn(rig, kind="exec", **params):
     asked = await rig.admin.ask(kind, **params)
     await pair(rig)
-    return (await rig.http.get(f"/approve/{asked.id}")).text
+    return await rendered(rig, asked.id)
 
 
 def text_of(markup):

@@ -9,6 +9,7 @@ import pytest
 from signoff.state import StartError
 from signoff.store.engines.copy import copy_state
 from tests.formats.record import GRANTED, HERE
+from tests.support.pages import rendered
 from tests.support.rig import Rig, on_both_databases
 from tests.support.wire import OURS, refusal
 
@@ -51,7 +52,7 @@ async def test_it_opens_whole(tmp_path, database_url, version):
     assert (
         await refusal(agent.call("approval.consume", id=facts["used"], nonce="m", exec=GRANTED))
     ).reason == "ALREADY_USED"
-    assert "café" in (await rig.http.get(f"/approve/{facts['used']}", headers={"Cookie": facts["cookie"]})).text
+    assert "café" in await rendered(rig, facts["used"], cookie=facts["cookie"])
     assert (await (await rig.reviewer()).call("push.status"))["publicKey"] == facts["pushKey"]
     await rig.stop()
 

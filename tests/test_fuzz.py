@@ -19,13 +19,13 @@ from signoff.gateway.methods import METHODS
 from signoff.protocol.identity import Connect
 from signoff.protocol.requests import Create
 from tests.support.fuzz import JSON, SHELL, TEXT, shaped_like
+from tests.support.pages import KEY, rendered, state_of
 from tests.support.rig import ADMIN_TOKEN, Rig, on_both_databases
 from tests.support.soak import examples
 from tests.support.wire import ADMIN, OURS, Device, RefusedError
 
 pytestmark = on_both_databases
 
-KEY = "ab" * 32
 STRINGS = st.sampled_from(["known", "allow-once", "allow-always", "exec", "x" * 512]) | TEXT | SHELL
 SHAPES = {name: shaped_like(method.params, STRINGS) for name, method in sorted(METHODS.items())}
 CALLS = st.sampled_from([*SHAPES, *["exec.approval.request", "plugin.approval.request"] * 8]).flatmap(
@@ -86,11 +86,8 @@ def test_params(target):
                 assert refused.error["code"] in ("INVALID_REQUEST", "FORBIDDEN"), refused.error  # noqa: PT017
             else:
                 if "request" in method:
-                    page = await rig.http.get(f"/approve/{quote(result['id'])}")
-                    assert ('data-state="loading"' in page.text or "decision" in result, "<b>" in page.text) == (
-                        True,
-                        False,
-                    )
+                    page = await rendered(rig, result["id"])
+                    assert (state_of(page) == "pending" or "decision" in result, "<b>" in page) == (True, False)
 
         target.run(example)
 
@@ -166,8 +163,8 @@ def test_http_requests(target):
     bodies = shaped_like(Create, STRINGS).map(lambda body: json.dumps(body).encode())
 
     @examples(100, 1_000)
-    @given(bodies | bodies.flatmap(damaged), STRINGS, QUERIES, st.sampled_from(["/", "/history/signoff-history.csv"]))
-    def check(body, key, query, view):
+    @given(bodies | bodies.flatmap(damaged), STRINGS, QUERIES)
+    def check(body, key, query):
         async def example():
             http, one = target.rig.http, f"approvals/{quote(key, safe='')}"
             headers = target.browser | {"Authorization": f"Bearer {ADMIN_TOKEN}"}
@@ -177,7 +174,8 @@ def test_http_requests(target):
                 await http.post("/pair", content=body, headers=headers),
                 await http.get(f"/api/v1/{one}", params={"wait": f"{key}."}, headers=headers),
                 await http.get(f"/approve/{quote(key)}", headers=headers),
-                await http.get(view, params=query, headers=headers),
+                await http.post("/history/signoff-history.csv", params=query, data={"key": KEY}, headers=headers),
+                await http.post("/history/signoff-history.csv", content=body, headers=headers),
             ]
             assert [response.url for response in responses if response.status_code >= 500] == []
 

@@ -1,48 +1,22 @@
 """Routes, cookies and the page's socket, without a browser."""
 
 import asyncio
+import html
 import json
 import re
 from contextlib import suppress
 
 import pytest
-from websockets.asyncio.client import connect
 
 from signoff.gateway.lobby import Lobby
 from signoff.protocol import limits
+from tests.support.pages import KEY, export, next_update, open_live, origin_of, pair, rendered, state_of
 from tests.support.rig import eventually
 
-KEY = "ab" * 32
 
-
-def state_of(response):
-    (state,) = re.findall(r'data-state="([^"]+)"', response.text)
-    return state
-
-
-def origin_of(rig):
-    return re.match(r"http://[^/]+", rig.url)[0]
-
-
-async def pair(rig, code=None, origin=None):
-    form = {"code": code or await rig.code(), "key": KEY}
-    return await rig.http.post("/pair", data=form, headers={"Origin": origin or origin_of(rig)})
-
-
-async def open_live(rig, approval_id, key=KEY, origin=None):
-    cookie = "; ".join(f"{name}={value}" for name, value in rig.http.cookies.items())
-    socket = await connect(
-        f"{rig.ws}live", origin=origin or origin_of(rig), additional_headers={"Cookie": cookie}, proxy=None
-    )
-    if not origin:
-        await socket.send(json.dumps({"type": "hello", "key": key, "url": "/", "approval": approval_id}))
-    return socket
-
-
-async def next_update(socket):
-    while '"layout-update"' not in (message := await socket.recv()):
-        pass
-    return message
+async def opened(rig, response):
+    """What the script goes on to draw in this document."""
+    return await rendered(rig, html.unescape(re.search('data-approval="([^"]*)"', response.text)[1]))
 
 
 @pytest.mark.parametrize("approval_id", ["bundle.js", "manifest.json", "signoff.css", "a:b", "..."])
@@ -51,7 +25,8 @@ async def test_an_id_that_looks_like_a_file_is_still_an_approval(rig, agent, app
     await pair(rig)
     response = await rig.http.get(asked.accepted["approval"]["urlPath"])
     assert response.headers["content-type"].startswith("text/html")
-    assert (state_of(response), "deploy" in response.text) == ("loading", True)
+    page = await opened(rig, response)
+    assert (state_of(page), "deploy" in page) == ("pending", True)
 
 
 @pytest.mark.parametrize("path", ["a%2Fb", "a/b", "%2561", "%ff", "%00", "x" * 600, '"><script>'])
@@ -59,14 +34,37 @@ async def test_any_other_path_under_approve_is_not_found(rig, agent, path):
     await agent.ask(id="a")
     await pair(rig)
     response = await rig.http.get(f"/approve/{path}")
-    assert (state_of(response), "<script>" in response.text) == ("not-found", False)
+    assert (state_of(await opened(rig, response)), "<script>" in response.text) == ("not-found", False)
+
+
+async def test_the_document_is_the_same_with_or_without_the_cookie_the_request_or_the_view(rig, agent):
+    asked = await agent.ask()
+    absent, home = [(await rig.http.get(path)).text for path in ("/approve/absent", "/")]
+    await pair(rig, await rig.code(admin=True))
+    assert state_of(absent) == "loading"
+    assert (await rig.http.get(f"/approve/{asked.id}")).text.replace(asked.id, "absent") == absent
+    for view in ("/", "/history?q=make", "/sessions", "/access", "/channels", "/grants"):
+        assert (await rig.http.get(view)).text == home
 
 
 async def test_a_link_shows_nothing_to_a_browser_that_is_not_paired(rig, agent):
-    asked = await agent.ask()
-    real, absent = [await rig.http.get(f"/approve/{key}") for key in (asked.id, "absent")]
-    assert state_of(real) == "auth-required"
-    assert real.text.replace(asked.id, "absent") == absent.text
+    real, absent = [await rendered(rig, key) for key in ((await agent.ask()).id, "absent")]
+    assert (state_of(real), real) == ("auth-required", absent)
+
+
+@pytest.mark.parametrize("name", ["signoff-history.csv", "signoff-history.jsonl"])
+async def test_an_export_needs_the_cookie_the_key_in_the_body_and_our_origin(rig, admin, name):
+    await admin.resolve(await admin.ask(), "deny")
+    refused = [await export(rig, name)]
+    await pair(rig)
+    refused += [
+        await export(rig, name, key="cd" * 32),
+        await export(rig, name, origin="http://127.0.0.1:1"),
+        await export(rig, f"{name}?key={KEY}", key=""),
+        await rig.http.get(f"/history/{name}?key={KEY}"),
+    ]
+    assert [response.status_code for response in refused] == [401, 401, 401, 400, 405]
+    assert "make deploy" in (await export(rig, name)).text
 
 
 async def test_a_link_preview_changes_nothing_and_uses_up_no_code(rig, agent, admin):
@@ -106,14 +104,14 @@ async def test_under_a_base_path_every_link_keeps_the_prefix(rig, proxy_strips):
     await rig.restart(base_path="/gate/ops")
     asked = await (await rig.agent()).ask()
     assert "Path=/gate/ops;" in (await pair(rig)).headers["set-cookie"]
-    cookie = {"Cookie": "=".join(*rig.http.cookies.items())}
     root = origin_of(rig) if proxy_strips else rig.url
-    for path in ("", "/", f"/approve/{asked.id}", "/approve/absent"):
-        for headers in (cookie, {"Cookie": ""}):
-            page = await rig.http.get(root + path, headers=headers)
-            links = re.findall(r'(?:href|src|action|data-live)="([^"]*)"', page.text)
-            assert len(links) >= 4
-            assert [link for link in links if not link.startswith("/gate/ops/")] == []
+    pages = [(await rig.http.get(root + path)).text for path in ("", "/", f"/approve/{asked.id}")]
+    pages += [await rendered(rig, key) for key in (None, asked.id, "absent")]
+    pages += [await rendered(rig, url="/history"), await rendered(rig, cookie="")]
+    for page in pages:
+        links = re.findall(r'(?:href|src|action|data-live)="([^"]*)"', page)
+        assert links
+        assert [link for link in links if not link.startswith("/gate/ops/")] == []
 
 
 async def test_a_forged_host_reaches_no_link(rig, agent):
@@ -126,8 +124,9 @@ async def test_a_forged_host_reaches_no_link(rig, agent):
 async def test_pages_cannot_be_framed_cached_or_scripted(rig):
     headers = (await rig.http.get("/approve/a")).headers
     assert headers["cache-control"] == "no-store"
-    for rule in ("default-src 'none'", "script-src 'self';", "frame-ancestors 'none'", "require-trusted-types-for"):
+    for rule in ("default-src 'none'", "frame-ancestors 'none'", "require-trusted-types-for"):
         assert rule in headers["content-security-policy"]
+    assert re.search(r"script-src 'self' 'sha256-[^' ]+';", headers["content-security-policy"])
 
 
 async def test_the_cookie_is_guarded_and_secure_on_https(rig):
@@ -150,7 +149,7 @@ async def test_another_origin_can_neither_pair_nor_open_the_socket(rig):
     assert socket.close_code == 1008
 
 
-async def test_the_cookie_alone_can_read_and_never_act(rig, agent):
+async def test_the_cookie_alone_opens_no_socket(rig, agent):
     asked = await agent.ask()
     await pair(rig)
     socket = await open_live(rig, asked.id, key="cd" * 32)
@@ -175,15 +174,15 @@ async def test_a_page_that_fails_to_render_offers_nothing_to_answer(rig, agent, 
     asked = await agent.ask()
     await pair(rig)
     monkeypatch.setattr("signoff_ui.approve.card", lambda _: 1 / 0)
-    response = await rig.http.get(f"/approve/{asked.id}")
-    assert (state_of(response), "Allow" in response.text) == ("connection-error", False)
+    page = await rendered(rig, asked.id)
+    assert (state_of(page), "Allow" in page) == ("connection-error", False)
     assert ("ZeroDivisionError" in caplog.text, "make deploy" in caplog.text) == (True, False)
 
 
 async def test_a_huge_command_is_drawn_whole(rig, agent):
     asked = await agent.ask(command="a\u200b\n" * 50_000 + "the end")
     await pair(rig)
-    page = (await rig.http.get(f"/approve/{asked.id}")).text
+    page = await rendered(rig, asked.id)
     assert (page.count("a\\u{200B}"), "50001│ the end" in page) == (50_000, True)
 
 
@@ -200,7 +199,8 @@ async def test_a_page_that_closes_as_a_change_arrives_leaves_nothing_behind(rig,
 async def test_a_slow_download_goes_on_and_one_that_stalls_is_cut_off(rig, admin, monkeypatch):
     async def download(pause):
         reader, writer = await asyncio.open_connection("127.0.0.1", rig.gateway.settings.port)
-        writer.write(f"GET /history/signoff-history.jsonl HTTP/1.0\r\nCookie: {cookie}\r\n\r\n".encode())
+        head = f"Host: gate\r\nOrigin: http://gate\r\nCookie: {cookie}\r\nContent-Length: {len(KEY) + 4}"
+        writer.write(f"POST /history/signoff-history.jsonl HTTP/1.0\r\n{head}\r\n\r\nkey={KEY}".encode())
         size = len(await reader.read(1))
         with suppress(ConnectionError):
             while await pause() or (data := await reader.read(2**17)):

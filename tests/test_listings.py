@@ -8,8 +8,8 @@ import json
 import pytest
 
 from signoff.protocol import limits
+from tests.support.pages import export, pair, rendered
 from tests.support.rig import on_both_databases
-from tests.test_http import pair
 
 pytestmark = on_both_databases
 
@@ -107,18 +107,18 @@ async def test_an_export_holds_every_page_and_no_live_formula(rig, agent, admin)
     requests = await asyncio.gather(*(agent.ask(command=f"=cmd({n})\n,é", agentId="@x") for n in range(120)))
     await asyncio.gather(*(admin.resolve(asked, "deny", note="-1+1") for asked in requests))
     await admin.resolve(await agent.ask(approvalReviewerDeviceIds=["someone-else"]))
-    assert (await rig.http.get("/history/signoff-history.csv")).status_code == 401
+    assert (await export(rig, "signoff-history.csv")).status_code == 401
     await pair(rig)
-    sheet = (await rig.http.get("/history/signoff-history.csv")).content.decode("utf-8-sig")
+    sheet = (await export(rig, "signoff-history.csv")).content.decode("utf-8-sig")
     rows = list(csv.DictReader(io.StringIO(sheet, newline="")))
     assert {row["request"] for row in rows} == {f"'=cmd({n})\n,é" for n in range(120)}
     assert {(row["agent"], row["note"], row["decided_by"]) for row in rows} == {("'@x", "'-1+1", "admin")}
-    lines = (await rig.http.get("/history/signoff-history.jsonl?q=cmd(7)")).text.splitlines()
+    lines = (await export(rig, "signoff-history.jsonl?q=cmd(7)")).text.splitlines()
     assert [json.loads(line)["presentation"]["commandText"] for line in lines] == ["=cmd(7)\n,é"]
-    assert (await rig.http.get("/history/signoff-history.csv?kind=what")).status_code == 400
+    assert (await export(rig, "signoff-history.csv?kind=what")).status_code == 400
 
 
 @pytest.mark.parametrize("url", ["/?after=x", "/history?status=what", "/sessions?session=a&kind=b", "/?q=" + "x" * 300])
 async def test_an_address_that_makes_no_sense_is_explained(rig, url):
     await pair(rig)
-    assert "This address does not work" in (await rig.http.get(url)).text
+    assert "This address does not work" in await rendered(rig, url=url)

@@ -40,7 +40,9 @@ async def browser_cookie(gateway):
 
 async def viewer(gateway, paired, approval_id=None, on_message=len):
     """A page's socket, once it has been drawn."""
-    socket = await connect(f"ws{gateway.url[4:]}/live", origin=gateway.url, additional_headers=paired[0], proxy=None)
+    socket = await connect(
+        f"ws{gateway.url[4:]}/live", origin=gateway.url, additional_headers=paired[0], proxy=None, max_size=None
+    )
     await socket.send(json.dumps({"type": "hello", "key": paired[1], "url": "/", "approval": approval_id}))
     while "layout-update" not in await socket.recv():
         pass

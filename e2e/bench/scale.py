@@ -51,20 +51,17 @@ async def show(subject, name, work):
 
 
 async def long_text(subject):
-    agent, (cookie, _) = await subject.open("signoff-v1"), await browser_cookie(subject.gateway)
+    agent, paired = await subject.open("signoff-v1"), await browser_cookie(subject.gateway)
 
     async def ask_and_paint(text):
         approval_id = await agent.park(command=text, requireDeliveryRoute=False)
-        (await http.get(f"{subject.gateway.url}/approve/{approval_id}", headers=cookie)).raise_for_status()
+        await (await viewer(subject.gateway, paired, approval_id)).close()
 
-    async with httpx.AsyncClient(trust_env=False, verify=False) as http:
-        for name, unit in AWKWARD.items():
-            for size in (26, 256):
-                await show(
-                    subject,
-                    f"Ask and paint {size} KiB: {name}",
-                    ask_and_paint(unit * (size * 1024 // len(unit.encode()))),
-                )
+    for name, unit in AWKWARD.items():
+        for size in (26, 256):
+            text = unit * (size * 1024 // len(unit.encode()))
+            await show(subject, f"Ask and paint {size} KiB: {name}", ask_and_paint(text))
+    await agent.close()
 
 
 async def expiry(subject):

@@ -66,7 +66,7 @@ def approve_page(
             state = approval.status
         return frame(state, home, outcome(approval, context, here=here), card(approval), deliveries(sent.deliveries))
 
-    state = "loading" if not context.live else "resolving" if sending else "pending"
+    state = "resolving" if sending else "pending"
     return frame(
         state,
         home,

@@ -11,8 +11,6 @@ T = TypeVar("T")
 
 
 class Context(NamedTuple):
-    live: bool
-    """False for the first render, sent over HTTP, whose buttons cannot work yet."""
     clock: Callable[[], int]
     path: Callable[[str], str]
     approve_path: Callable[[str], str]

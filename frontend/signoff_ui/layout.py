@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from html import escape
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -28,8 +27,6 @@ def _without_arguments(record: logging.LogRecord) -> bool:
 logging.getLogger("reactpy.core.layout").addFilter(_without_arguments)
 
 Model = Mapping[str, Any]
-
-_VOID_TAGS = {"input", "br", "hr"}
 
 
 class _Layout(Layout):
@@ -67,27 +64,5 @@ async def first_update(page: Component) -> LayoutUpdateMessage:
         return await layout.render()
 
 
-async def first_render(page: Component) -> str:
-    """The page as HTML. The script later patches these same elements in place."""
-    return "".join(_markup((await first_update(page))["model"]))
-
-
 def _has_error(model: Model | str) -> bool:
     return not isinstance(model, str) and ("error" in model or any(map(_has_error, model.get("children", ()))))
-
-
-def _markup(model: Model | str | None) -> Iterator[str]:
-    if model is None or isinstance(model, str):
-        yield escape(model or "", quote=False)
-        return
-    attributes = model.get("attributes", {})
-    if tag := model["tagName"]:
-        yield f"<{tag}"
-        for name, value in attributes.items():
-            if value is not False and value is not None:
-                yield f' {"data-key" if name == "key" else name}="{"" if value is True else escape(str(value))}"'
-        yield ">"
-    for child in attributes["inert"].children if "inert" in attributes else model.get("children", ()):
-        yield from _markup(child)
-    if tag and tag not in _VOID_TAGS:
-        yield f"</{tag}>"

@@ -25,7 +25,7 @@ def pairing_page(context: Context) -> VdomDict:
             }
         ),
         html.p({"class": "problem", "role": "alert"}),
-        html.button({"class": "button primary", "disabled": not context.live}, "Pair"),
+        html.button({"class": "button primary"}, "Pair"),
     )
     why = html.p("A link alone cannot answer a request. Pair once, and this browser is remembered.")
     how = html.p({"class": "hint"}, "To get a code, run ", html.code("signoff pair"), " where the gateway runs.")

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 
 from signoff.gateway import browsers, pages, rpc
 from signoff.gateway.api import create_api
-from signoff.gateway.assets import Asset, load_assets
+from signoff.gateway.assets import Asset, InlineScript, load_assets, load_early_script
 from signoff.gateway.caller import Caller
 from signoff.gateway.core import Gateway
 from signoff.gateway.http import bearer, status_of
@@ -32,12 +32,12 @@ from signoff_ui.document import document
 HttpRequest = Request[Any, Any, Any]
 
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self' {early_script}; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "manifest-src 'self'; worker-src 'self'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 _EVERY_RESPONSE = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
-_PAGE = {"Content-Security-Policy": _POLICY, "X-Frame-Options": "DENY", "Cache-Control": "no-store"}
+_PAGE = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 _EXPORTS: dict[str, tuple[Format, str]] = {
     "signoff-history.csv": ("csv", "text/csv"),
     "signoff-history.jsonl": ("jsonl", "application/jsonl"),
@@ -47,10 +47,15 @@ _EXPORTS: dict[str, tuple[Format, str]] = {
 class AppState(State):
     gateway: Gateway
     assets: dict[str, Asset]
+    early_script: InlineScript
 
 
 class PairingForm(Struct):
     code: Annotated[str, Meta(max_length=64)]
+    key: browsers.BrowserKey
+
+
+class ExportForm(Struct):
     key: browsers.BrowserKey
 
 
@@ -73,13 +78,16 @@ async def metrics(request: HttpRequest, state: AppState) -> Response[str]:
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
-@get("/history/{name:str}")
-async def download(request: HttpRequest, state: AppState, name: FromPath[str]) -> Stream:
-    """An export. It only reads, so the cookie is enough."""
+@post("/history/{name:str}", status_code=200)
+async def download(
+    request: HttpRequest, state: AppState, name: FromPath[str], data: URLEncodedBody[ExportForm]
+) -> Stream:
+    """An export. A form's POST keeps the key out of the URL, and lets the browser stream the file to disk."""
     gateway = state.gateway
     if name not in _EXPORTS:
         raise NotFoundException
-    if (principal := await gateway.identity.browser(browsers.cookie_of(gateway, request), None)) is None:
+    principal = await gateway.identity.browser(browsers.cookie_of(gateway, request), data.key)
+    if principal is None or not browsers.is_own_origin(gateway, request):
         raise errors.wrong_token()
     form, media_type = _EXPORTS[name]
     caller, wanted = Caller(gateway, principal), Location.parse(_url(request)).filter
@@ -95,16 +103,15 @@ async def download(request: HttpRequest, state: AppState, name: FromPath[str]) -
     media_type=MediaType.HTML,
 )
 async def page(request: HttpRequest, state: AppState) -> Response[str]:
-    gateway, approval_id = state.gateway, request.state.get("approval_id")
-    cookie = browsers.cookie_of(gateway, request)
+    urls = state.gateway.urls
     markup = document(
-        await pages.paint(gateway, cookie, _url(request), approval_id),
-        asset=lambda name: gateway.urls.path(f"/assets/{name}?v={state.assets[name].version}"),
-        live_path=gateway.urls.path("/live"),
-        approval_id=approval_id,
-        now=gateway.clock(),
+        asset=lambda name: urls.path(f"/assets/{name}?v={state.assets[name].version}"),
+        early_script=state.early_script.text,
+        live_path=urls.path("/live"),
+        approval_id=request.state.get("approval_id"),
     )
-    return Response(markup, headers=_PAGE)
+    policy = _POLICY.format(early_script=state.early_script.policy_source)
+    return Response(markup, headers=_PAGE | {"Content-Security-Policy": policy})
 
 
 @websocket("/live")
@@ -147,7 +154,7 @@ def _refusal(_: HttpRequest, error: GatewayError) -> Response[str]:
 def create_app(gateway: Gateway) -> ASGIApp:
     app = Litestar(
         [protocol, healthz, metrics, *([page, live, pair, download, asset] if gateway.settings.ui else [])],
-        state=AppState({"gateway": gateway, "assets": load_assets()}),
+        state=AppState({"gateway": gateway, "assets": load_assets(), "early_script": load_early_script()}),
         compression_config=CompressionConfig("gzip", gzip_compress_level=6),
         response_headers=_EVERY_RESPONSE,
         request_max_body_size=limits.FRAME_BYTES_BEFORE_SIGN_IN,

@@ -1,5 +1,6 @@
 """The static files, held in memory and named by their content, so that a browser fetches each once."""
 
+import base64
 import hashlib
 from importlib.resources import files
 from typing import NamedTuple
@@ -20,6 +21,18 @@ class Asset(NamedTuple):
     body: bytes
     media_type: str
     version: str
+
+
+class InlineScript(NamedTuple):
+    text: str
+    policy_source: str
+    """What allows this one script in a content security policy."""
+
+
+def load_early_script() -> InlineScript:
+    text = (files("signoff_static") / "script" / "early.js").read_text("utf-8")
+    digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    return InlineScript(text, f"'sha256-{digest}'")
 
 
 def load_assets() -> dict[str, Asset]:

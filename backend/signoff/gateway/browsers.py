@@ -1,4 +1,4 @@
-"""How a browser is known: by a cookie that lets it read, and a stored key that lets it act.
+"""How a browser is known: by a cookie and a stored key. Either one alone gives nothing.
 
 Cookies go to every port of a host, so a program on this machine could be handed ours. It cannot get
 the key, which lives in storage that belongs to this origin alone.

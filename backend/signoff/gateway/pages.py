@@ -1,4 +1,4 @@
-"""The pages: painted over HTTP, then kept live over a socket. Both call the method table."""
+"""The pages' socket. It draws a page for a browser that has its cookie and key, and keeps it live."""
 
 from typing import Annotated, Any, TypeVar
 
@@ -15,7 +15,6 @@ from signoff.protocol.frames import UNAUTHORIZED
 from signoff_ui import layout
 from signoff_ui.app import open_page
 from signoff_ui.context import Context, Navigate
-from signoff_ui.frame import failure_page
 
 T = TypeVar("T")
 
@@ -39,22 +38,11 @@ _hello = msgspec.json.Decoder(Hello)
 _message: msgspec.json.Decoder[Ping | Navigate | LayoutEvent] = msgspec.json.Decoder(Ping | Navigate | LayoutEvent)
 
 
-async def paint(gateway: Gateway, cookie: str, url: str, approval_id: str | None) -> str:
-    """The markup of a page's first render. With only a cookie it can read, and not act."""
-    try:
-        principal = await gateway.identity.browser(cookie, None) if cookie else None
-        caller = Caller(gateway, principal) if principal else None
-        page = await open_page(_context(gateway, live=False), caller, url, approval_id)
-    except GatewayError:
-        page = failure_page()
-    return await layout.first_render(page)
-
-
 async def converse(gateway: Gateway, line: Line, cookie: str, own_origin: bool) -> None:
     if not own_origin:
         raise ClosedError(POLICY_VIOLATION, "Origin is not this gateway; behind a proxy, set --public-url")
     hello = _decode(await line.receive_first(), _hello)
-    context = _context(gateway, live=True)
+    context = Context(clock=gateway.clock, path=gateway.urls.path, approve_path=gateway.urls.approve_path)
 
     async def send(update: object) -> None:
         line.send(layout.encode(update))
@@ -80,10 +68,6 @@ async def converse(gateway: Gateway, line: Line, cookie: str, own_origin: bool) 
             await layout.serve(page, send, lambda: receive(caller))
     except GatewayError as error:
         raise ClosedError(SERVER_ERROR, error.reason) from None
-
-
-def _context(gateway: Gateway, *, live: bool) -> Context:
-    return Context(live=live, clock=gateway.clock, path=gateway.urls.path, approve_path=gateway.urls.approve_path)
 
 
 def _decode(frame: str | bytes, decoder: msgspec.json.Decoder[T]) -> T:

@@ -81,12 +81,12 @@ class IdentityService:
         row = await self._lookup(secret)
         return _principal(row) if isinstance(row, TokenRow) or (row and row.device_id == device_id) else None
 
-    async def browser(self, cookie: str, key: str | None) -> Principal | None:
-        """The browser that holds this cookie. Without `key` the caller must let it read, and no more."""
+    async def browser(self, cookie: str, key: str) -> Principal | None:
+        """The paired browser that holds both this cookie and this key."""
         row = await self._lookup(cookie)
         if not isinstance(row, DeviceRow) or row.public_key is not None:
             return None
-        if key is not None and not hmac.compare_digest(browser_id(key), row.device_id):
+        if not hmac.compare_digest(browser_id(key), row.device_id):
             return None
         return replace(_principal(row), surface="page")
 

@@ -156,7 +156,7 @@ class _Actions(NamedTuple):
         async def pressed(fields: Fields) -> None:
             await self.perform(method, params(fields))
 
-        plain = {"type": "button", "class": "button small", "disabled": not self.desk.context.live, "key": label}
+        plain = {"type": "button", "class": "button small", "key": label}
         return html.button({**plain, **more, "onClick": pressed}, label)
 
 

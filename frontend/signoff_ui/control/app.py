@@ -99,9 +99,8 @@ def views(desk: Desk, first: Shown, changes: Changes, moves: Moves) -> VdomDict:
 
     view = shown.location.view
     title = f"{f'({shown.waiting:,}) ' if shown.waiting else ''}{view.capitalize()} · Signoff"
-    state = "ready" if desk.context.live else "loading"
     return html.div(
-        {"class": "control", "data-state": state, "data-title": title, "data-url": shown.url},
+        {"class": "control", "data-state": "ready", "data-title": title, "data-url": shown.url},
         top_bar(desk.context.path(""), view, shown.waiting, desk.link.is_admin),
         _OFFLINE,
         html.main({"class": "content", "key": view}, shown.screen()),

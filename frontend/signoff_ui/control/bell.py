@@ -39,7 +39,5 @@ def bell(desk: Desk, first: PushStatus) -> VdomDict:
         look, label = {"class": "tool on", "aria-label": "Turn off notifications"}, None
     else:
         look, label = {"class": "button small", "data-push": status.public_key or ""}, "Notify me"
-    button = html.button(
-        {"type": "button", "disabled": not desk.context.live, "onClick": toggle, **look}, icon("bell"), label
-    )
+    button = html.button({"type": "button", "onClick": toggle, **look}, icon("bell"), label)
     return html.aside({"class": "bell", "aria-label": "Notifications"}, button)

@@ -50,6 +50,6 @@ def _row(desk: Desk, channel: ChannelHealth) -> VdomDict:
         html.span({"class": "badge"}, icon("warning" if channel.problem else "check" if works else "bell")),
         html.form(
             html.div(html.strong(channel.name), status),
-            html.button(button | {"disabled": not (channel.targets and desk.context.live)}, "Test"),
+            html.button(button | {"disabled": not channel.targets}, "Test"),
         ),
     )

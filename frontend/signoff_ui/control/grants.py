@@ -43,7 +43,7 @@ def _row(desk: Desk, grant: Grant) -> VdomDict:
     )
     facts = f"For {grant.requester} · {wording.grant_limits(grant)} · by {grant.granted_by} · {grant.id}"
     lapse = time_left(grant.expires_at_ms) if grant.expires_at_ms else None
-    button = {"type": "button", "class": "button small deny", "disabled": not desk.context.live, "data-guard": "moved"}
+    button = {"type": "button", "class": "button small deny", "data-guard": "moved"}
     return html.li(
         {"key": grant.id},
         html.form(

@@ -26,8 +26,9 @@ async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
     )
 
     def export(label: str, suffix: str) -> VdomDict:
-        href = desk.context.path(f"/history/signoff-history.{suffix}{location._replace(cursor=None).query}")
-        return html.a({"class": "button small", "href": href, "download": True}, icon("download"), label)
+        action = desk.context.path(f"/history/signoff-history.{suffix}{location._replace(cursor=None).query}")
+        button = html.button({"class": "button small"}, icon("download"), label)
+        return html.form({"method": "post", "action": action, "data-sends-key": True}, button)
 
     def draw() -> VdomChildren:
         agents = {name for item in listing.items for name in (item.requester, item.source.agent_id) if name}

@@ -62,7 +62,7 @@ def rows(desk: Desk, location: Location, listing: Listing) -> VdomDict:
     if not listing.items:
         start = nav_link(desk.href(Location(location.view)), "Start over")
         return inert(html.p({"class": "empty"}, "Nothing here is waiting. ", start))
-    button = {"type": "button", "class": "button small deny", "disabled": not desk.context.live}
+    button = {"type": "button", "class": "button small deny"}
     return html.form(
         {"class": "picker", "key": "rows"},
         html.ul({"class": "rows", "onClick": review}, _rows(tuple(listing.items))),

@@ -42,9 +42,10 @@ function lost() {
   retry = setTimeout(connect, Math.min(5000, 250 * 2 ** failures++) * (0.75 + Math.random() / 2));
 }
 
-function connect() {
+// `opened` is a socket that is already open or opening, and has sent nothing.
+function connect(opened) {
   hangUp();
-  socket = new WebSocket(location.origin.replace(/^http/, "ws") + app.dataset.live);
+  socket = opened ?? new WebSocket(location.origin.replace(/^http/, "ws") + app.dataset.live);
   expectReply(3 * REPLY_MS);
   socket.onopen = () => send({ type: "hello", key: browserKey(), url: here(), approval: app.dataset.approval });
   socket.onmessage = ({ data }) => {
@@ -57,6 +58,7 @@ function connect() {
     interrupted = undefined;
   };
   socket.onclose = ({ code }) => (code === UNAUTHORIZED && state().state === "auth-required" ? hangUp() : lost());
+  if (isOnline()) socket.onopen();
 }
 
 function ping() {

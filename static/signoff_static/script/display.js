@@ -1,6 +1,6 @@
 // What only the browser knows: the time, the locale and the size of the screen
 
-let clockOffset = app.dataset.now - Date.now();
+let clockOffset = 0; // The gateway sends its time before it draws a request.
 const announced = new WeakSet();
 const dismissed = new WeakSet();
 const notes = new Map(); // Unsent, by request.

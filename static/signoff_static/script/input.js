@@ -71,8 +71,9 @@ for (const name of ["pointerdown", "keydown", "wheel", "touchmove"]) {
 }
 
 app.addEventListener("submit", (event) => {
-  event.preventDefault();
   const form = event.target;
+  if (form.hasAttribute("data-sends-key")) return; // The browser sends it, and saves the reply as a download.
+  event.preventDefault();
   if (form.hasAttribute("data-pairs")) return pair(form);
   form.querySelector("[data-default]")?.click();
   if (form.closest("dialog")) form.closest("dialog").querySelector("[data-focus]").focus();

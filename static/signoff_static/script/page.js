@@ -1,4 +1,4 @@
-// Keeps a server-rendered page live: it patches the page from ReactPy's layout updates, sends clicks
+// Keeps a page live: it draws and patches the page from ReactPy's layout updates, sends clicks
 // back, and notices a dead connection. It holds no approval logic, and never queues a click.
 "use strict";
 

@@ -1,4 +1,4 @@
-// The cookie lets this browser read. Acting also takes this key, which no other origin can see.
+// Every read and answer takes the cookie and this key. Other ports of this host get the cookie, and never the key.
 function browserKey() {
   const name = `signoff-key:${app.dataset.live}`;
   if (!localStorage[name]) {
@@ -7,6 +7,11 @@ function browserKey() {
   }
   return localStorage[name];
 }
+
+// The key is added as the form is sent, so it is never in the page or in a URL.
+app.addEventListener("formdata", ({ target, formData }) => {
+  if (target.hasAttribute("data-sends-key")) formData.set("key", browserKey());
+});
 
 async function pair(form) {
   const [button, problem] = [form.querySelector("button"), form.querySelector("[role=alert]")];

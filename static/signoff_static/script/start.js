@@ -5,5 +5,5 @@ for (const name of ["online", "pageshow", "visibilitychange"]) addEventListener(
 addEventListener("offline", ping);
 setInterval(ping, HEARTBEAT_MS);
 setInterval(tick, 500);
-connect(); // First, so that the handshake runs while the page is laid out.
+connect(window.earlySocket?.readyState <= WebSocket.OPEN ? earlySocket : undefined);
 refresh();
