@@ -353,7 +353,14 @@ def test_an_admin_pairs_renames_and_revokes_devices_and_tokens(desk, page, own_g
     button(desk, "Revoke ci").click()
     assert ask.finish()[0] == 77
     desk.reload()
+    expect_state(desk, "ready")
     expect(desk.get_by_text(token)).to_have_count(0)
+
+    desk.get_by_label("Token name").fill("ops")
+    desk.get_by_label("What it can do").select_option(label="Can do everything")
+    button(desk, "Create token").click()
+    token = desk.get_by_text(re.compile("^signoff_admin_")).inner_text()
+    assert own_gateway.cli("devices", SIGNOFF_TOKEN=token).returncode == 0
 
 
 @pytest.mark.parametrize(
