@@ -178,6 +178,7 @@ def test_a_reload_while_resolving_shows_the_stored_outcome(phone, gateway):
     button(phone, "Deny").click()
     expect_state(phone, "resolving")
     until(lambda: phone.title() and gateway.get(approval_id)["status"] == "denied")
+    lost = False
     phone.reload()
     expect_state(phone, "resolved-here")
 

@@ -33,7 +33,7 @@ def walk_through(page, gateway, url, **env):
     page.reload()
     expect(page.get_by_role("link", name="echo ran")).to_be_visible()
     with page.expect_download() as download:
-        page.get_by_role("link", name="CSV").click()
+        button(page, "CSV").click()
     assert "echo ran" in download.value.path().read_text()
     checkup = gateway.cli("doctor", "--json", **env)
     assert (checkup.returncode, {finding["result"] for finding in json.loads(checkup.stdout)}) == (0, {"ok"})
