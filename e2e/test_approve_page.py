@@ -91,8 +91,8 @@ def test_always_allow_says_what_it_covers_and_its_grant_can_be_widened_and_revok
     run = gateway.spawn("run", "--", "echo", "first")
     phone.goto(run.link)
     expect_state(phone, "pending")
-    expect(phone.locator(".always")).to_contain_text("Let local run this exact command")
-    phone.get_by_label("What a grant covers").select_option(label="echo …")
+    expect(phone.locator(".always")).to_contain_text("Let local run exactly this command")
+    phone.get_by_label("What a grant covers").select_option(label="run echo with any arguments, here")
     phone.get_by_label("How long a grant lasts").select_option(label="for an hour")
     button(phone, "Always allow").click()
     assert run.finish()[:2] == (0, "first\n")
@@ -125,6 +125,7 @@ def test_cancelled(phone, gateway):
 
 def test_absent_and_forbidden_look_the_same(phone, gateway):
     show(phone, gateway, state="not-found", approvalReviewerDeviceIds=["someone-else"])
+    expect_state(phone, "not-found")
     forbidden = phone.locator("main").inner_html()
     phone.goto(f"{gateway.url}/approve/absent")
     expect_lasting(phone, "not-found", "not found")
@@ -282,7 +283,7 @@ def test_under_a_base_path_no_request_leaves_the_prefix(page, tmp_path):
 def test_invisible_characters_and_markup_are_shown_as_text(phone, gateway):
     text = "<img src=x onerror=alert(1)>\u200b\u202e"
     show(phone, gateway, kind="plugin", **dict.fromkeys(["title", "description", "detail", "toolName", "cwd"], text))
-    assert phone.locator("main").inner_text().count(r"<img src=x onerror=alert(1)>\u{200B}\u{202E}") == 5
+    assert phone.locator(".card").inner_text().count(r"<img src=x onerror=alert(1)>\u{200B}\u{202E}") == 5
     expect(phone.locator("img")).to_have_count(0)
     expect_accessible(phone)
 

@@ -379,12 +379,12 @@ def test_every_view_is_accessible_and_fits_the_screen(new_page, own_gateway, scr
         expect_accessible(page)
         assert page.evaluate("document.documentElement.scrollWidth") == screen["viewport"]["width"]
     row(page, "sudo").click()
-    expect(modal(page).get_by_role("list", name="Dangers")).to_have_text(
-        "Runs as root or another userDeletes recursively"
+    expect(modal(page).get_by_role("list", name="Flags")).to_have_text(
+        "Deletes recursivelyRuns as root or another user"
     )
     for step in ("Following request", "Close"):
         wait_until_armed(page)
         expect(button(page, "Allow once")).to_be_in_viewport(ratio=1)
         expect_accessible(page)
         button(page, step).click()
-        expect(page.get_by_role("list", name="Dangers")).to_have_count(0)
+        expect(page.get_by_role("list", name="Flags")).to_have_count(0)

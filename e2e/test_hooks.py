@@ -201,6 +201,11 @@ def test_install_merges_works_is_checked_and_comes_out_clean(gateway, tmp_path, 
     assert host not in [token["name"] for token in gateway.call("token.list")["tokens"]]
 
 
+def test_a_matcher_for_cursor_goes_on_the_event_that_matches_tool_names(gateway, tmp_path):
+    done = gateway.cli("install", "cursor", "--matcher", "Shell", "--dry-run", HOME=str(tmp_path))
+    assert ("preToolUse" in done.stdout, "beforeShellExecution" in done.stdout) == (True, False)
+
+
 def test_install_changes_nothing_without_a_person_or_in_a_file_that_it_cannot_keep_whole(gateway, tmp_path):
     assert (gateway.cli("install", "gemini", HOME=str(tmp_path)).returncode, list(tmp_path.iterdir())) == (77, [])
     (file := tmp_path / FILES["gemini"]).parent.mkdir()

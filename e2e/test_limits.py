@@ -58,11 +58,11 @@ def drain(stranger):
 @pytest.mark.parametrize(
     ("kind", "field", "most", "one_more"),
     [
-        ("exec", "command", "é" * 128 * KIB, "x"),
-        ("exec", "command", ("token=a " * 32 * KIB), "x"),
-        ("exec", "command", "\u202e$(" * (256 * KIB // 5), "xxxxx"),
-        ("exec", "commandArgv", ["x"] * 128 * KIB, ["x"]),
-        ("plugin", "detail", "{" + '"a":{' * (256 * KIB // 5), "xxxx"),
+        ("exec", "command", "é" * 512 * KIB, "x"),
+        ("exec", "command", ("token=a " * 128 * KIB), "x"),
+        ("exec", "command", "\u202e$(" * (MIB // 5), "xxxxx"),
+        ("exec", "commandArgv", ["x"] * 512 * KIB, ["x"]),
+        ("plugin", "detail", "{" + '"a":{' * (MIB // 5), "xxxx"),
         ("exec", "timeoutMs", 7 * 86_400_000, 1),
     ],
     ids=["command", "secrets", "invisible", "argv", "detail", "wait"],
@@ -80,8 +80,8 @@ def test_frames_and_bodies(gateway):
         with pytest.raises(ConnectionClosed, match="64 KiB"):
             stranger.recv()
     with pytest.raises((ConnectionError, ConnectionClosed)):
-        gateway.ask(client=gateway.connect(gateway.admin_token), security="x" * 2 * MIB)
-    assert gateway.ask(security="x" * (2 * MIB - KIB))
+        gateway.ask(client=gateway.connect(gateway.admin_token), security="x" * 8 * MIB)
+    assert gateway.ask(security="x" * (8 * MIB - KIB))
 
     def post(path, size, framing):
         head = (
@@ -90,7 +90,7 @@ def test_frames_and_bodies(gateway):
         return drain(dial(gateway, f"{head}{framing}\r\n".encode() + b"x" * size))[9:12]
 
     assert post("/pair", 0, f"Content-Length: {64 * KIB + 1}\r\n") == b"413"
-    assert post("/api/v1/approvals", 0, f"Content-Length: {2 * MIB + 1}\r\n") == b"413"
+    assert post("/api/v1/approvals", 0, f"Content-Length: {8 * MIB + 1}\r\n") == b"413"
     assert post("/pair", 70 * KIB, "Transfer-Encoding: chunked\r\n\r\nfffffff") == b"413"
 
 

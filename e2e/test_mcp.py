@@ -1,5 +1,7 @@
 """`signoff mcp`, between the official SDK's client and server."""
 
+import json
+import subprocess
 import sys
 
 from anyio.from_thread import start_blocking_portal
@@ -48,3 +50,41 @@ def test_tool_calls_are_held_and_everything_else_passes(gateway, tmp_path):
         assert (denied.result().is_error, "my words" in denied.result().content[0].text) == (True, True)
         until(lambda: gateway.get(third)["status"] == "cancelled")
     assert [file.name for file in tmp_path.iterdir()] == ["a.txt"]
+
+
+def test_what_comes_with_a_call_is_shown_and_bound_and_a_batch_is_answered(gateway, tmp_path):
+    def proxy(*flags, **env):
+        command = [SIGNOFF, "mcp", *flags, "--", "cat"]  # As a server, it sends back whatever was let through.
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+        return subprocess.Popen(command, env=gateway.env(**env), cwd=tmp_path, **pipes)
+
+    def call(process, **more):
+        params = {"name": "query", "arguments": {"sql": "SELECT 1"}, **more}
+        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}), file=process.stdin)
+
+    def answer(process, decision):
+        (request,) = until(lambda: gateway.call("approval.list")["items"])
+        gateway.answer(request["id"], decision)
+        assert ("params" in json.loads(process.stdout.readline())) == (decision != "deny")
+        return request["presentation"]
+
+    with proxy("--env", "STAGE", STAGE="its-value", DB="test") as first:
+        call(first)
+        shown = answer(first, "allow-always")
+        assert (shown["envKeys"], "its-value" in str(shown)) == (["STAGE"], False)
+        call(first)
+        assert "params" in json.loads(first.stdout.readline())
+        call(first, inputResponses={"confirm": {"action": "accept"}}, requestState="s")
+        assert {"label": "inputResponses.confirm.action", "text": "accept"} in answer(first, "deny")["arguments"]
+        print(json.dumps([{"jsonrpc": "2.0", "id": n, "method": "tools/list"} for n in (7, 8)]), file=first.stdin)
+        assert [(reply["id"], "batches" in reply["error"]["message"]) for reply in replies(first, 2)] == [
+            (7, True),
+            (8, True),
+        ]
+    with proxy("--env", "STAGE", STAGE="its-value", DB="production") as second:
+        call(second)
+        assert answer(second, "deny")["changedVariables"] == ["DB"]
+
+
+def replies(process, count):
+    return [json.loads(process.stdout.readline()) for _ in range(count)]

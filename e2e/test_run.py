@@ -90,7 +90,13 @@ def test_stopping_the_asker_cancels_its_request(gateway, how):
 
 @pytest.mark.parametrize(
     "command",
-    [["sh", "job"], ["./job"], ["env", "A=1", "bash", "-e", "job"], ["env", "./job"], ["sh", "-c", "true && sh job"]],
+    [
+        ["sh", "job"],
+        ["./job"],
+        ["env", "A=1", "bash", "-e", "job"],
+        ["env", "./job"],
+        ["sh", "-c", "pushd . >/dev/null && sh job"],
+    ],
     ids=" ".join,
 )
 def test_a_script_rewritten_while_it_waits_is_refused(gateway, command):
@@ -113,10 +119,30 @@ def test_a_program_swapped_on_the_path_while_it_waits_is_refused(gateway, tmp_pa
 
 def test_a_data_file_may_change_while_it_waits(gateway):
     (log := gateway.folder / "app.log").write_text("old")
-    run = gateway.spawn("run", "--", "cat", "app.log")
-    log.write_text("new")
+    run = gateway.spawn("run", "--", "grep", "node", "app.log")
+    log.write_text("node new")
     gateway.answer(run.id)
-    assert run.finish()[:2] == (0, "new")
+    assert run.finish()[:2] == (0, "node new\n")
+
+
+def test_a_file_on_stdin_is_bound(gateway, tmp_path):
+    (sql := tmp_path / "m.sql").write_text("SELECT 1")
+    with sql.open() as first, sql.open() as second:
+        same, changed = (gateway.spawn("run", "--", "cat", stdin=stdin) for stdin in (first, second))
+    gateway.answer(same.id)
+    assert same.finish()[:2] == (0, "SELECT 1")
+    sql.write_text("DROP TABLE users")
+    gateway.answer(changed.id)
+    assert changed.finish()[:2] == (77, "")
+
+
+@pytest.mark.parametrize(
+    ("words", "grantable"),
+    [("run -- true", True), ("run --once -- true", False), ("ask Go?", False), ("ask --grantable Go?", True)],
+)
+def test_a_requester_can_withhold_always_allow(gateway, words, grantable):
+    shown = gateway.get(gateway.spawn(*words.split()).id)["presentation"]
+    assert ("allow-always" in shown["allowedDecisions"]) == grantable
 
 
 def test_a_command_that_cannot_run_troubles_nobody(gateway):

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+from contextlib import suppress
 from types import SimpleNamespace
 
 import httpx
@@ -34,6 +35,7 @@ TABLE = {
     "approval.create": ASKERS,
     "exec.approval.request": ASKERS,
     "plugin.approval.request": ASKERS,
+    "approval.facts": ASKERS,
     "session.link": ASKERS,
     "approval.get": READERS,
     "approval.wait": READERS,
@@ -118,12 +120,17 @@ async def cast(rig, request, monkeypatch):
         await rig.stop()
 
 
-async def params_for(method, rig, cast):
+async def params_for(method, rig, cast, client):
     """Params that work for whoever is entitled, on something new."""
     fields, name = METHODS[method].params.__struct_fields__, f"name{next(_numbers)}"
     kind = "plugin" if method.startswith("plugin.") else "exec"
     if method.endswith(".request"):
         return {"twoPhase": True} | ({"command": "true"} if kind == "exec" else {"title": "Go?"})
+    if method == "approval.facts":
+        ticket = "none"
+        with suppress(RefusedError):
+            ticket = (await client.call("exec.approval.request", command="true", inspect=True))["ticket"]
+        return {"ticket": ticket, "facts": {"found": [], "directory": "/"}}
     if method == "approval.create":
         return {"exec": {"command": "true"}}
     if "id" in fields:
@@ -148,7 +155,7 @@ async def params_for(method, rig, cast):
 async def test_methods(rig, cast):
     served, expected = {method: set() for method in METHODS}, {}
     for method, (name, client) in itertools.product(METHODS, cast.clients.items()):
-        params = await params_for(method, rig, cast)
+        params = await params_for(method, rig, cast, client)
         of_a_record = "id" in params and method != "approval.watch"
         expected[method] = TABLE[method] - (cast.left_off if of_a_record else set())
         before = of_a_record and rig.sql("SELECT * FROM operator_approvals WHERE approval_id = ?", params["id"])

@@ -72,7 +72,7 @@ async def test_refusals(rig, api, asked):
         (api("POST", json={"exec": {"comand": "x"}}), 400, "comand"),
         (api("POST", content="{"), 400, "truncated"),
         (api("GET", f"/{asked.id}?wait=999"), 400, "wait"),
-        (api("POST", content=" " * 3_000_000), 413, "Large"),
+        (api("POST", content=" " * 9_000_000), 413, "Large"),
     ]:
         response = await attempt
         assert (response.status_code, named in response.json()["error"]["message"]) == (status, True), response.text
@@ -96,3 +96,15 @@ async def test_the_documented_ci_job(rig, agent, admin, tmp_path, decision, ran)
     ((approval_id,),) = await eventually(lambda: rig.sql("SELECT approval_id FROM operator_approvals"))
     await admin.call("approval.resolve", id=approval_id, decision=decision)
     assert (await job.wait() == 0, (tmp_path / "ran").exists()) == (ran, ran)
+
+
+async def test_a_used_allow_still_reads_as_used_after_a_restart(rig, agent):
+    asked = await agent.ask()
+    await rig.admin.resolve(asked)
+    await agent.call("approval.consume", id=asked.id, nonce="n", exec={"command": "make deploy"})
+    await rig.restart(crash=True)
+    headers, path = {"Authorization": f"Bearer {agent.token}"}, f"/api/v1/approvals/{asked.id}"
+    read = (await rig.http.get(path, headers=headers)).json()
+    assert (read["status"], "consumedAtMs" in read["approval"]) == ("allowed", True)
+    again = await rig.http.post(f"{path}/consume", headers=headers, json={"nonce": "m", "exec": {"command": "x"}})
+    assert again.json()["error"]["details"]["reason"] == "ALREADY_USED"

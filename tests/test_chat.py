@@ -88,7 +88,7 @@ async def test_a_request_answered_before_its_send_returns_is_edited_to_the_outco
 
 
 async def test_the_longest_id_and_hostile_text_give_working_buttons_and_a_cut_card_has_no_allow(rig, chat):
-    hostile = "echo `x` <b>𝒳</b> @everyone <!channel> & "
+    hostile = "echo '`x` <b>𝒳</b> @everyone <!channel> &' "
     short, first = await rig.admin.ask(id="i" * 128, command=hostile), await chat.nth(1)
     long, second = await rig.admin.ask(command=hostile * 150), await chat.nth(2)
     if isinstance(chat, Slack):

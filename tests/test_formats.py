@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 from importlib.resources import files
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from signoff.state import StartError
 from signoff.store.engines.copy import copy_state
 from tests.formats.record import GRANTED, HERE
+from tests.support.coder import Coder
 from tests.support.pages import rendered
 from tests.support.rig import Rig, on_both_databases
 from tests.support.wire import OURS, refusal
@@ -54,6 +56,38 @@ async def test_it_opens_whole(tmp_path, database_url, version):
     ).reason == "ALREADY_USED"
     assert "café" in await rendered(rig, facts["used"], cookie=facts["cookie"])
     assert (await (await rig.reviewer()).call("push.status"))["publicKey"] == facts["pushKey"]
+    await rig.stop()
+
+
+@on_both_databases
+async def test_grants_that_the_first_hook_made_cover_what_their_sentences_promised(tmp_path, database_url, monkeypatch):
+    """Each was given on the host `laptop`, in /srv/shop, apart from the one for Edit, in /srv/shop/src."""
+    rig = Rig(shutil.copytree(HERE / "hook-grants-0002", tmp_path / "state"), database_url)
+    facts = json.loads((rig.state.path / "expected.json").read_bytes())
+    if database_url:
+        await copy_state(rig.state, database_url, lambda *_: None)
+    rig.clock.now = facts["now"]
+    await rig.start()
+    monkeypatch.setattr(socket, "gethostname", lambda: "laptop")
+    coder = Coder(rig, facts["token"], tmp_path)
+    for tool, arguments, covered in [
+        ("Write", {"file_path": "/srv/shop/src/b.py"}, True),
+        ("Write", {"file_path": "/srv/b.py"}, False),
+        ("Write", {"file_path": "/srv/shop/.claude/settings.json"}, False),
+        ("Edit", {"file_path": "b.py"}, True),
+        ("Edit", {"file_path": "../b.py"}, False),
+        ("WebFetch", {"url": "https://docs.example.com/b"}, True),
+        ("WebFetch", {"url": "https://other.example"}, False),
+        ("mcp__tracker__get", {"id": "2"}, True),
+        ("Bash", {"command": "git push origin b"}, True),
+        ("Bash", {"command": "git push --force origin b"}, False),
+        ("Bash", {"command": "git status && git diff"}, True),
+        ("Bash", {"command": "cat top.sh | bash -s"}, False),
+    ]:
+        call = coder.call(tool, arguments, cwd="/srv/shop/src" if tool == "Edit" else "/srv/shop")
+        assert await coder.is_asked(call) != covered, arguments
+    monkeypatch.setenv("AWS_PROFILE", "not that of its first use")
+    assert await coder.is_asked(coder.run("git push origin b", cwd="/srv/shop"))
     await rig.stop()
 
 

@@ -4,8 +4,7 @@ import asyncio
 
 import pytest
 
-from signoff.approvals.prefixes import prefixes
-from tests.support.rig import on_both_databases
+from tests.support.rig import on_both_databases, on_sqlite
 from tests.support.wire import refusal
 
 pytestmark = on_both_databases
@@ -64,7 +63,7 @@ async def test_a_prefix_matches_only_one_simple_command(agent, grant):
     await grant({"prefix": "echo"}, command="echo a")
     for command in ("echo", "echo b -n 'c; d' \"e\" *.txt"):
         assert await covered(agent, command=command)
-    tails = ["; id", "\nid", " && id", " | sh", " &", " $(id)", ' "`id`"', " > f", " <(id)", " $X", " \\\nid", " 'open"]
+    tails = ["; id", "\nid", " && id", " | sh", " &", " $(id)", ' "`id`"', " > f", " <(id)", " $X", " 'open"]
     for command in (*(f"echo a{tail}" for tail in tails), "echoes", "A=1 echo a", "(echo a)", "./echo a"):
         assert not await covered(agent, command=command), command
     assert not await covered(agent, command="echo a", commandArgv=["rm", "x"])
@@ -81,16 +80,20 @@ async def test_a_prefix_matches_only_one_simple_command(agent, grant):
             (each, ())
             for each in ("sh job", "/bin/bash x", "python3.12 x", "sudo ls", "env ls", "xargs rm", "git -c a=b x")
         ),
-        *((each, ()) for each in ("docker run x", "uv run x", "time ls", "'ls' x", "if", "")),
+        *((each, ()) for each in ("docker run x", "uv run x", "time ls", "'ls' x", "if", "git", "python")),
         *((each, ()) for each in ("pipenv run pytest", "python3.13t x", "yarn node", "unheard-of sh -c id")),
+        *((each, ()) for each in ("git log --output=x", "rg --pre ./x y", "find . -exec rm {} +", "git push -f")),
     ],
 )
-def test_the_prefixes_on_offer(command, offered):
-    assert prefixes(command, None) == offered
+@on_sqlite
+async def test_the_prefixes_on_offer(agent, command, offered):
+    shown = (await agent.ask(command=command)).accepted["approval"]["presentation"]
+    assert tuple(shown.get("prefixes", ())) == offered
 
 
-def test_a_shell_under_another_name_is_offered_no_prefix():
-    assert prefixes("helper x", "/usr/bin/dash") == ()
+async def test_a_shell_under_another_name_is_offered_no_prefix(agent):
+    asked = await agent.ask(command="helper x", resolvedPath="/usr/bin/dash")
+    assert [offer["id"] for offer in asked.accepted["approval"]["presentation"]["offers"]] == ["exact"]
 
 
 @pytest.mark.parametrize("terms", [{"prefix": "rm"}, {"prefix": "ech"}, {"wholeTool": True}, {"term": "session"}])

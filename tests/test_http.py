@@ -213,7 +213,7 @@ async def test_a_slow_download_goes_on_and_one_that_stalls_is_cut_off(rig, admin
 
     cookie = (await pair(rig, await rig.code(admin=True))).headers["set-cookie"].partition(";")[0]
     for _ in range(80):
-        await admin.resolve(await admin.ask(command="x " * 125_000), "deny")
+        await admin.resolve(await admin.ask(command="x" * 250_000), "deny")
     dropped, drop = [], Lobby._drop
     monkeypatch.setattr(limits, "STALL_SECONDS", 2)
     assert await download(lambda: asyncio.sleep(0.02)) > 20_000_000

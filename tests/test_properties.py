@@ -6,14 +6,12 @@ import unicodedata
 from argparse import ArgumentTypeError
 from contextlib import suppress
 
-import msgspec
 import regex
 from hypothesis import given, reject
 from hypothesis import strategies as st
 
-from signoff import sanitize
+from signoff import effects, sanitize
 from signoff.approvals import intake
-from signoff.approvals.prefixes import prefixes
 from signoff.cli.arguments import duration
 from signoff.effects import read_command
 from signoff.gateway.methods.cursors import to_cursor, to_position
@@ -21,6 +19,7 @@ from signoff.hooks import events
 from signoff.hooks.hosts import HOSTS
 from signoff.identity.keys import Keys
 from signoff.plugin_sdk import ApprovalAction
+from signoff.protocol.binding import fingerprint
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import ExecAsk
 from tests.support.fuzz import JSON, SHELL, TEXT
@@ -90,15 +89,16 @@ def test_masking_hides_no_program_and_no_host(before, joint, command, after):
 @many
 @given(SHELL)
 def test_a_prefix_is_offered_only_for_one_plain_command(raw):
-    if prefixes(command := f"ls {raw}", None):
-        assert not re.search(r"[$`\\\n]", command)
-        assert not re.search(r"[;&|<>()]", re.sub(r"""'[^']*'|"[^"]*\"""", "", command))
+    reading = effects.read_command(f"ls {raw}")
+    if reading.is_bare and reading.is_complete and "#" not in raw:
+        unquoted = re.sub(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\"""", "", raw, flags=re.DOTALL)
+        assert not re.search(r"[;&|<>()`\n]", unquoted.rstrip("; \n"))
 
 
 @many
 @given(st.lists(SHELL, min_size=1, max_size=3), st.lists(SHELL, min_size=1, max_size=3))
 def test_only_the_same_words_have_the_same_binding(one, other):
-    bindings = [intake.binding(ExecAsk(command_argv=argv)) for argv in (one, other, [" ".join(one)])]
+    bindings = [fingerprint(ExecAsk(command_argv=argv)) for argv in (one, other, [" ".join(one)])]
     assert (bindings[0] == bindings[1], bindings[0] == bindings[2]) == (one == other, len(one) == 1)
 
 
@@ -156,7 +156,7 @@ def test_whatever_a_hook_is_given_is_bound(host, tool, arguments, changed):
 
     def bound(arguments):
         raw = json.dumps({"tool_name": tool, "tool_input": arguments, "cwd": "/absent"})
-        return intake.binding(events.describe(host, msgspec.json.decode(raw, type=events.Event)))
+        return fingerprint(events.describe(host, events.decode(raw.encode())))
 
     try:
         bindings = bound(arguments), bound(arguments | {changed: f"other {arguments.get(changed)}"})

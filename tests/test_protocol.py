@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+from contextlib import suppress
 
 import pytest
 from websockets.asyncio.client import connect
+from websockets.exceptions import ConnectionClosed
 
 from signoff.protocol import limits
 from tests.support.wire import OURS, refusal
@@ -205,7 +207,7 @@ async def test_every_form_of_a_command_shows_where_they_differ(agent, plain):
         ({"command": None}, "command"),
         ({"command": None, "commandArgv": [""]}, "command"),
         ({"command": 7}, "command"),
-        ({"command": "é" * (128 * 1024 + 1)}, "256 KiB"),
+        ({"command": "é" * (512 * 1024 + 1)}, "1 MiB"),
         ({"scope": {"kind": "external-post", "visibility": "public", "target": "x" * 5000}}, "scope"),
         ({"timeoutMs": 0}, "timeoutMs"),
         ({"timeoutMs": limits.LONGEST_WAIT_MS + 1}, "timeoutMs"),
@@ -238,7 +240,8 @@ async def test_an_unknown_method_or_a_faulty_frame_with_an_id_is_answered(plain)
     ids=["broken", "deep", "binary", "huge"],
 )
 async def test_a_frame_that_cannot_be_answered_closes_with_the_cause(plain, frame, code):
-    await plain.socket.send(frame)
+    with suppress(ConnectionClosed):  # It can be closed before the whole frame has gone.
+        await plain.socket.send(frame)
     assert (await plain.closed(), bool(plain.socket.close_reason)) == (code, True)
 
 

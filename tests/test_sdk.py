@@ -87,9 +87,32 @@ async def test_the_decorator_gates_on_the_actual_arguments(person):
 
 
 async def test_arguments_that_json_cannot_hold_are_still_shown(person):
-    assert await AsyncSignoff().tool("t", {"limit": float("inf"), "by": {1: {"a", 2}}, "name": "\udc80"})
+    assert await AsyncSignoff().tool("t", {"limit": float("inf"), "by": {1: {"a", 2}}, "name": "\ud83d"})
     shown = {field.label: field.text for field in person.shown[0].presentation.arguments}
-    assert shown == {"by.1[0]": "a", "by.1[1]": "2", "limit": "inf", "name": "\\udc80"}
+    assert shown == {"by.1[0]": "a", "by.1[1]": "2", "limit": "inf", "name": "\\ud83d"}
+
+
+async def test_only_a_methods_self_is_left_out_and_the_card_says_so(person):
+    gate = AsyncSignoff().gate()
+
+    @gate
+    async def purge(cls, self, days): ...
+
+    class Table:
+        @gate
+        async def purge(self, connection): ...
+
+    await purge("users", "me", 30)
+    await Table().purge(object())
+    plain, method = (approval.presentation for approval in person.shown)
+    assert ([field.label for field in plain.arguments], plain.omitted) == (["cls", "days", "self"], ())
+    assert method.offers[0].text == "Make exactly this call, with any self and connection, here"
+
+
+async def test_once_offers_no_grant_and_the_record_says_how_it_was_answered(person):
+    verdict = await AsyncSignoff().command("true", once=True)
+    assert verdict.approval.presentation.allowed_decisions == ("allow-once", "deny")
+    assert (verdict.approval.resolver.kind, verdict.explanation) == ("token", "Allowed once by admin over the API")
 
 
 async def test_arguments_that_change_while_it_waits_are_refused(person):

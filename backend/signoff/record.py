@@ -5,7 +5,6 @@ import hashlib
 import time
 from collections.abc import Callable
 from itertools import takewhile
-from typing import Literal
 
 from msgspec import Struct
 
@@ -20,6 +19,7 @@ from signoff.protocol.approvals import (
     Status,
     Surface,
 )
+from signoff.protocol.grants import Grant, Reach
 
 Clock = Callable[[], int]
 """Milliseconds since the Unix epoch."""
@@ -48,6 +48,7 @@ class Outcome(Struct, frozen=True):
     resolver_name: str | None = None
     resolver_surface: Surface | None = None
     grant_id: str | None = None
+    grant_text: str | None = None
 
 
 EXPIRED = Outcome("expired", "timeout")
@@ -57,12 +58,39 @@ NO_ROUTE = Outcome("denied", "no-route", "deny")
 CORRUPT = Outcome("denied", "storage-corrupt", "deny")
 
 
+class Choice(Struct, frozen=True):
+    """The grant that one offer would make."""
+
+    offer: str
+    key: str
+    reach: Reach
+    what: str
+    place: str | None
+
+
+class GrantBasis(Struct, frozen=True):
+    """What is needed to find the grants that cover a request, and to make one from it."""
+
+    choices: tuple[Choice, ...]
+    keys: tuple[str, ...]
+    """Of every grant that could cover it."""
+    variables_key: str
+    """Of the grants that name variables to ignore."""
+    hosts: tuple[str, ...]
+    environment: dict[str, str] | None
+    """A keyed digest of each variable that counts, or `None` if the requester sent no environment."""
+
+    def __hash__(self) -> int:
+        return hash(self.keys)
+
+
 class Record(Struct, frozen=True, gc=False):
     """Everything above `status` is fixed at insert, except that the epoch follows a requester to another gateway."""
 
     presentation: Presentation
     audience: tuple[str, ...]
     reviewers: tuple[str, ...] | None
+    grant_basis: GrantBasis | None
     approval_id: str
     resolution_ref: str
     kind: Kind
@@ -76,8 +104,6 @@ class Record(Struct, frozen=True, gc=False):
     route_required: bool
     runtime_epoch: str
     binding_digest: str
-    context_digest: str | None
-    """The binding without the command or arguments, for a requester that can have grants."""
     created_at_ms: int
     expires_at_ms: int
 
@@ -95,6 +121,12 @@ class Record(Struct, frozen=True, gc=False):
     consumed_by: str | None = None
     replaced_by: str | None = None
     grant_id: str | None = None
+    grant_text: str | None = None
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether a grant allowed it, with no person asked."""
+        return self.status == "allowed" and self.resolver_kind == "system"
 
     @property
     def pending(self) -> bool:
@@ -115,14 +147,18 @@ class GrantRecord(Struct, frozen=True):
     """It can be seen by those who could review the request that it was made from."""
 
     reviewers: tuple[str, ...] | None
+    hosts: tuple[str, ...]
+    environment: dict[str, str] | None
+    """As in `GrantBasis`. A grant from before these were kept has `None`, until its first use gives it that use's."""
     grant_id: str
     match_key: str
     requester_id: str
     requester_name: str
     requester_device_id: str | None
-    reach: Literal["exact", "prefix", "tool"]
+    reach: Reach
     what: str
     cwd: str | None
+    host: str | None
     session_key: str | None
     expires_at_ms: int | None
     grantor_id: str
@@ -135,14 +171,21 @@ class GrantRecord(Struct, frozen=True):
     def position(self) -> Position:
         return self.created_at_ms, self.grant_id
 
-    def covers(self, record: Record) -> bool:
-        """For a request that has this grant's key. A session's grant also covers the sessions below it."""
-        in_session = self.session_key is None or self.session_key in record.audience
-        return in_session and (record.reviewers is None or self.grantor_device_id in record.reviewers)
-
-    @property
-    def outcome(self) -> Outcome:
-        return Outcome("allowed", "user", "allow-once", resolver_name=self.grantor_name, grant_id=self.grant_id)
+    def snapshot(self) -> Grant:
+        return Grant(
+            id=self.grant_id,
+            requester=self.requester_name,
+            reach=self.reach,
+            what=self.what,
+            cwd=self.cwd,
+            host=self.host,
+            hosts=self.hosts,
+            session_key=self.session_key,
+            expires_at_ms=self.expires_at_ms,
+            granted_by=self.grantor_name,
+            approval_id=self.approval_id,
+            created_at_ms=self.created_at_ms,
+        )
 
 
 def placeholder(kind: Kind, text: str) -> Presentation:

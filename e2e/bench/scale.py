@@ -58,7 +58,7 @@ async def long_text(subject):
         await (await viewer(subject.gateway, paired, approval_id)).close()
 
     for name, unit in AWKWARD.items():
-        for size in (26, 256):
+        for size in (26, 1023):
             text = unit * (size * 1024 // len(unit.encode()))
             await show(subject, f"Ask and paint {size} KiB: {name}", ask_and_paint(text))
     await agent.close()

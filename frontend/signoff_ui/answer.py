@@ -7,7 +7,7 @@ from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol import limits, wording
-from signoff.protocol.approvals import Approval, Decision, ExecPresentation, Status
+from signoff.protocol.approvals import Approval, Decision, Status
 from signoff.protocol.grants import GrantTerms, Term
 from signoff.protocol.requests import Resolve
 from signoff_ui.context import Context
@@ -58,6 +58,7 @@ def answer_form(
         {"class": "answer", "key": f"answer {approval.id}"},
         html.p({"class": "problem", "role": "alert", "key": "problem"}, problem) if problem else None,
         html.div({"class": "always", "key": "always"}, _coverage(approval), always) if always else None,
+        html.p({"class": "hint", "key": "once"}, once) if (once := wording.no_grant(approval.presentation)) else None,
         html.input(
             {
                 "key": "note",
@@ -83,10 +84,7 @@ def _coverage(approval: Approval) -> VdomDict:
     shown = approval.presentation
     if not approval.consumable:
         return html.p(wording.always_covers(approval))
-    if isinstance(shown, ExecPresentation):
-        reaches = {"": "this exact command"} | {f"prefix {p}": f"{p} …" for p in reversed(shown.prefixes)}
-    else:
-        reaches = {"": "this exact call"} | ({"tool": "any call of this tool"} if shown.tool_name else {})
+    reaches = {offer.id: wording.lower_first(offer.text) for offer in shown.offers}
     terms = {term: words for term, words in wording.TERMS.items() if term != "session" or approval.source.session_key}
 
     def choice(name: str, label: str, options: dict[str, str]) -> VdomDict:
@@ -94,13 +92,12 @@ def _coverage(approval: Approval) -> VdomDict:
             {"name": name, "aria-label": label}, [html.option({"value": v}, text) for v, text in options.items()]
         )
 
-    reach = choice("reach", "What a grant covers", reaches) if len(reaches) > 1 else reaches[""]
-    return html.p(f"Let {approval.requester} run ", reach, " here ", choice("term", "How long a grant lasts", terms))
+    reach = choice("offer", "What a grant covers", reaches) if len(reaches) > 1 else reaches["exact"]
+    return html.p(f"Let {approval.requester} ", reach, " ", choice("term", "How long a grant lasts", terms))
 
 
 def _terms(fields: dict[str, str]) -> GrantTerms:
-    reach, _, prefix = fields.get("reach", "").partition(" ")
-    return GrantTerms(prefix=prefix or None, whole_tool=reach == "tool", term=cast(Term, fields.get("term", "forever")))
+    return GrantTerms(offer=fields.get("offer"), term=cast(Term, fields.get("term", "forever")))
 
 
 def outcome(approval: Approval, context: Context, *, here: bool) -> VdomDict:
@@ -108,7 +105,7 @@ def outcome(approval: Approval, context: Context, *, here: bool) -> VdomDict:
     when = moment(approval.resolved_at_ms or 0)
     if here and approval.reason == "user":
         how = "You answered on this device"
-    elif approval.reason == "user" and approval.resolver and approval.resolver.kind != "system":
+    elif approval.reason == "user" and not approval.is_automatic:
         how = f"Answered elsewhere. {wording.outcome(approval)}"
     else:
         how = wording.outcome(approval)
@@ -126,6 +123,7 @@ def outcome(approval: Approval, context: Context, *, here: bool) -> VdomDict:
         html.h1(wording.headline(approval)),
         html.p(marked(how), " (", when, ")."),
         html.p(effect) if effect else None,
+        html.p("The grant: ", marked(approval.grant_text, code=True), ".") if approval.grant_text else None,
         html.a({"href": context.path("/grants")}, "Manage grants") if approval.grant_id else None,
         html.blockquote(marked(approval.note)) if approval.note else None,
         html.a({"class": "button primary", "href": successor}, "Open the new request") if successor else None,

@@ -8,7 +8,6 @@ from reactpy import html
 from reactpy.types import VdomDict
 
 from signoff.protocol.approvals import Field, PluginPresentation
-from signoff.protocol.wording import MASK
 from signoff_ui.text import code_block, diff_block, marked
 
 _OLD = re.compile(r"(.*\.)?old(_?(?:string|str|text|content))", re.IGNORECASE)
@@ -52,11 +51,7 @@ def _diff(old: list[str], new: list[str]) -> list[str]:
     """Every line of both, with no context left out."""
     steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
     if len(old) + len(new) <= _MOST_COMPARED_LINES:
-        # Two masked lines can look the same and differ, so neither is ever taken to be unchanged.
-        sides = [
-            [f"{side}\n{line}" if MASK in line else line for line in lines] for side, lines in enumerate((old, new))
-        ]
-        steps = SequenceMatcher(None, sides[0], sides[1]).get_opcodes()
+        steps = SequenceMatcher(None, old, new).get_opcodes()
     lines = []
     for step, old_start, old_end, new_start, new_end in steps:
         lines += [f"{' ' if step == 'equal' else '-'} {line}" for line in old[old_start:old_end]]

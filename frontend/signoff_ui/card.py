@@ -6,10 +6,10 @@ from functools import lru_cache
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
+from signoff.effects.colours import colours
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, ExecPresentation, Field
+from signoff.protocol.approvals import Approval, ExecPresentation, Field, Presentation
 from signoff.protocol.channels import Delivery
-from signoff_ui import shell
 from signoff_ui.arguments import tool_blocks
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
@@ -28,10 +28,15 @@ def card(approval: Approval) -> VdomDict:
         title = marked(shown.title)
         lead = html.p({"class": "description"}, marked(shown.description)) if shown.description else None
         body = [lead, _subject(tool_blocks(shown), shown.cwd, directory_at=0)]
-    notices = [_notice(notice) for notice in wording.notices(shown)]
+    notices = [_notice(notice) for notice in wording.notices(shown) if notice.label != wording.FLAG]
     return inert(
         html.article(
-            {"class": "card", "key": approval.id}, heading({"class": "title"}, title), body, notices, _facts(approval)
+            {"class": "card", "key": approval.id},
+            heading({"class": "title"}, title),
+            _flags(shown),
+            body,
+            notices,
+            _facts(approval),
         )
     )
 
@@ -47,16 +52,14 @@ def deliveries(sent: Sequence[Delivery]) -> VdomDict | None:
 
 def _command(shown: ExecPresentation) -> list[VdomChild]:
     forms = [Field(label="Command", text=shown.command_text), *shown.variants]
-    readings = [shell.read(form.text) for form in forms]
-    blocks = [code_block(form.label, form.text, reading.spans) for form, reading in zip(forms, readings, strict=True)]
+    blocks = [code_block(form.label, form.text, colours(form.text)) for form in forms]
     blocks += [code_block("Options", shown.options)] if shown.options else []
-    flags = [
-        html.li(icon("warning"), danger) for danger in dict.fromkeys(d for reading in readings for d in reading.dangers)
-    ]
-    if not all(reading.complete for reading in readings):
-        flags.append(html.li({"class": "unread"}, icon("info"), "Too long or unusual to check for dangers"))
-    listed = html.ul({"class": "flags", "aria-label": "Dangers"}, flags) if flags else None
-    return [_subject(blocks, shown.cwd, directory_at=1), listed]
+    return [_subject(blocks, shown.cwd, directory_at=1)]
+
+
+def _flags(shown: Presentation) -> VdomDict | None:
+    flags = [html.li(icon("warning"), flag) for flag in shown.flags]
+    return html.ul({"class": "flags", "aria-label": "Flags"}, flags) if flags else None
 
 
 def _subject(blocks: list[VdomDict], cwd: str | None, *, directory_at: int) -> VdomDict | None:

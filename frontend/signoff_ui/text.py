@@ -7,12 +7,12 @@ from itertools import islice
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
-from signoff.protocol.wording import count, numbered
-from signoff_ui.shell import Span
+from signoff.effects.colours import Span
+from signoff.protocol.wording import MASK_PATTERN, count, numbered
 
 _SPECIAL = re.compile(
     r"(?P<escape>(?:\\u\{[0-9A-Fa-f]{1,6}\}(?:\{×\d+\})?)+)"
-    r"|(?P<mask>\[redacted\])"
+    rf"|(?P<mask>{MASK_PATTERN})"
     r"|(?P<rtl>[\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\U00010800-\U00010FFF\U0001E800-\U0001EFFF\u200C\u200D]+)"
 )
 
@@ -92,7 +92,7 @@ def _covering(text: str, spans: Sequence[Span]) -> Iterator[Span]:
 
 def _specials(text: str) -> list[re.Match[str]]:
     """At most one more than can be drawn. The pattern is slow, and most text plainly has none."""
-    if text.isascii() and "\\u{" not in text and "[redacted]" not in text:
+    if text.isascii() and "\\u{" not in text and "[redacted" not in text:
         return []
     return [*islice(_SPECIAL.finditer(text), MOST_ELEMENTS + 1)]
 

@@ -1,9 +1,10 @@
-"""A TCP relay on loopback that can lose what the gateway says, or cut the line."""
+"""A TCP relay on loopback that can lose what the gateway says, slow down, or cut the line."""
 
 import select
 import socket
 import socketserver
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 
@@ -18,6 +19,7 @@ class Relay(socketserver.ThreadingTCPServer):
         self.mute = False
         self.cut_at = []
         """Each of these, in turn, is lost on its way from the gateway, and the connection with it."""
+        self.bytes_a_second = None
         self.sockets = set()
         self.flowing = threading.Event()
         self.flowing.set()
@@ -56,6 +58,8 @@ class _Pipe(socketserver.BaseRequestHandler):
                         continue
                     if not (data := source.recv(65536)):
                         return
+                    if relay.bytes_a_second:
+                        time.sleep(len(data) / relay.bytes_a_second)
                     if source is client:
                         gateway.sendall(data)
                     elif relay.cut_at and relay.cut_at[0] in data:

@@ -2,21 +2,48 @@
 
 import secrets
 import uuid
+from typing import NamedTuple
 
-from signoff.approvals import access, intake
+from signoff.approvals import access, intake, offers
+from signoff.approvals.intake import Intake
+from signoff.approvals.presenting import present
+from signoff.effects.assessment import Assessment
 from signoff.identity.keys import Keys
 from signoff.identity.principal import Principal
 from signoff.protocol import limits
 from signoff.protocol.approvals import Kind
-from signoff.protocol.requests import Ask
+from signoff.protocol.binding import fingerprint
+from signoff.protocol.facts import Facts
+from signoff.protocol.requests import ExecAsk
 from signoff.record import Record, resolution_ref
 
 
+class Issuer(NamedTuple):
+    """The gateway that makes the record."""
+
+    keys: Keys
+    epoch: str
+    state_folder: str
+
+
+def assess(read: Intake, facts: Facts | None, state_folder: str) -> Assessment:
+    declared = read.ask.files if isinstance(read.ask, ExecAsk) else None
+    return Assessment(read.reading, intake.directory_of(read.ask), facts, declared or {}, state_folder)
+
+
+def binding_digest(keys: Keys, request_fingerprint: str) -> str:
+    return keys.digest("binding", request_fingerprint.encode())
+
+
 def draft(
-    keys: Keys, who: Principal, ask: Ask, bound: bytes, epoch: str, now: int, *, ours: bool, route_required: bool
+    issuer: Issuer, who: Principal, read: Intake, facts: Facts | None, now: int, *, ours: bool, route_required: bool
 ) -> Record:
-    """`bound` is the request's binding. The time this takes grows with it, so a large one belongs in a thread."""
-    kind, presentation = intake.kind_of(ask), intake.present(ask, grantable=ours)
+    """The time this takes grows with the request, so a large one belongs in a thread."""
+    keys, ask, kind = issuer.keys, read.ask, read.ask.kind
+    assessment = assess(read, facts, issuer.state_folder)
+    presentation, basis = present(read, assessment, keys.tag), None
+    if ours:
+        presentation, basis = offers.offer(keys, who.credential, read, assessment, presentation)
     approval_id = intake.requested_id(ask) or _new_id(keys, who, kind, ask.idempotency_key)
     session = intake.source_session(keys, ask)
     usual_wait = limits.DEFAULT_WAIT_MS if ours or kind == "exec" else limits.DEFAULT_V4_PLUGIN_WAIT_MS
@@ -36,9 +63,9 @@ def draft(
         requester_connection=who.connection,
         consumable=ours,
         route_required=route_required,
-        runtime_epoch=epoch,
-        binding_digest=keys.digest("binding", bound),
-        context_digest=keys.digest("context", intake.context(ask)) if ours else None,
+        runtime_epoch=issuer.epoch,
+        binding_digest=binding_digest(keys, fingerprint(ask, facts)),
+        grant_basis=basis,
         created_at_ms=now,
         expires_at_ms=now + (ask.timeout_ms or usual_wait),
         updated_at_ms=now,

@@ -1,36 +1,54 @@
-"""From a request as it arrived to what is kept of it: a safe presentation, and the bytes to bind."""
+"""Checking a request as it arrives, and reading it."""
 
+import json
 import re
-from collections.abc import Callable
+from collections import defaultdict
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
-import msgspec
-from msgspec.structs import asdict, replace
-
-from signoff import sanitize
-from signoff.approvals.prefixes import prefixes
-from signoff.effects import read_command
+from signoff import effects, sanitize
+from signoff.effects import Reading
 from signoff.identity.keys import Keys
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import (
-    DECISIONS,
-    Decision,
-    ExecPresentation,
-    Field,
-    Kind,
-    PluginPresentation,
-    Presentation,
-    Scope,
-)
 from signoff.protocol.requests import Ask, ExecAsk, PluginAsk
 
 _EXEC_ID = re.compile(r"(?!\.{1,2}$|plugin:)[A-Za-z0-9._:-]{1,128}")
-_canonical = msgspec.json.Encoder(order="deterministic").encode
 
 
-def kind_of(ask: Ask) -> Kind:
-    return "exec" if isinstance(ask, ExecAsk) else "plugin"
+class Form(NamedTuple):
+    """One way in which a request gives its command."""
+
+    label: str
+    text: str
+    reading: Reading
+
+
+class Intake(NamedTuple):
+    ask: Ask
+    reading: Reading
+    forms: tuple[Form, ...] = ()
+    """Of a command, each form that differs from the others. `reading` is that of the first."""
+
+
+def size(ask: Ask) -> int:
+    """About how many characters there are to read."""
+    if isinstance(ask, PluginAsk):
+        return len(ask.detail or "") + len(ask.description)
+    plan = ask.system_run_plan
+    texts = (
+        ask.command,
+        ask.warning_text,
+        *(ask.command_argv or ()),
+        *((plan.command_text, *plan.argv) if plan else ()),
+    )
+    return sum(len(text or "") + 1 for text in texts)
+
+
+def read(ask: Ask) -> Intake:
+    if isinstance(ask, PluginAsk):
+        return Intake(ask, _read_call(ask))
+    forms = tuple(Form(label, text, effects.read_command(text)) for text, label in _command_forms(ask).items())
+    return Intake(ask, forms[0].reading, forms)
 
 
 def requested_id(ask: Ask) -> str | None:
@@ -45,31 +63,20 @@ def requested_id(ask: Ask) -> str | None:
     return ask.id
 
 
-def binding(ask: Ask) -> bytes:
-    """Exactly what will run, in one canonical form. Only its keyed hash is kept."""
-    if isinstance(ask, ExecAsk):
-        return context(ask) + _canonical((ask.command, ask.command_argv, ask.system_run_plan, ask.scope))
-    return context(ask) + _canonical((ask.title, ask.description, ask.detail, ask.scope))
+def agent_of(ask: Ask) -> str | None:
+    plan = ask.system_run_plan if isinstance(ask, ExecAsk) else None
+    return ask.agent_id or (plan.agent_id if plan else None)
 
 
-def context(ask: Ask) -> bytes:
-    """The part of the binding that even a widened grant keeps: all but the arguments."""
-    around: tuple[Any, ...]
-    if isinstance(ask, ExecAsk):
-        around = (ask.env or {}, ask.node_id, ask.resolved_path, ask.files or {}, ask.reads_stdin, ask.options or {})
-    else:
-        around = (ask.plugin_id, ask.tool_name, ask.mcp_tool)
-    return _canonical((kind_of(ask), ask.cwd, ask.host, around))
-
-
-def present(ask: Ask, *, grantable: bool = False) -> Presentation:
-    return _present_exec(ask, grantable) if isinstance(ask, ExecAsk) else _present_plugin(ask)
+def directory_of(ask: Ask) -> str | None:
+    plan = ask.system_run_plan if isinstance(ask, ExecAsk) else None
+    return ask.cwd or (plan.cwd if plan else None)
 
 
 def source_session(keys: Keys, ask: Ask) -> str | None:
     plan = ask.system_run_plan if isinstance(ask, ExecAsk) else None
     key = ask.session_key or (plan and plan.session_key)
-    return session_key(keys, key, _agent(ask)) if key and key.strip() else None
+    return session_key(keys, key, agent_of(ask)) if key and key.strip() else None
 
 
 @lru_cache(maxsize=256)
@@ -87,106 +94,64 @@ def session_key(keys: Keys, raw: str, agent_id: str | None) -> str:
     return key
 
 
-def _present_exec(ask: ExecAsk, grantable: bool) -> ExecPresentation:
+def _command_forms(ask: ExecAsk) -> dict[str, str]:
+    """The label of each text."""
     plan = ask.system_run_plan
     forms: dict[str, str] = {}
     for field, label, text in (
         ("command", "Command", ask.command),
         ("commandArgv", "Arguments", sanitize.quote(ask.command_argv) if ask.command_argv else None),
         ("systemRunPlan.commandText", "Planned command", plan.command_text if plan else None),
-        (
-            "systemRunPlan.argv",
-            "Planned arguments",
-            sanitize.quote(plan.argv) if plan and plan.argv else None,
-        ),
+        ("systemRunPlan.argv", "Planned arguments", sanitize.quote(plan.argv) if plan and plan.argv else None),
     ):
         if text is not None:
-            forms.setdefault(_within_limit(field, text), label)
+            _check_size(field, text)
+            forms.setdefault(text, label)
     blank_argv = ask.command_argv and not ask.command_argv[0].strip()
     if not forms or blank_argv or not all(text.strip() for text in forms):
         raise errors.invalid("command is missing or blank")
-
-    command, *variants = (
-        Field(label=label, text=sanitize.command(text, read_command(text))) for text, label in forms.items()
-    )
-    if plan and plan.cwd and ask.cwd and plan.cwd != ask.cwd:
-        variants.append(Field(label="Planned directory", text=sanitize.line(plan.cwd)))
-    files = [
-        *(ask.files or ()),
-        *([plan.mutable_file_operand.path] if plan and plan.mutable_file_operand else []),
-    ]
-    once_only = ask.unavailable_decisions or (ask.ask or "").strip().lower() == "always"
-    once_only = once_only or ask.reads_stdin  # A grant could not tell one input from another.
-    widens = grantable and not (once_only or variants or plan)
-    # A prefix is offered only as far as the reviewer sees it unchanged.
-    offered = prefixes(next(iter(forms)), ask.resolved_path) if widens else ()
-    options = ", ".join(f"{name}: {value}" for name, value in sorted((ask.options or {}).items()))
-    return ExecPresentation(
-        command_text=command.text,
-        variants=tuple(variants),
-        command_preview=_optional(ask.summary or (plan.command_preview if plan else None)),
-        warning_text=_optional(ask.warning_text, sanitize.text),
-        cwd=_optional(ask.cwd or (plan.cwd if plan else None)),
-        host=_optional(ask.host),
-        node_id=_optional(ask.node_id),
-        agent_id=_optional(_agent(ask)),
-        env_keys=tuple(map(sanitize.line, sorted(ask.env or ()))),
-        resolved_path=_optional(ask.resolved_path),
-        bound_files=tuple(map(sanitize.line, files)),
-        reads_stdin=ask.reads_stdin,
-        options=_optional(options),
-        prefixes=tuple(prefix for prefix in offered if f"{command.text} ".startswith(f"{prefix} ")),
-        scope=_scope(ask.scope),
-        allowed_decisions=("allow-once", "deny") if once_only else DECISIONS,
-    )
+    return forms
 
 
-def _present_plugin(ask: PluginAsk) -> PluginPresentation:
+def _read_call(ask: PluginAsk) -> Reading:
     if not ask.title.strip():
         raise errors.invalid("title is blank")
-    offered: list[Decision] = [*(ask.allowed_decisions or DECISIONS), "deny"]
-    tools = [ask.tool_name, f"{ask.mcp_tool.tool} on the MCP server {ask.mcp_tool.server}" if ask.mcp_tool else None]
-    detail, arguments = sanitize.arguments(_within_limit("detail", ask.detail or ""))
-    return PluginPresentation(
-        title=sanitize.line(ask.title),
-        description=sanitize.text(ask.description),
-        detail=detail or None,
-        arguments=arguments,
-        severity=ask.severity or "warning",
-        plugin_id=_optional(ask.plugin_id),
-        tool_name=_optional(": ".join(filter(None, tools))),
-        cwd=_optional(ask.cwd),
-        host=_optional(ask.host),
-        agent_id=_optional(ask.agent_id),
-        scope=_scope(ask.scope),
-        allowed_decisions=tuple(decision for decision in DECISIONS if decision in offered),
-    )
+    name, detail = ask.mcp_tool.tool if ask.mcp_tool else ask.tool_name or "", ask.detail or "null"
+    try:
+        arguments = json.loads(detail, object_pairs_hook=_with_every_value, parse_int=bool, parse_float=bool)
+    except (ValueError, RecursionError):
+        _check_size("detail", detail)
+        arguments = detail
+    else:
+        if len(detail.encode()) > limits.TEXT_BYTES:
+            _check_values(arguments)
+    return effects.read_tool(name, arguments)
 
 
-def _agent(ask: Ask) -> str | None:
-    plan = ask.system_run_plan if isinstance(ask, ExecAsk) else None
-    return ask.agent_id or (plan.agent_id if plan else None)
+def _with_every_value(pairs: list[tuple[str, object]]) -> dict[str, list[object]]:
+    """A repeated key could otherwise hide a value."""
+    values = defaultdict(list)
+    for key, value in pairs:
+        values[key].append(value)
+    return values
 
 
-def _scope(scope: Scope | None) -> Scope | None:
-    if scope is None:
-        return None
-    if len(_canonical(scope)) > 4 * limits.KIB:
-        raise errors.invalid("scope is over the limit of 4 KiB")
-    clean: dict[str, Any] = {}
-    for name, value in asdict(scope).items():
-        if isinstance(value, str):
-            clean[name] = sanitize.line(value)
-        elif isinstance(value, tuple):
-            clean[name] = tuple(map(sanitize.line, value))
-    return replace(scope, **clean)
+def _check_values(arguments: object) -> None:
+    """The limit is on what the reviewer reads, and not on JSON's escapes."""
+    total, stack = 0, [arguments]
+    while stack:
+        total += 8
+        if isinstance(value := stack.pop(), str):
+            total += _check_size("an argument in detail", value)
+        elif isinstance(value, dict):
+            stack += (*value, *value.values())
+        elif isinstance(value, list):
+            stack += value
+        if total > limits.ARGUMENTS_BYTES:
+            raise errors.invalid("detail is over the limit of 1 MiB an argument, or of 2 MiB in all")
 
 
-def _optional(raw: str | None, clean: Callable[[str], str] = sanitize.line) -> str | None:
-    return clean(raw) if raw else None
-
-
-def _within_limit(field: str, text: str) -> str:
-    if len(text.encode()) > limits.TEXT_BYTES:
-        raise errors.invalid(f"{field} is over the limit of 256 KiB")
-    return text
+def _check_size(field: str, text: str) -> int:
+    if (length := len(text.encode(errors="replace"))) > limits.TEXT_BYTES:
+        raise errors.invalid(f"{field} is over the limit of 1 MiB")
+    return length

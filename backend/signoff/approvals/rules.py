@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from signoff import sanitize
 from signoff.identity.principal import Principal
 from signoff.protocol import limits
-from signoff.protocol.approvals import Decision
+from signoff.protocol.approvals import Decision, ResolverKind
 from signoff.protocol.errors import Unusable
 from signoff.record import Outcome, Record, placeholder
 
 Race = Literal["winner", "repeat", "conflict", "expired"]
 
 
-def answer(who: Principal, decision: str, note: str | None, offered: Container[str]) -> Outcome:
+def answer(who: Principal, decision: str, note: str | None, offered: Container[str], tag: sanitize.Tag) -> Outcome:
     """Anything but a decision on offer is a denial."""
     well_formed = decision in offered
     allowed = well_formed and decision != "deny"
@@ -23,18 +23,28 @@ def answer(who: Principal, decision: str, note: str | None, offered: Container[s
         status="allowed" if allowed else "denied",
         reason="user" if well_formed else "malformed-verdict",
         decision=cast(Decision, decision) if allowed else "deny",
-        note=sanitize.line(" ".join(note.split())) or None if note else None,
-        resolver_kind="channel" if who.is_channel else "device" if who.device_id else "runtime",
+        note=sanitize.line(" ".join(note.split()), tag) or None if note else None,
+        resolver_kind=_resolver_kind(who),
         resolver_id=who.credential,
         resolver_name=who.name,
         resolver_surface=who.surface,
     )
 
 
+def _resolver_kind(who: Principal) -> ResolverKind:
+    if who.is_channel:
+        return "channel"
+    if who.device_id:
+        return "device"
+    return "runtime" if who.role == "runtime" else "token"
+
+
 def withheld(record: Record) -> Record:
     """The outcome without the request, for a caller that may answer and not read."""
     blank = placeholder(record.kind, "(withheld)")
-    return replace(record, presentation=blank, source_agent_id=None, source_session_key=None, note=None)
+    return replace(
+        record, presentation=blank, source_agent_id=None, source_session_key=None, note=None, grant_text=None
+    )
 
 
 def race(applied: bool, record: Record, decision: str) -> Race:
@@ -56,8 +66,10 @@ def why_unusable(record: Record, digest: str, by: str, *, void: bool) -> Unusabl
     """Why the database did not redeem an allow, or `None` if this same attempt has already done so."""
     if record.status != "allowed":
         return "NOT_ALLOWED"
+    if record.consumed_by not in (None, by):
+        return "ALREADY_USED"
+    if void:
+        return "GATEWAY_RESTARTED"
     if record.binding_digest != digest:
         return "BINDING_MISMATCH"
-    if record.consumed_by is not None:
-        return None if record.consumed_by == by else "ALREADY_USED"
-    return "GATEWAY_RESTARTED" if void else "TOO_LATE"
+    return "TOO_LATE" if record.consumed_by is None else None

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Container
 from contextlib import nullcontext
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
@@ -12,10 +12,12 @@ from signoff import audience
 from signoff.approvals import access, drafts, grants, intake, rules
 from signoff.approvals.metrics import Metrics
 from signoff.approvals.waiters import Attachments, Waiters
+from signoff.effects.assessment import lookups
 from signoff.identity.keys import Keys
 from signoff.identity.principal import Principal
-from signoff.protocol import errors, limits
+from signoff.protocol import errors, limits, wording
 from signoff.protocol.approvals import Kind
+from signoff.protocol.facts import Facts, Lookup
 from signoff.protocol.grants import GrantTerms
 from signoff.protocol.listings import Linked, LinkSession
 from signoff.protocol.requests import Ask
@@ -25,8 +27,12 @@ from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
 
 _LOOK_AGAIN_SECONDS = 0.2
-_SANITIZE_INLINE_BYTES = 8 * limits.KIB
-"""A larger request is sanitized in a thread, so that it cannot hold up the answers to others."""
+_INLINE_CHARS = 8 * limits.KIB
+"""A larger request is read and sanitized in a thread, so that it cannot hold up the answers to others."""
+
+T = TypeVar("T")
+Inspector = Callable[[tuple[Lookup, ...]], Awaitable[Facts]]
+"""Asks the requester about its machine."""
 
 
 class Resolution(NamedTuple):
@@ -42,12 +48,14 @@ class ApprovalService:
         keys: Keys,
         clock: Clock,
         has_route: Callable[[Record], Awaitable[bool]],
+        state_folder: str,
     ) -> None:
         """It must be the first to subscribe to wake-ups: a waiter is in place before anyone is told."""
         self.epoch = store.epoch
         self._store = store
         self._metrics = metrics
         self._keys = keys
+        self._issuer = drafts.Issuer(keys, store.epoch, state_folder)
         self._clock = clock
         self._has_route = has_route
         self._waiters = Waiters()
@@ -64,12 +72,14 @@ class ApprovalService:
         self._stopping = True
         await self._store.cancel_epoch()
 
-    async def ask(self, who: Principal, ask: Ask, *, ours: bool, accepted: Callable[[Record], None]) -> Record:
+    async def ask(
+        self, who: Principal, ask: Ask, *, ours: bool, accepted: Callable[[Record], None], inspect: Inspector | None
+    ) -> Record:
         """Create a request or reattach to it, call `accepted` if it is pending, and wait for its end.
 
         `ours` is a `signoff-v1` requester: it consumes its allows, and its request ends if it goes away.
         """
-        draft = await self._draft(who, ask, ours=ours, route_required=ask.require_delivery_route is not False)
+        draft = await self._draft(who, ask, inspect, ours=ours, route_required=ask.require_delivery_route is not False)
         attached = self._attachments.attach(who.credential, draft.approval_id) if ours else nullcontext()
         with attached, self._waiters.watch(draft.approval_id) as ended:
             record = await self._create(who, ask, draft)
@@ -81,7 +91,7 @@ class ApprovalService:
     async def create(self, who: Principal, ask: Ask) -> Record:
         """As `ask`, for a requester that polls. Nothing it does to its connections ends the request."""
         return await self._create(
-            who, ask, await self._draft(who, ask, ours=True, route_required=bool(ask.require_delivery_route))
+            who, ask, await self._draft(who, ask, None, ours=True, route_required=bool(ask.require_delivery_route))
         )
 
     async def get(self, who: Principal, approval_id: str, kind: Kind | None = None) -> Record:
@@ -96,8 +106,8 @@ class ApprovalService:
             return await self._outcome(record, ended)
 
     async def is_void(self, record: Record) -> bool:
-        """Whether this is an allow from a dead epoch. The record keeps it, but no wait may return it."""
-        return record.status == "allowed" and await self._store.void_if_dead(record)
+        """Whether this is an unused allow from a dead epoch. The record keeps it, but no wait may return it."""
+        return record.status == "allowed" and record.consumed_at_ms is None and await self._store.void_if_dead(record)
 
     async def resolve(
         self,
@@ -112,12 +122,13 @@ class ApprovalService:
         """Answer by id or reference. `offered` gives the decisions that the caller could have been shown."""
         rule = access.may_answer_per_kind if per_kind else access.may_answer
         record = _authorize(who, await self._locate(key, or_ref=not per_kind), rule, per_kind)
-        outcome, grant = rules.answer(who, decision, note, offered(record)), None
-        if outcome.decision == "allow-always" and record.consumable:
-            grant = grants.new_grant(self._keys, who, record, terms or GrantTerms(), self._clock())
-            outcome = replace(outcome, grant_id=grant.grant_id)
-        elif terms and outcome.reason == "user":
+        outcome, grant = rules.answer(who, decision, note, offered(record), self._keys.tag), None
+        makes_grant = outcome.decision == "allow-always" and record.consumable
+        if terms and outcome.reason == "user" and not makes_grant:
             raise errors.invalid("grant is for allow-always, on the request of a client that consumes its allows")
+        if makes_grant and record.pending:
+            grant = grants.new_grant(self._keys, who, record, terms or GrantTerms(), self._clock())
+            outcome = replace(outcome, grant_id=grant.grant_id, grant_text=wording.grant(grant.snapshot()))
         resolution = await self._end(record, outcome, grant)
         self._metrics.count_answer(rules.race(resolution.applied, resolution.record, decision))
         if not access.may_read(who, record):
@@ -130,10 +141,10 @@ class ApprovalService:
     async def cancel_all(self, credential: str) -> None:
         await self._store.cancel_requester(credential)
 
-    async def consume(self, who: Principal, approval_id: str, about_to_run: Ask, nonce: str) -> Record:
+    async def consume(self, who: Principal, approval_id: str, fingerprint: str, nonce: str) -> Record:
         """Redeem an allow, once. A retry with the same nonce gets the same success."""
         _authorize(who, await self._locate(approval_id), access.owns)
-        digest = self._keys.digest("binding", intake.binding(about_to_run))
+        digest = drafts.binding_digest(self._keys, fingerprint)
         by = self._keys.digest("nonce", nonce.encode())
         applied, _, record = await self._store.consume(approval_id, digest, by)
         if record is None:
@@ -205,12 +216,19 @@ class ApprovalService:
             if (record := await self._store.get(approval_id)) and not (record := await self._settle(record)).pending:
                 self._waiters.release(record)
 
-    async def _draft(self, who: Principal, ask: Ask, *, ours: bool, route_required: bool) -> Record:
-        bound, now = intake.binding(ask), self._clock()
-        make = partial(
-            drafts.draft, self._keys, who, ask, bound, self.epoch, now, ours=ours, route_required=route_required
+    async def _draft(
+        self, who: Principal, ask: Ask, inspect: Inspector | None, *, ours: bool, route_required: bool
+    ) -> Record:
+        if ask.inspect and inspect is None:
+            raise errors.invalid("inspect is for the per-kind request methods, on a signoff-v1 socket")
+        size = intake.size(ask)
+        read = await _sized(size, partial(intake.read, ask))
+        facts = await inspect(lookups(read.reading)) if inspect and ask.inspect else None
+        size += 64 * sum(len(matches or ()) for matches in facts.found) if facts else 0
+        now = self._clock()
+        record = await _sized(
+            size, partial(drafts.draft, self._issuer, who, read, facts, now, ours=ours, route_required=route_required)
         )
-        record = await asyncio.to_thread(make) if len(bound) > _SANITIZE_INLINE_BYTES else make()
         if route_required and not await self._has_route(record):
             return replace(record, resolved_at_ms=now, **asdict(NO_ROUTE))
         return record
@@ -219,7 +237,7 @@ class ApprovalService:
         if self._stopping:
             raise errors.stopping()
         with self._waiters.room_for(draft):
-            created, record = await self._store.insert(draft, grants.match_keys(self._keys, draft))
+            created, record = await self._store.insert(draft)
         if created and record:
             if ask.replaces:
                 await self._store.replace(ask.replaces, record)
@@ -273,6 +291,10 @@ class ApprovalService:
             self._waiters.hold(wakeup.record)
         elif wakeup.is_transition:
             self._waiters.release(wakeup.record)
+
+
+async def _sized(characters: int, work: Callable[[], T]) -> T:
+    return await asyncio.to_thread(work) if characters > _INLINE_CHARS else work()
 
 
 def _authorize(who: Principal, record: Record | None, rule: access.Rule, kind: Kind | None = None) -> Record:

@@ -135,6 +135,7 @@ def _asking(add: AddCommand) -> None:
         "--detail", type=printable, default="", metavar="TEXT", help="text to show verbatim, such as a plan"
     )
     ask.add_argument("--severity", type=str.lower, choices=["info", "warning", "critical"], default="info")
+    ask.add_argument("--grantable", action="store_true", help='offer "Always allow", for this same question')
 
     proxy = add(
         "mcp",
@@ -152,13 +153,14 @@ def _asking(add: AddCommand) -> None:
         action="append",
         default=[],
         metavar="NAME[=VALUE]",
-        help="a variable that tells this server from others: it is shown and bound",
+        help="a variable that tells this server from others: its name is shown and its value is bound",
     )
     proxy.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
 
     for parser in (run, ask, proxy):
         wait = limits.DEFAULT_WAIT_MS / 1000
         parser.add_argument("--timeout", type=duration, default=wait, help="how long to wait (default 30m)")
+        parser.add_argument("--once", action="store_true", help="offer no grant, and use none")
         parser.add_argument(
             "--require-route",
             action="store_true",
@@ -189,6 +191,7 @@ def _reviewing(add: AddCommand) -> None:
     approve.add_argument("--always", action="store_true", help="also grant it, so that it need not be asked again")
     approve.add_argument("--for", dest="term", choices=["hour", "session"], help="grant it only this long")
     wider = approve.add_mutually_exclusive_group()
+    wider.add_argument("--offer", type=printable, metavar="ID", help="grant this one of the offers that `show` lists")
     wider.add_argument("--prefix", type=printable, metavar="WORDS", help="grant every command that begins so")
     wider.add_argument("--whole-tool", action="store_true", help="grant every call of the tool")
     grants = add("grants", "grants:list_grants", "list and revoke what runs without asking", "grants")

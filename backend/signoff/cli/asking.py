@@ -40,9 +40,7 @@ def run(args: Namespace) -> NoReturn:
         raise CommandError(f"command not found: {argv[0]!r}", EXIT_NO_SUCH_COMMAND)
 
     def describe() -> Ask:
-        return replace(
-            command.describe_command(argv, None, env), warning_text=args.warning, reads_stdin=command.has_input()
-        )
+        return replace(command.with_own_input(command.describe_command(argv, None, env)), warning_text=args.warning)
 
     if args.local:
         from signoff.cli.local import ask_here
@@ -62,7 +60,7 @@ def ask(args: Namespace) -> None:
         cwd=printable(str(Path.cwd())),
         host=printable(socket.gethostname()),
     )
-    _obtain(args, lambda: question)
+    _obtain(args, lambda: question if args.grantable else question.only_once())
 
 
 def command_of(args: Namespace) -> list[str]:
@@ -80,7 +78,13 @@ def addressing(args: Namespace) -> tuple[Callable[[Ask], Ask], LinkSession | Non
     """What the flags add to a request, and the link that its session needs."""
     session, link = placed(args.session, args.parent, args.agent)
     fields = {"agent_id": args.agent, "session_key": session, "approval_reviewer_device_ids": args.reviewer}
-    return lambda request: replace(request, require_delivery_route=args.require_route, **fields), link
+
+    def address(request: Ask) -> Ask:
+        return replace(
+            request.only_once() if args.once else request, require_delivery_route=args.require_route, **fields
+        )
+
+    return address, link
 
 
 def _obtain(args: Namespace, describe: Callable[[], Ask]) -> str | None:

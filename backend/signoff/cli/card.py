@@ -1,5 +1,6 @@
 """An approval, drawn whole in a terminal."""
 
+import shlex
 import time
 from typing import TextIO
 
@@ -50,7 +51,13 @@ def _progress(approval: Approval, link: str) -> list[Row]:
         status,
         ("Note", approval.note, None),
         ("Use", wording.use(approval), None),
-        ("Grant", approval.grant_id, None),
+        ("Grant", ": ".join(filter(None, (approval.grant_id, approval.grant_text))), None),
+        *(_offers(approval.presentation) if approval.status == "pending" else ()),
         ("Asked again", approval.replaced_by, None),
         ("Link", link, None),
     ]
+
+
+def _offers(shown: Presentation) -> list[Row]:
+    rows: list[Row] = [("Offer", f"{offer.text} (--offer {shlex.quote(offer.id)})", None) for offer in shown.offers]
+    return rows or [("No grant", wording.no_grant(shown), None)]

@@ -15,12 +15,14 @@ from signoff.cli.arguments import duration
 from signoff.client import asking
 from signoff.client.asking import Verdict
 from signoff.client.target import Target
+from signoff.client.text import printable
 from signoff.hooks import events
 from signoff.hooks.hosts import HOSTS, Host
 from signoff.protocol import limits
 from signoff.protocol.requests import Ask
 from signoff.state import StateFolder
 
+_MOST_BYTES = 4 * limits.FRAME_BYTES
 _READ_SECONDS = 10
 _GRACE_SECONDS = 3
 _EXIT_BLOCK = 2
@@ -33,8 +35,9 @@ def hook(args: Namespace) -> NoReturn:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
             signal.signal(number, _interrupt)
         signal.alarm(_READ_SECONDS)
-        raw = sys.stdin.buffer.read(4 * limits.FRAME_BYTES)
-        event = msgspec.json.decode(raw.removeprefix(b"\xef\xbb\xbf"), type=events.Event)
+        if len(raw := sys.stdin.buffer.read(_MOST_BYTES + 1)) > _MOST_BYTES:
+            raise ValueError("the event is over the limit of 1 MiB a command or an argument")
+        event = events.decode(raw)
         name = event.hook_event_name
         if args.unknown:
             raise ValueError(f"the hook's command has an unknown argument, {args.unknown[0]}")
@@ -47,7 +50,7 @@ def hook(args: Namespace) -> NoReturn:
     # Bytes that could not be decoded are believed only if they name one event, and only once.
     names = [name] if name is not None else [found.decode() for found in _EVENT_NAME.findall(raw)]
     name = "PermissionRequest" if names == ["PermissionRequest"] else ""
-    reason = f"Signoff: {verdict}"
+    reason = printable(f"Signoff: {verdict}")
     if output := host.verdict(name, allowed=bool(verdict), reason=reason):
         sys.stdout.buffer.write(msgspec.json.encode(output) + b"\n")
     if not verdict:

@@ -1,21 +1,31 @@
 """`run --local`: the same card, asked on this terminal, with no gateway."""
 
 import os
+import secrets
 import select
 import sys
 import termios
 from collections.abc import Callable
 from pathlib import Path
 
-from signoff.approvals import intake
+from signoff.approvals import drafts, intake
+from signoff.approvals.presenting import present
 from signoff.cli.card import print_request
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError, styled
+from signoff.client.facts import gather
+from signoff.effects.assessment import lookups
+from signoff.identity.keys import Keys
+from signoff.protocol.binding import fingerprint
 from signoff.protocol.requests import Ask
+from signoff.state import StateFolder
 
 
 def ask_here(describe: Callable[[], Ask], timeout: float) -> None:
     """Return only on a typed yes, and only if what would run has not changed since it was shown."""
-    request = describe()
+    read = intake.read(describe())
+    facts = gather(read.ask, wanted := lookups(read.reading))
+    assessment = drafts.assess(read, facts, str(StateFolder.locate().path))
+    shown = present(read, assessment, Keys(None, "", secrets.token_hex()).tag)
     device = Path(os.ttyname(0) if sys.stdin and sys.stdin.isatty() else "/dev/tty")
     try:
         screen = device.open("w", buffering=1, errors="backslashreplace")
@@ -23,14 +33,14 @@ def ask_here(describe: Callable[[], Ask], timeout: float) -> None:
         raise _refusal("--local needs a terminal to ask on") from None
     with screen, device.open("rb", buffering=0) as keys:
         termios.tcflush(keys, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
-        print_request(intake.present(request), screen)
+        print_request(shown, screen)
         print(styled("Allow this once?", "bold", screen), "[y/N] ", end="", file=screen, flush=True)
         if not select.select([keys], [], [], timeout)[0]:
             print(file=screen)
             raise _refusal("It expired before anyone answered")
         if keys.read(1024).strip().lower() not in (b"y", b"yes"):
             raise _refusal("Denied on this terminal")
-    if intake.binding(describe()) != intake.binding(request):
+    if fingerprint(again := describe(), gather(again, wanted)) != fingerprint(read.ask, facts):
         raise _refusal("What would run has changed since it was shown")
 
 

@@ -22,6 +22,7 @@ from signoff.protocol.requests import McpTool
 try:
     from mcp import StdioServerParameters, stdio_client, stdio_server, types
     from mcp.shared.message import SessionMessage
+    from pydantic import ValidationError
 except ImportError:
     raise CommandError("this needs the MCP SDK; in a clone of Signoff, run: pip install '.[mcp]'") from None
 
@@ -38,9 +39,7 @@ def mcp(args: Namespace) -> None:
 async def _proxy(args: Namespace, argv: list[str]) -> None:
     server = StdioServerParameters(command=argv[0], args=argv[1:], env=child_environment(dict(args.env)))
     async with stdio_client(server) as (from_server, to_server), stdio_server() as (from_client, to_client), to_client:
-        gate = _Gate(
-            args, printable(shlex.join([*(f"{k}={v}" for k, v in args.env), *argv])), to_server.send, to_client.send
-        )
+        gate = _Gate(args, printable(shlex.join(argv)), to_server.send, to_client.send)
 
         async def relay_server() -> None:
             async for item in from_server:
@@ -55,8 +54,21 @@ async def _proxy(args: Namespace, argv: list[str]) -> None:
         async for item in from_client:
             if isinstance(item, SessionMessage):
                 await gate.receive(item)
+            else:
+                for refusal in _refusals(item):
+                    await to_client.send(SessionMessage(refusal))
         relaying.cancel()
         await gate.close()
+
+
+def _refusals(error: Exception) -> list[types.JSONRPCError]:
+    """The replies to a line that is not one message. Each request of a batch gets its own, so that none waits."""
+    sent = error.errors()[0]["input"] if isinstance(error, ValidationError) else None
+    batch = sent if isinstance(sent, list) else []
+    ids = [each["id"] for each in batch if isinstance(each, dict) and type(each.get("id")) in (int, str)]
+    why = "it takes no batches; send one message a line" if batch else "that is not a JSON-RPC message"
+    data = types.ErrorData(code=types.INVALID_REQUEST, message=f"Signoff: {why}")
+    return [types.JSONRPCError(jsonrpc="2.0", id=request_id, error=data) for request_id in ids or [None]]
 
 
 class _Gate:
@@ -108,8 +120,19 @@ class _Gate:
 
     async def _ask(self, params: dict[str, Any]) -> Verdict:
         address, link = addressing(self._args)
-        call = describe_tool(params["name"], params.get("arguments") or {})
-        request = address(replace(call, tool_name=None, mcp_tool=McpTool(server=self._server, tool=params["name"])))
+        name, arguments = params["name"], params.get("arguments") or {}
+        # A call that goes on after `input_required` carries its answers beside its arguments.
+        more = {key: value for key, value in params.items() if key not in ("name", "arguments", "_meta")}
+        call = describe_tool(name, {"arguments": arguments, **more} if more else arguments)
+        request = address(
+            replace(
+                call,
+                title=f"{call.title}, with {' and '.join(sorted(more))}" if more else call.title,
+                tool_name=None,
+                mcp_tool=McpTool(server=self._server, tool=printable(name)),
+                env={printable(key): printable(value) for key, value in self._args.env} or None,
+            )
+        )
         target = Target.find("agent-token")
         observer = asking.Observer(lambda approval: say(f"Waiting for approval: {target.link(approval)}"))
         return await asking.ask(target, lambda: request, self._args.timeout, observer, link)

@@ -58,14 +58,16 @@ def show(args: Namespace) -> None:
 
 def approve(args: Namespace) -> None:
     target = Target.admin()
-    terms = GrantTerms(prefix=args.prefix, whole_tool=args.whole_tool, term=args.term or "forever")
+    terms = GrantTerms(offer=args.offer, prefix=args.prefix, whole_tool=args.whole_tool, term=args.term or "forever")
     always = args.always or terms != GrantTerms()
     if target.folder:
         terminal.require_terminal("approving")
     if target.folder or always:
         approval = call(target, "approval.get", ById(id=_id(args)), One).approval
         if always and "allow-always" not in approval.presentation.allowed_decisions:
-            raise CommandError("this request can only be allowed once; nothing was changed")
+            raise CommandError(
+                f"{wording.no_grant(approval.presentation) or 'This can only be allowed once.'} Nothing was changed."
+            )
         if target.folder and approval.status == "pending":
             print_card(approval, target.link(approval), sys.stderr)
             terminal.confirm(_grant_question(approval, terms) if always else "Allow this once?")
@@ -77,16 +79,12 @@ def deny(args: Namespace) -> None:
 
 
 def _grant_question(approval: Approval, terms: GrantTerms) -> str:
-    if terms == GrantTerms():
+    offers = {offer.id: offer for offer in approval.presentation.offers}
+    if not offers:
         return f"{wording.always_covers(approval)} Always allow?"
-    what = (
-        f"any command that begins `{terms.prefix}`"
-        if terms.prefix
-        else "any call of this tool"
-        if terms.whole_tool
-        else "exactly this"
-    )
-    return f"Let {approval.requester} run {what}, here, without asking, {wording.TERMS[terms.term]}?"
+    if terms.offer_id not in offers:
+        raise CommandError(f"that grant is not on offer (on offer: {', '.join(offers)}); nothing was changed")
+    return f"{wording.permission(approval, offers[terms.offer_id])}, without asking, {wording.TERMS[terms.term]}?"
 
 
 def _answer(target: Target, args: Namespace, decision: Decision, terms: GrantTerms | None) -> None:
@@ -127,10 +125,12 @@ def _id(args: Namespace) -> str:
 
 
 def _preview(approval: Approval) -> str:
-    return wording.preview(approval.presentation, _PREVIEW_WIDTH)
+    """Flags come first, so that no text of the request can pass for one or push one out of sight."""
+    flags = "".join(f"[{flag}] " for flag in approval.presentation.flags)
+    return flags + wording.preview(approval.presentation, _PREVIEW_WIDTH)
 
 
 def _decider(approval: Approval) -> str:
-    if approval.grant_id and approval.decision == "allow-once":
+    if approval.is_automatic:
         return f"grant {approval.grant_id}"
     return str(approval.resolver.name if approval.resolver and approval.reason == "user" else approval.reason)

@@ -12,12 +12,15 @@ from typing import Literal
 from msgspec.structs import replace
 
 from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, open_connection
+from signoff.client.facts import gather
 from signoff.client.target import Target, UnreachableError
 from signoff.protocol import wording
 from signoff.protocol.approvals import Approval, Consumed, One, Resolved, Status
+from signoff.protocol.binding import fingerprint
 from signoff.protocol.errors import GatewayError
+from signoff.protocol.facts import Facts, GiveFacts, Inspect, Lookup
 from signoff.protocol.listings import Linked, LinkSession
-from signoff.protocol.requests import Ask, ById, Consume, ExecAsk
+from signoff.protocol.requests import Ask, ById, Consume
 
 _FIRST_REPLY_SECONDS = 10
 _REDEEM_SECONDS = 30
@@ -71,7 +74,8 @@ async def ask(
 ) -> Verdict:
     """Ask, and wait up to `timeout` seconds. Cancelling the task cancels the request.
 
-    `describe` is called once to ask and again after an allow, which holds only if both say the same.
+    `describe` is called once to ask and again after an allow, which holds only if both say the same,
+    and the paths and scripts that the gateway asked about are as they were.
     `link` is recorded first, so that the request reaches the sessions above its own.
     Raises `UnreachableError`, or `GatewayError` if the request itself is refused.
     """
@@ -91,18 +95,20 @@ class _Asking:
         self._link = link
         self._describe = describe
         self._observer = observer
-        self._request = replace(describe(), two_phase=True, idempotency_key=secrets.token_hex(16))
+        self._request = replace(describe(), two_phase=True, inspect=True, idempotency_key=secrets.token_hex(16))
         self._timeout = timeout
         self._deadline: float | None = None
         self._give_up = time.monotonic() + min(timeout, _FIRST_REPLY_SECONDS)
         self._approval: Approval | None = None
         self._nonce: str | None = None
+        self._lookups: tuple[Lookup, ...] = ()
+        self._facts: Facts | None = None
 
     async def until_answered(self) -> Verdict:
         pause = 0.05
         while True:
             try:
-                async with await open_connection(self._target) as connection:
+                async with await open_connection(self._target, brief=True) as connection:
                     pause = 0.05
                     while (verdict := await self._advance(connection)) is None:
                         pass
@@ -121,7 +127,10 @@ class _Asking:
         """If this fails, the gateway cancels the request itself when nobody reattaches."""
         if self._approval:
             with suppress(UnreachableError, GatewayError, TimeoutError):
-                async with asyncio.timeout(_CANCEL_SECONDS), await open_connection(self._target) as connection:
+                async with (
+                    asyncio.timeout(_CANCEL_SECONDS),
+                    await open_connection(self._target, brief=True) as connection,
+                ):
                     await connection.call("approval.cancel", ById(id=self._approval.id), Resolved)
 
     async def _advance(self, connection: Connection) -> Verdict | None:
@@ -140,7 +149,7 @@ class _Asking:
         if verdict.reason not in ("gateway-restart", "GATEWAY_RESTARTED") or self._seconds_left() <= 0:
             return verdict
         self._request = replace(self._request, idempotency_key=secrets.token_hex(16), replaces=approval.id)
-        self._approval = self._nonce = None
+        self._approval = self._nonce = self._facts = None
         return None
 
     async def _wait(self, connection: Connection) -> Approval:
@@ -149,8 +158,11 @@ class _Asking:
             self._link = None
         left = self._seconds_left()
         request = replace(self._request, timeout_ms=max(1, round(left * 1000)))
-        method = "exec.approval.request" if isinstance(request, ExecAsk) else "plugin.approval.request"
-        sent = await connection.send(method, request)
+        sent = await connection.send(f"{request.kind}.approval.request", request)
+        inspect = await connection.reply(sent, Inspect)
+        if self._facts is None:  # A request that reattaches must be the same as it was.
+            self._lookups, self._facts = inspect.lookups, await asyncio.to_thread(gather, request, inspect.lookups)
+        await connection.call("approval.facts", GiveFacts(ticket=inspect.ticket, facts=self._facts), dict)
         known, self._approval = self._approval, (approval := (await connection.reply(sent, One)).approval)
         self._give_up = time.monotonic() + self._seconds_left()
         if approval.status == "pending":
@@ -166,7 +178,9 @@ class _Asking:
         if self._nonce is None:
             self._nonce = secrets.token_hex(16)
             self._give_up = max(self._give_up, time.monotonic() + _REDEEM_SECONDS)
-        params = Consume.of(self._describe(), id=approval.id, nonce=self._nonce)
+        request = self._describe()
+        facts = await asyncio.to_thread(gather, request, self._lookups)
+        params = Consume(id=approval.id, nonce=self._nonce, fingerprint=fingerprint(request, facts))
         return (await connection.call("approval.consume", params, Consumed)).approval
 
     def _seconds_left(self) -> float:

@@ -1,6 +1,5 @@
-"""Describing a command so that an allow is bound to exactly what will run."""
+"""Describing a command. The gateway reads it, and then asks about the scripts and paths that it names."""
 
-import hashlib
 import os
 import shutil
 import socket
@@ -8,11 +7,11 @@ import stat
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from signoff.client.scripts import has_shebang, scripts_of
-from signoff.client.text import printable
-from signoff.protocol.requests import ExecAsk
+from msgspec.structs import replace
 
-_MOST_NAMED = 20
+from signoff.client.facts import file_digest
+from signoff.client.text import is_printable, printable
+from signoff.protocol.requests import ExecAsk
 
 
 def find_program(argv: Sequence[str], env: Mapping[str, str], folder: Path = Path()) -> str | None:
@@ -23,39 +22,28 @@ def find_program(argv: Sequence[str], env: Mapping[str, str], folder: Path = Pat
 
 
 def describe_command(command: str | Sequence[str], cwd: str | None, env: Mapping[str, str]) -> ExecAsk:
-    """What running shell text or an argv would do now, in `cwd`, with `env` added to the environment."""
+    """Shell text or an argv, to be run in `cwd` with `env` added to the environment."""
     folder = Path(cwd or "").absolute()
-    argv = ["sh", "-c", command] if isinstance(command, str) else command
-    program = find_program(argv, env, folder) if argv and not isinstance(command, str) else None
-    by_path = [Path(program)] if program and ("/" in argv[0] or has_shebang(Path(program))) else []
-    scripts = sorted({path.resolve() for path in (*by_path, *scripts_of(argv, [folder]))})
-    files = {printable(str(path)): _digest(path) for path in scripts[:_MOST_NAMED]}
-    if rest := scripts[_MOST_NAMED:]:
-        together = "".join(f"{printable(str(path))}\0{_digest(path)}" for path in rest)
-        files[f"and {len(rest)} more"] = hashlib.sha256(together.encode()).hexdigest()
-    return ExecAsk(
+    words = [command] if isinstance(command, str) else command
+    program = find_program(words, env, folder) if words and not isinstance(command, str) else None
+    ask = ExecAsk(
         command=printable(command) if isinstance(command, str) else None,
-        command_argv=None if isinstance(command, str) else [printable(word) for word in argv],
+        command_argv=None if isinstance(command, str) else [printable(word) for word in words],
         cwd=printable(str(folder)),
         host=printable(socket.gethostname()),
         env={printable(name): printable(value) for name, value in env.items()} or None,
         resolved_path=program and printable(str(Path(program).resolve())),
-        files=files or None,
     )
+    return ask if is_printable(str(folder), *words) else ask.only_once()
 
 
-def _digest(path: Path) -> str:
+def with_own_input(ask: ExecAsk) -> ExecAsk:
+    """Say so if stdin is a pipe, a file or a socket, and not a terminal or /dev/null. A file is bound."""
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except PermissionError:  # It may still be run, by sudo or with only the execute bit.
-        details = path.stat()
-        return f"unreadable:{details.st_ino}:{details.st_size}:{details.st_ctime_ns}"
-
-
-def has_input() -> bool:
-    """Whether stdin is a pipe, a file or a socket, and not a terminal or /dev/null."""
-    try:
-        return not stat.S_ISCHR(os.fstat(0).st_mode)
+        mode = os.fstat(0).st_mode
     except OSError:
-        return False
+        return ask
+    if not stat.S_ISREG(mode):
+        return replace(ask, reads_stdin=not stat.S_ISCHR(mode))
+    with open(0, "rb", closefd=False) as file:
+        return replace(ask, reads_stdin=True, files={"standard input": file_digest(file)})

@@ -3,11 +3,12 @@
 import asyncio
 import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidMessage, WebSocketException
 
@@ -15,13 +16,15 @@ from signoff import __version__, write_proof
 from signoff.client.target import Target, UnreachableError, is_loopback
 from signoff.protocol import errors, limits
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.frames import PROTOCOL, SIGNOFF_CAP, Event, Payload, Response
+from signoff.protocol.frames import BRIEF_CAP, PROTOCOL, SIGNOFF_CAP, Event, Payload, Response
 from signoff.protocol.identity import ADMIN_SCOPES, Auth, ClientInfo, Connect
 from signoff.state import StateFolder
 
 T = TypeVar("T")
 
 REPLY_SECONDS = 10
+_PONG_SECONDS = 5
+_SLOWEST_BYTES_A_SECOND = 8_000
 
 _decode_frame = msgspec.json.Decoder(Response | Event).decode
 
@@ -48,6 +51,8 @@ class Connection:
         self._url = url
         self._ids = itertools.count(1)
         self._heard: set[str] = set()
+        self._upload_seconds = 0.0
+        """How long the last request may take to arrive. A reply or a pong can come only after it."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -62,7 +67,8 @@ class Connection:
         request_id = str(next(self._ids))
         frame = msgspec.json.encode({"type": "req", "id": request_id, "method": method, "params": params})
         if len(frame) > limits.FRAME_BYTES:
-            raise errors.invalid("the request is over the limit of 2 MiB")
+            raise errors.invalid("the request is over the limit of 1 MiB a command or an argument, or of 8 MiB in all")
+        self._allow_for_upload(len(frame))
         with _failing_closed(self._url):
             await self._socket.send(frame, text=True)
         return request_id
@@ -70,10 +76,11 @@ class Connection:
     async def reply(self, request_id: str, returns: type[T], timeout: float = REPLY_SECONDS) -> T:
         """The next reply to a request. Anything that is not exactly what was expected is an error."""
         with _failing_closed(self._url):
-            async with asyncio.timeout(timeout):
+            async with asyncio.timeout(timeout + self._upload_seconds):
                 while True:
                     if isinstance(frame := await self._next(), Response) and frame.id == request_id:
                         break
+            self._allow_for_upload(0)
             if not frame.ok:
                 raise GatewayError(frame.error) if frame.error else errors.invalid("the gateway refused")
             return msgspec.json.decode(frame.payload, type=returns)
@@ -85,6 +92,10 @@ class Connection:
                 await self._next()
         self._heard.remove(name)
 
+    def _allow_for_upload(self, size: int) -> None:
+        self._upload_seconds = size / _SLOWEST_BYTES_A_SECOND
+        self._socket.ping_timeout = _PONG_SECONDS + self._upload_seconds
+
     async def _next(self) -> Response | Event:
         frame: Response | Event = _decode_frame(await self._socket.recv(decode=False))
         if isinstance(frame, Event):
@@ -92,8 +103,8 @@ class Connection:
         return frame
 
 
-async def open_connection(target: Target) -> Connection:
-    """Use it as `async with await open_connection(target) as connection`."""
+async def open_connection(target: Target, *, brief: bool = False) -> Connection:
+    """Use it as `async with await open_connection(target) as connection`. `brief` announces `BRIEF_CAP`."""
     with _failing_closed(target.url):
         socket = await connect(
             target.socket_url,
@@ -102,38 +113,39 @@ async def open_connection(target: Target) -> Connection:
             proxy=None if is_loopback(target.url) else True,
             open_timeout=REPLY_SECONDS,
             ping_interval=3,
-            ping_timeout=5,
+            ping_timeout=_PONG_SECONDS,
             close_timeout=1,
         )
     connection = Connection(socket, target.url)
+    hello = Connect(
+        min_protocol=PROTOCOL,
+        max_protocol=PROTOCOL,
+        client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode=target.mode),
+        scopes=tuple(sorted(ADMIN_SCOPES)),
+        caps=(SIGNOFF_CAP, BRIEF_CAP) if brief else (SIGNOFF_CAP,),
+    )
+
+    async def sign_in(token: str) -> None:
+        await connection.call("connect", replace(hello, auth=Auth(token=token)), dict[str, Any])
+
     try:
         if target.folder is None:
-            await _sign_in(connection, target.token)
+            await sign_in(target.token)
         else:
             challenge = await _challenge(socket, target.url)
-            await _sign_in_by_proof(connection, target.folder, target.url, challenge)
+            await _sign_in_by_proof(sign_in, target.folder, target.url, challenge)
     except BaseException:
         await socket.close()
         raise
     return connection
 
 
-async def _sign_in(connection: Connection, token: str) -> None:
-    hello = Connect(
-        min_protocol=PROTOCOL,
-        max_protocol=PROTOCOL,
-        client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode="cli"),
-        scopes=tuple(sorted(ADMIN_SCOPES)),
-        caps=(SIGNOFF_CAP,),
-        auth=Auth(token=token),
-    )
-    await connection.call("connect", hello, dict[str, Any])
-
-
-async def _sign_in_by_proof(connection: Connection, folder: StateFolder, url: str, challenge: str) -> None:
+async def _sign_in_by_proof(
+    sign_in: Callable[[str], Awaitable[None]], folder: StateFolder, url: str, challenge: str
+) -> None:
     try:
         with write_proof.offered(folder, url, challenge) as secret:
-            await _sign_in(connection, secret)
+            await sign_in(secret)
     except OSError as error:  # The socket's own errors have become `UnreachableError` by now.
         raise UnreachableError(
             f"cannot write to {folder.path}: {error.strerror}; "

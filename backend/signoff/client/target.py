@@ -37,6 +37,8 @@ class Target:
     token: str = field(repr=False)
     folder: StateFolder | None = None
     """If set, there is no token: each connection signs in as admin by proving that it can write this folder."""
+    mode: Literal["cli", "backend"] = "cli"
+    """The record says that an answer from a `cli` was given on the command line."""
 
     @classmethod
     def find(

@@ -54,6 +54,9 @@ class Assessment:
     def names_paths(self) -> bool:
         return any(use.role != "program" and found.kind != "nowhere" for use, found in self._found)
 
+    def of_another_form(self, reading: Reading) -> "Assessment":
+        return Assessment(reading, self._cwd, None, self._declared, self._protected[0])
+
     def stays_within(self, folders: tuple[str, ...]) -> bool:
         """Whether every path that it names is in one of these. Something like `/v1/users` is no path."""
         return all(
@@ -105,7 +108,7 @@ class Assessment:
             if use.lookup.glob:
                 self.links[found.path] = real
         if role in ("read", "write", "name") and real != self._as_written(found.path):
-            self.links[found.path] = real
+            self.links.setdefault(found.path, real)
         if role == "restore" and (exists or _PATHSPEC_CHARACTERS & set(use.lookup.path)):
             self.flags.add(Flag.DISCARDS_WORK)
         if role == "write" and not self._in_project(real) and (flag := self._flag_for_writing(real)):

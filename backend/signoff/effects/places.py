@@ -19,7 +19,8 @@ _PROTECTED_FILES = r"""
     | \.claude\.json | \.mcp\.json | \.vscode/(?:settings|tasks|mcp)\.json | managed-settings\.json
     | \.(?:bash|zsh|ksh|t?csh)rc | \.(?:bash_|z)?(?:profile|login|logout) | \.bash_aliases | \.zshenv | \.envrc
     | \.env (?:\.(?!example$|sample$|template$|dist$)[\w.-]+)? | [\w-]+\.env
-    | \.docker/config\.json | \.netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.vault-token | \.htpasswd | etc/g?shadow
+    | \.docker/config\.json | \.netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.vault-token
+    | \.htpasswd | etc/g?shadow
     | id_(?:rsa|dsa|ecdsa|ed25519)[\w-]* | [^/]+\.(?:pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)
     | \.?(?:secrets?|credentials)\.(?:json|ya?ml|toml|ini) | service[_-]?account[\w-]*\.json
 """

@@ -18,7 +18,6 @@ STARTS_A_COMMAND: set[Role] = {"command", "each", "joined", "remote", "remote-jo
 
 _VERSION = re.compile(r"(?<=[a-z])-?\d[\d.]*[tm]?$|\.exe$")
 _NUMBER = re.compile(r"-\d+")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
 
 
 class _Row(Struct, forbid_unknown_fields=True):
@@ -128,6 +127,15 @@ class Call:
         return not (self.knows_every_option or self.program.is_partial)
 
     @property
+    def names_its_job(self) -> bool:
+        row, roles = self.program.row, self.program.operands(self._options).roles
+        if row.subcommands and not self._has_subcommand:
+            return False
+        if row.input in ("code", "shell"):
+            return any(argument.role == "script" for argument in self.arguments)
+        return {*STARTS_A_COMMAND, "code", "shell", "other"}.isdisjoint(roles)
+
+    @property
     def flags(self) -> list[Flag]:
         if not self.program.flags:
             return []
@@ -181,7 +189,7 @@ class Call:
         """Returns whether options may still follow."""
         roles, index = self.program.operands(self._options), len(self._operands)
         role = roles.role(index, index + len(roles.roles) + 1)
-        if self.program.row.assigns and _ASSIGNMENT.match(word.value):
+        if self.program.row.assigns and "=" in word.value:
             self.arguments.append(Argument(word, "assignment"))
         elif role in STARTS_A_COMMAND:
             self._command(role, word)

@@ -83,7 +83,9 @@ def _kind(token: re.Match[str], name: str, word_start: int, word_end: int) -> st
         return HOME if token[0] in ("$HOME", "${HOME}") else VARIABLE
     if name == "brace" and _BRACE_LIST.search(text, token.end(), word_end):
         return CONSTANT
-    if name == "ansi" and "\\" in token[0]:
+    if name == "ansi":  # Not every `sh` knows this form, so a quote inside could end it.
+        if "\\'" in token[0]:
+            raise MisparsedError
         return CONSTANT
     if name == "plain" and token[0] == "[" and token.re is _UNQUOTED and "]" in text[token.end() : word_end]:
         return CONSTANT

@@ -75,6 +75,8 @@ class Part(Struct):
     """Each that it may run in, as a `Lookup.path`. `None` is one that is computed."""
     is_understood: bool
     """Whether each of its words is known and, if its program is in the table, each option is listed there."""
+    names_its_job: bool
+    """It does not if it lacks a subcommand or a script, without which its first words could go on to anything."""
 
 
 class PathUse(Struct, frozen=True):

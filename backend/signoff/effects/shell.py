@@ -11,7 +11,7 @@ from signoff.effects.reading import Argument, Part, Reading, Role, Unseen
 from signoff.effects.streams import NOTHING, UNPREDICTABLE, Stream, together
 from signoff.effects.syntax import Script, Step, Syntax
 from signoff.effects.targets import ANYWHERE, HERE, REMOTE, Directories, add_files_named_in, add_host, add_path, inside
-from signoff.effects.words import COMPUTED, UNKNOWN, Word
+from signoff.effects.words import COMPUTED, GLOB, UNKNOWN, Word
 from signoff.protocol.flags import Flag
 
 _DEEPEST = 16
@@ -83,6 +83,8 @@ class ShellReader:
             if step.then == "|" and end < len(steps):
                 continue
             before = {"&&": result.if_true, "||": result.if_false}.get(joiner) or result.either
+            if any(each.may_be_backgrounded for each in steps[start:end]):
+                before = where
             if_true, if_false, printed = self._pipeline(steps[start:end], before, fed)
             if_true |= result.if_true if joiner == "||" else if_true
             if_false |= result.if_false if joiner == "&&" else if_false
@@ -96,7 +98,8 @@ class ShellReader:
         for step in steps:
             result = self._step(step, where, fed)
             fed = result.output
-        if len(steps) > 1 or steps[0].negated:  # Only some shells run the last stage in a subshell.
+        # Only some shells run the last stage in a subshell.
+        if len(steps) > 1 or steps[0].negated or steps[0].may_be_backgrounded:
             return Result(where | result.either, where | result.either, fed)
         return result
 
@@ -209,7 +212,7 @@ class ShellReader:
         is_understood = not call.is_lost and all(word.is_known for word in words)
         if not call.commands or call.commands[0][0] not in ("command", "module") or not is_understood:
             title = " ".join((name.value, *call.subcommands))
-            reading.parts.append(Part(words, title, call.arguments, where, is_understood))
+            reading.parts.append(Part(words, title, call.arguments, where, is_understood, call.names_its_job))
         if call.commands or any(argument.role in _BEYOND_A_PREFIX for argument in call.arguments):
             reading.is_bare = False
         if program.name == "cd":
@@ -224,7 +227,7 @@ class ShellReader:
         for argument in call.arguments:
             result = self._argument(call, argument, where, fed, places.get(id(argument.word))) or result
         for pattern in row.runs.split():
-            add_path(reading, Word(pattern, (), "".join("*" if c == "*" else " " for c in pattern)), "maybe", where)
+            add_path(reading, Word.pattern(pattern), "maybe", where)
         for role, inner in call.commands:
             result = self._inner(role, inner, where, fed)
         self._guess(call, words, where)
@@ -287,6 +290,9 @@ class ShellReader:
             add_files_named_in(reading, word, where)
         elif role in _PATHS:
             add_path(reading, word, role, where, place)
+        elif word.kinds[:1] == GLOB and not call.program.row.harmless:  # A file's name could pass for an option.
+            reading.has_unknown_target = True
+            add_path(reading, word, "name", where)
         is_uncertain = call.is_lost and not call.program.row.harmless and role not in ("option", "script", "maybe")
         if role == "other" or is_uncertain:
             add_path(reading, word, "maybe", where, place)

@@ -6,6 +6,7 @@ each word, gap, comment and here-document is checked against the text.
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -37,10 +38,15 @@ class Step(Struct):
     then: str = ";"
     """What joins it to the next: `;`, `&`, `&&`, `||` or `|`."""
 
+    @property
+    def may_be_backgrounded(self) -> bool:
+        """Some shells read `&>` as `&`, and then the start of another command."""
+        return any(redirection.operator.startswith("&") for redirection in self.redirections)
+
 
 Script = list[Step]
 
-_MOST_WORDS = 20_000
+_MOST_WORDS = 5000
 _DEEPEST = 24
 _JOINERS = {";": ";", "&": "&", "&&": "&&", "||": "||", "|": "|", "|&": "|"}
 _SEQUENCES = {"program", "list", "pipeline"}
@@ -50,6 +56,7 @@ _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 _EXPRESSIONS = {"unary_expression", "binary_expression", "parenthesized_expression"}
 _COMPOUND = {"subshell", "compound_statement", "if_statement", "case_statement", "for_statement", "while_statement"}
 _STATEMENTS = _SEQUENCES | _SIMPLE | _COMPOUND | {"redirected_statement", "negated_command", "test_command"}
+_QUOTED = {"raw_string", "string", "string_content", "heredoc_body", "heredoc_content"}
 _CLAUSES = {"elif_clause", "else_clause", "do_group"}
 _BODY_OPENERS = {"if", "then", "elif", "else", "while", "until", "do"}
 _RESERVED = {*_BODY_OPENERS, "fi", "done", "case", "esac", "for", "select", "function", "coproc", "{", "}", "!", "[["}
@@ -60,6 +67,7 @@ _NO_GAP = re.compile(r"(?:\\\n)*")
 _BLANK = re.compile(r"(?:[ \t]|\\\n)*")
 _DESCRIPTOR = re.compile(r"\d+|\{\w+\}")
 _DEFAULTED = re.compile(r"\$\{\w+(?::?[-+][\w@%+=:,./ -]*|[#%]{1,2}[\w*./-]*)\}", re.ASCII)
+_JOINED_LINES = re.compile(r"(?<=[^ \t\n&|;])(?:\\\n)++(?=[^ \t\n])|(?<=[&|;])(?:\\\n)++(?=[&|;>])")
 _REST_OF_LINE = re.compile(r"(?:[^\n\\]|\\.)*+\n", re.DOTALL)
 
 
@@ -74,6 +82,8 @@ class Syntax:
         self._words_left = _MOST_WORDS
         self._depth = 0
         self.steps = self._script([self.root] if self.root else [])
+        if self.root and "\\\n" in self._text:
+            self._check_continuations(self.root)
 
     def _script(self, nodes: Iterable[Node]) -> Script:
         """A flat list, since the grammar groups `a && b > f | c` in the wrong way."""
@@ -89,11 +99,15 @@ class Syntax:
     def _extend(self, steps: Script, nodes: Iterable[Node]) -> None:
         stack = [*nodes][::-1]
         previous: Node | None = None
+        read_to = -1
         while stack and self._words_left > 0:
             kind = (node := stack.pop()).type
             if kind in _SEQUENCES or kind == "redirected_statement":
                 stack += reversed(node.children)
                 continue
+            # The grammar can skip text with no error.
+            self.is_understood &= not 0 <= read_to < node.start_byte or self._is_space(read_to, node.start_byte)
+            read_to = max(read_to, node.end_byte)
             if kind == "comment":
                 self._check_comment(node)
                 continue
@@ -108,6 +122,9 @@ class Syntax:
                 self._statement(steps, node)
             previous = None if kind in _JOINERS or kind == "heredoc_redirect" else node
         self.is_understood &= not stack
+
+    def _is_space(self, start: int, end: int) -> bool:
+        return not self._text[start:end].replace("\\\n", "").strip(" \t\n")
 
     def _continues(self, previous: Node | None, node: Node) -> bool:
         """Whether only blanks come between them, so that bash reads them as one command."""
@@ -160,13 +177,14 @@ class Syntax:
             (step.assignments if is_assignment else step.words).append(self._word(start, end))
             if self._text[end : end + 1] in ("<", ">") and _DESCRIPTOR.fullmatch(self._text, start, end):
                 self.is_understood = False
-        self.is_understood &= not (nodes and step.form != "simple")
+        self.is_understood &= not (nodes and (step.form != "simple" or step.may_be_backgrounded))
 
     def _redirect(self, step: Step, node: Node) -> list[Node]:
         """Returns what the grammar put inside a here-document's node, though it comes after the command."""
         children = node.children
         descriptor = self._source_of(children.pop(0)) if children[0].type == "file_descriptor" else ""
         operator, *rest = children
+        self.is_understood &= not descriptor or descriptor.isdecimal()
         if node.type == "heredoc_redirect":
             return self._here_document(step, Redirection(operator.type, descriptor, Word.of("")), rest)
         if operator.type in (">&-", "<&-"):
@@ -175,6 +193,8 @@ class Syntax:
         spans = self._spans(rest)
         if spans and self._continues(operator, rest[0]):
             step.redirections.append(Redirection(operator.type, descriptor, self._word(*spans[0])))
+            # bash expands the target of `>&` twice.
+            self.is_understood &= operator.type != ">&" or _PLAIN.fullmatch(self._text, *spans[0]) is not None
             self._add_words(step, [each for each in rest if each.start_byte >= spans[0][1]])
         else:
             self.is_understood = False
@@ -295,6 +315,12 @@ class Syntax:
         if self._text[start] == "`" and re.search(r"[`\\]", self._text[start + 1 : node.end_byte - 1]):
             self.is_understood = False
         return node.end_byte, [self._script(node.children[1:-1])]
+
+    def _check_continuations(self, root: Node) -> None:
+        """To bash, a line that is continued with no blank goes on in the middle of a word or an operator."""
+        for found in islice(_JOINED_LINES.finditer(self._text), _MOST_WORDS):
+            around = root.descendant_for_byte_range(*found.span())
+            self.is_understood &= around is not None and around.type in _QUOTED
 
     def _check_comment(self, node: Node) -> None:
         before = self._text[max(0, node.start_byte - 2) : node.start_byte]

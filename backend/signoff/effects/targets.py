@@ -20,7 +20,7 @@ REMOTE: Directories = frozenset({"\0"})
 """On another machine, or in a container."""
 
 _LONGEST_PATH = 4096
-_STREAMS = {"-", "/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"}
+_STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"}
 _DATA_FILE = re.compile(
     r"\.(?:log|out|pid|lock|[ct]sv|jsonl|ndjson|parquet|db|sqlite3?|png|jpe?g|gif|mp[34]|pdf|txt|md|zip|tar|t?gz|xz)$",
     re.IGNORECASE,
@@ -44,7 +44,7 @@ def inside(where: Directories, word: Word) -> Directories:
 
 def add_path(reading: Reading, word: Word, role: Role, where: Directories, position: int | None = None) -> None:
     is_certain = role not in ("maybe", "argument", "program")
-    if word.value in _STREAMS or (word.is_process and role != "script"):
+    if word.value in _STREAMS or (word.value == "-" and role != "write") or (word.is_process and role != "script"):
         return
     if not is_certain and (not word.value or len(word.value) > _LONGEST_PATH or "\n" in word.value):
         return

@@ -43,7 +43,7 @@ def read_tool(name: str, arguments: object) -> Reading:
             if _PATH_KEY.fullmatch(key) or (tool == "glob" and key == "pattern"):
                 _add_file(reading, text, role)
         else:
-            _add_argument(reading, key, text, fetches=tool in _FETCHERS and not _has_url(arguments))
+            _add_argument(reading, key, text, fetches=tool == "web_fetch")
     if (role == "write" and not reading.paths) or (tool in _FETCHERS and not reading.hosts):
         reading.has_unknown_target = True
     if role and not reading.paths:
@@ -76,10 +76,6 @@ def _add_file(reading: Reading, text: str, role: Role) -> None:
         reading.has_unknown_target = True
     if path:
         add_path(reading, word, role, HERE)
-
-
-def _has_url(arguments: object) -> bool:
-    return isinstance(arguments, dict) and "url" in arguments
 
 
 def _strings(key: str, value: object) -> Iterator[tuple[str, str]]:

@@ -40,6 +40,11 @@ class Word(Struct, gc=False):
         return cls(text, range(len(text)))
 
     @classmethod
+    def pattern(cls, text: str) -> "Word":
+        """A word that is not in the request, in which `*` is a glob."""
+        return cls(text, (), "".join(GLOB if each == "*" else LITERAL for each in text) if "*" in text else "")
+
+    @classmethod
     def joined(cls, words: Sequence["Word"]) -> "Word":
         """With spaces between them, as `eval` and `ssh` join their arguments."""
         if len(words) == 1:

@@ -97,6 +97,10 @@ class SocketProtocol(WebSocketsSansIOProtocol):
     def data_received(self, data: bytes) -> None:
         if self._allowance is not None and self.handshake_initiated:
             self._allowance -= len(data)
+        if self._allowance is None and self.pong_timer and self.ping_timeout:
+            # On a slow link the pong waits behind a long frame, whose bytes show that the peer is there.
+            self.pong_timer.cancel()
+            self.pong_timer = self.loop.call_later(self.ping_timeout, self.keepalive_timeout)
         if (self._allowance or 0) >= 0:
             super().data_received(data)
         elif not self.close_sent:  # The rest is read and dropped, since a reset would lose the reason.

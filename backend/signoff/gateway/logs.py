@@ -70,7 +70,7 @@ def log_transition(wakeup: Wakeup) -> None:
         "kind": record.kind,
         "session": record.source_session_key,
         "status": record.status,
-        "reason": record.reason,
+        "reason": "grant" if record.is_automatic else record.reason,
         "latency_ms": record.updated_at_ms - record.created_at_ms,
     }
     steps = {"settled": "ended", "updated": "asked again" if record.replaced_by else "consumed"}

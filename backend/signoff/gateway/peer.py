@@ -1,13 +1,14 @@
 """One signed-in connection, whichever surface it came through."""
 
 from abc import ABC, abstractmethod
-from asyncio import get_running_loop
+from asyncio import Future, get_running_loop
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import msgspec
 
 from signoff.identity.principal import Principal
+from signoff.protocol.facts import Facts
 from signoff.protocol.frames import SIGNOFF_CAP
 
 
@@ -32,6 +33,8 @@ class Peer(ABC):
         self.caps = frozenset(caps)
         self.ours = SIGNOFF_CAP in self.caps
         self.revoked = False
+        self.inspections: dict[str, Future[Facts]] = {}
+        """Its requests that are waiting for facts, by ticket."""
         self._replays = 0
         self._deferred: list[Broadcast] = []
 

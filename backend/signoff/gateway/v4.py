@@ -6,7 +6,7 @@ import msgspec
 
 from signoff.protocol import limits
 from signoff.protocol.approvals import Approval, ExecPresentation, PluginPresentation, Presentation, Scope
-from signoff.protocol.wording import CUT, notices
+from signoff.protocol.wording import CUT, FLAG, notices
 
 Json = dict[str, Any]
 
@@ -60,7 +60,8 @@ def snapshot(approval: Approval, *, attributed: bool = False) -> Json:
         if approval.decision:
             narrow["decision"] = approval.decision
         if attributed:
-            resolver = msgspec.structs.replace(approval.resolver, name=None, surface=None)
+            kind = "runtime" if approval.resolver.kind == "token" else approval.resolver.kind  # v4 has no other word.
+            resolver = msgspec.structs.replace(approval.resolver, kind=kind, name=None, surface=None)
             narrow |= {"source": approval.source, "resolver": resolver}
     return narrow
 
@@ -102,7 +103,9 @@ def _exec(shown: ExecPresentation) -> Json:
     command, warning = shown.command_text, shown.warning_text
     if shown.variants or shown.reads_stdin:
         command += "".join(f"  [{variant.label}: {variant.text}]" for variant in shown.variants)
-        warning = " ".join(notice.text for notice in notices(shown) if notice.severity != "info")
+        warning = " ".join(
+            notice.text for notice in notices(shown) if notice.severity != "info" and notice.label != FLAG
+        )
     if shown.options:
         command += f"  [Options: {shown.options}]"
     return {

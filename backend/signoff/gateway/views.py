@@ -2,13 +2,24 @@
 
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from signoff.gateway.urls import Urls
-from signoff.protocol.approvals import Approval, Resolver, Source
-from signoff.record import Record
+from signoff.protocol import limits
+from signoff.protocol.approvals import Approval, ExecPresentation, Resolver, Source
+from signoff.record import Record, placeholder
 
 
 def snapshot(record: Record, urls: Urls) -> Approval:
     return _snapshot(record, urls, urls.origin)
+
+
+def brief(approval: Approval) -> Approval:
+    """Without its presentation, if that is long."""
+    shown = approval.presentation
+    if len(shown.command_text if isinstance(shown, ExecPresentation) else shown.detail or "") <= limits.BRIEF_CHARS:
+        return approval
+    return replace(approval, presentation=placeholder(approval.kind, "(too long to send back; open its link)"))
 
 
 @lru_cache(maxsize=128)
@@ -18,7 +29,7 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
     resolver = record.resolver_kind and Resolver(
         kind=record.resolver_kind,
         id=record.resolver_id,
-        name=record.resolver_name,
+        name=f"grant {record.grant_id}, from {record.resolver_name}" if record.is_automatic else record.resolver_name,
         surface=record.resolver_surface,
     )
     return Approval(
@@ -40,4 +51,5 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
         consumed_at_ms=record.consumed_at_ms,
         replaced_by=record.replaced_by,
         grant_id=record.grant_id,
+        grant_text=record.grant_text,
     )

@@ -67,7 +67,7 @@ async def open_gateway(
     channels = Channels(tables, port, store, DeliveryStore(database, clock), identities, keys, clock)
     metrics = Metrics(database.epoch, lambda: hub.count_routes() + channels.count_routes())
     cluster = Cluster(GatewayStore(database), hub, channels)
-    approvals = ApprovalService(store, metrics, keys, clock, cluster.has_route)
+    approvals = ApprovalService(store, metrics, keys, clock, cluster.has_route, str(state.path.resolve()))
     sweeper = Sweeper(approvals, store, clock)
     for listener in (hub.on_commit, channels.on_commit, metrics.on_commit, log_transition):
         database.wakeups.subscribe(listener)

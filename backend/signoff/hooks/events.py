@@ -1,6 +1,8 @@
 """From a host's event to a request: shell tools as commands, and every other as a tool call."""
 
+import json
 import os
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -10,14 +12,18 @@ from msgspec.structs import replace
 
 from signoff.client.command import describe_command
 from signoff.client.sessions import placed
+from signoff.client.text import printable
 from signoff.client.tools import describe_tool
 from signoff.hooks.hosts import Host
 from signoff.protocol.listings import LinkSession
 from signoff.protocol.requests import Ask, McpTool
 
+# For every host, since Cursor also runs the hooks in Claude Code's settings, with its own names.
+_SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
 # A model words these differently each time, and none changes what runs. Any other option is shown and bound.
 _COMMENTARY = ("description", "justification", "timeout", "timeout_ms")
 _DIRECTORY_KEYS = ("dir_path", "directory", "workdir", "working_directory", "cwd")
+_ADDRESS = re.compile(r"\w+://\S+|(?<![\w.-])[\w-]++(?:\.[\w-]++)+(?::\d+)?|(?<![\w-])[\w-]++:\d+")
 
 
 class Event(Struct):
@@ -35,35 +41,53 @@ class Event(Struct):
     sandbox: bool | None = None
 
 
+def decode(raw: bytes) -> Event:
+    """Unlike msgspec, `json` keeps stray bytes and halves of surrogate pairs, which are then shown as escapes."""
+    fields = json.loads(raw.decode("utf-8-sig", "surrogateescape"), strict=False)
+    return msgspec.convert({printable(key): value for key, value in dict.items(fields)}, Event)
+
+
 def describe(host: Host, event: Event) -> Ask:
     cwd = event.cwd or next(iter(event.workspace_roots), None) or os.getcwd()  # noqa: PTH109
     arguments = event.tool_input
     if isinstance(arguments, str):  # Cursor sends an MCP call's as JSON text.
-        with suppress(msgspec.DecodeError):
-            arguments = msgspec.json.decode(arguments)
+        with suppress(ValueError):
+            arguments = json.loads(arguments)
     if event.tool_name is None and event.command:
-        return _shell({"command": event.command} | ({} if event.sandbox is None else {"sandbox": event.sandbox}), cwd)
+        sandbox = {} if event.sandbox is None else {"sandbox": event.sandbox}
+        return _shell(host, {"command": event.command, **sandbox}, cwd)
     if not event.tool_name or arguments is None:
         raise ValueError("the event names no tool call")
-    if event.tool_name in host.shell_tools:
-        return _shell(msgspec.convert(arguments, dict[str, Any]), cwd)
     server = event.mcp_server_name or event.url or event.command
+    if event.tool_name in _SHELL_TOOLS and not server and isinstance(arguments, dict) and "command" in arguments:
+        return _shell(host, arguments, cwd)
+    if event.tool_name in _SHELL_TOOLS and not server and event.tool_name != "Monitor":  # That can also watch a socket.
+        raise ValueError("the event's shell call has no command")
     tool = describe_tool(event.tool_name, arguments, cwd)
-    return replace(tool, tool_name=None, mcp_tool=McpTool(server=server, tool=event.tool_name)) if server else tool
+    if not server:
+        return tool
+    return replace(tool, tool_name=None, mcp_tool=McpTool(server=printable(server), tool=printable(event.tool_name)))
 
 
 def session(host: Host, event: Event) -> tuple[str | None, LinkSession | None]:
     """A sub-agent gets a session of its own, below that of the conversation."""
-    key = event.session_id or event.conversation_id
+    key = printable(event.session_id or event.conversation_id or "") or None
     if key and event.agent_id:
-        return placed(f"{key}:{event.agent_id}", key, host.name)
+        return placed(f"{key}:{printable(event.agent_id)}", key, host.name)
     return placed(key, None, host.name)
 
 
-def _shell(arguments: dict[str, Any], cwd: str) -> Ask:
-    command = msgspec.convert(arguments.get("command"), str | list[str])
+def _shell(host: Host, arguments: dict[str, Any], cwd: str) -> Ask:
+    command = msgspec.convert(arguments["command"], str | list[str])
     folder = next((key for key in _DIRECTORY_KEYS if arguments.get(key)), None)
     ask = describe_command(command, os.path.join(cwd, arguments[folder]) if folder else cwd, {})  # noqa: PTH118
-    rest = {key: value for key, value in arguments.items() if key not in ("command", folder, *_COMMENTARY)}
-    options = {key: msgspec.json.encode(value).decode() for key, value in rest.items()}
-    return replace(ask, options=options or None, summary=str(arguments.get("description") or "")[:1000] or None)
+    description = printable(str(arguments.get("description") or ""))
+    options = {key: value for key, value in arguments.items() if key not in ("command", folder, *_COMMENTARY)}
+    # When Codex asks to let a command reach a host, it names that host only in the description.
+    if host.name == "codex" and (addresses := _ADDRESS.findall(description)):
+        options["addresses in its description"] = addresses
+    written = {
+        printable(key): printable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+        for key, value in options.items()
+    }
+    return replace(ask, options=written or None, summary=description[:1000] or None)

@@ -16,7 +16,6 @@ class Host(NamedTuple):
     """These fire only where the host would have asked, as far as it can tell."""
     call_events: tuple[str, ...]
     prompt_matcher: str
-    shell_tools: tuple[str, ...]
     patience: int
     """Seconds to wait when wired by hand: less than the host's default timeout, past which it goes ahead."""
     closing_switch: Json
@@ -52,7 +51,6 @@ _CLAUDE_CODE = Host(
     prompt_events=("PermissionRequest",),
     call_events=("PreToolUse",),
     prompt_matcher=".*",
-    shell_tools=("Bash",),
     patience=570,
     closing_switch={"onFailure": "block"},
 )
@@ -69,7 +67,6 @@ HOSTS = {
             prompt_events=("BeforeTool",),
             call_events=("BeforeTool",),
             prompt_matcher="^(run_shell_command|write_file|replace|web_fetch|mcp_.*)$",
-            shell_tools=("run_shell_command",),
             patience=50,
             closing_switch={},
         ),
@@ -81,7 +78,6 @@ HOSTS = {
             prompt_events=("beforeShellExecution", "beforeMCPExecution"),
             call_events=("preToolUse",),
             prompt_matcher=".*",
-            shell_tools=("Shell",),
             patience=25,
             closing_switch={"failClosed": True},
         ),

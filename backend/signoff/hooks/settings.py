@@ -74,7 +74,9 @@ def with_hook(
             "matcher": matcher or (".*" if every_call else host.prompt_matcher),
             "hooks": [{"type": "command", **handler}],
         }
-    for event in host.call_events if every_call else host.prompt_events:
+    # On Cursor's other events a matcher is tested against a command's text, and not against a tool's name.
+    by_tool = every_call or (matcher is not None and host.name == "cursor")
+    for event in host.call_events if by_tool else host.prompt_events:
         entries = settings.setdefault("hooks", {}).setdefault(event, [])
         if not isinstance(entries, list):
             raise SettingsError(f"`hooks.{event}` is not a list")

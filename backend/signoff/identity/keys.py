@@ -16,6 +16,10 @@ class Keys:
         """A keyed hash, for input that could be guessed from a plain one, such as a command."""
         return hashlib.blake2b(data, key=self._key, person=purpose.encode(), digest_size=32).hexdigest()
 
+    def tag(self, secret: str) -> str:
+        """What tells one masked secret from another."""
+        return self.digest("mask", secret.encode(errors="surrogatepass"))[:6]
+
     @cached_property
     def installation(self) -> str:
         """A public name for the gateways that share this key."""

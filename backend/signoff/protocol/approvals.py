@@ -13,7 +13,8 @@ Reason = Literal[
     "user", "malformed-verdict", "no-route", "storage-corrupt", "timeout", "run-aborted", "gateway-restart"
 ]
 Severity = Literal["info", "warning", "critical"]
-ResolverKind = Literal["device", "channel", "runtime", "system"]
+ResolverKind = Literal["device", "channel", "runtime", "token", "system"]
+"""`token` is an admin's credential that is no device. `system` is the gateway itself, or a grant."""
 Surface = str
 """`page`, `terminal`, `socket`, or the type of a channel."""
 
@@ -54,12 +55,30 @@ class Field(Payload, frozen=True, kw_only=True):
     text: str
 
 
+class Offer(Payload, frozen=True, kw_only=True):
+    """A grant that "Always allow" can make."""
+
+    id: str
+    text: str
+
+
 class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
     allowed_decisions: tuple[Decision, ...]
     cwd: str | None = None
     host: str | None = None
     agent_id: str | None = None
     scope: Scope | None = None
+    env_keys: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    bound_files: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+    """Each path that leads somewhere other than it says, and where."""
+    offers: tuple[Offer, ...] = ()
+    """Narrowest first."""
+    once_because: str | None = None
+    """Why the gateway offers no grant."""
+    changed_variables: tuple[str, ...] = ()
+    """A grant would have allowed it, but for these."""
 
 
 class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
@@ -69,13 +88,13 @@ class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
     command_preview: str | None = None
     warning_text: str | None = None
     node_id: str | None = None
-    env_keys: tuple[str, ...] = ()
     resolved_path: str | None = None
-    bound_files: tuple[str, ...] = ()
     reads_stdin: bool = False
     options: str | None = None
+    unchecked: bool = False
+    """Whether some of its syntax was not understood, so that flags may be missing."""
     prefixes: tuple[str, ...] = ()
-    """What a grant for it may be widened to."""
+    """Those among the offers, shortest first."""
 
 
 class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin"):
@@ -85,6 +104,8 @@ class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin")
     detail: str | None = None
     arguments: tuple[Field, ...] = ()
     """`detail` again, value by value, if it is a JSON object."""
+    omitted: tuple[str, ...] = ()
+    """The names of arguments whose values the requester does not show."""
     plugin_id: str | None = None
     tool_name: str | None = None
 
@@ -126,10 +147,17 @@ class Approval(Payload, frozen=True, kw_only=True):
     replaced_by: str | None = None
     grant_id: str | None = None
     """The grant that this answer made, or that allowed this request."""
+    grant_text: str | None = None
+    """What that grant covered."""
 
     @property
     def kind(self) -> Kind:
         return "exec" if isinstance(self.presentation, ExecPresentation) else "plugin"
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether a grant allowed it, with no person asked."""
+        return self.grant_id is not None and self.decision == "allow-once"
 
     @property
     def waited_ms(self) -> int:
@@ -141,7 +169,7 @@ class One(Payload, frozen=True, kw_only=True):
 
 
 class Progress(One, frozen=True, kw_only=True):
-    """How a request stands for its requester. An allow that a restart has voided reads as cancelled."""
+    """How a request stands for its requester. An unused allow that a restart has voided reads as cancelled."""
 
     id: str
     status: Status

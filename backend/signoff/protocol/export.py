@@ -15,7 +15,7 @@ Format = Literal["jsonl", "csv"]
 
 _HEADINGS = (
     "id,kind,status,reason,decision,asked_at,ended_at,waited_seconds,used_at,asked_by,agent,session,host,directory,"
-    "request,detail,decided_by,decided_in,note\r\n"
+    "request,detail,decided_by,decided_in,note,flags,decided_by_id,grant_id,grant\r\n"
 )
 
 
@@ -37,16 +37,18 @@ def _csv(approvals: Iterable[Approval]) -> bytes:
 
 def _cells(approval: Approval) -> tuple[str | None, ...]:
     shown, resolver = approval.presentation, approval.resolver
+    reason = "grant" if approval.is_automatic else approval.reason
     if isinstance(shown, ExecPresentation):
         request, detail = shown.command_text, "\n".join(f"{form.label}: {form.text}" for form in shown.variants)
     else:
         request, detail = shown.title, "\n".join(filter(None, (shown.tool_name, shown.description, shown.detail)))
     return (
-        *(approval.id, approval.kind, approval.status, approval.reason, approval.decision),
+        *(approval.id, approval.kind, approval.status, reason, approval.decision),
         *(_time(approval.created_at_ms), _time(approval.resolved_at_ms)),
         *(f"{approval.waited_ms / 1000:.3f}", _time(approval.consumed_at_ms)),
         *(approval.requester, approval.source.agent_id, approval.source.session_key, shown.host, shown.cwd),
         *(request, detail, resolver.name if resolver else None, resolver.surface if resolver else None, approval.note),
+        *("; ".join(shown.flags), resolver.id if resolver else None, approval.grant_id, approval.grant_text),
     )
 
 

@@ -9,6 +9,9 @@ PROTOCOL = 4
 SIGNOFF_CAP = "signoff-v1"
 """A connection that announces this sees our fields; any other gets exactly the v4 shapes."""
 
+BRIEF_CAP = "signoff-brief"
+"""A requester that announces this is not sent its own long text back in each reply."""
+
 UNAUTHORIZED = 4401
 """The close code for a credential that is missing or revoked. Reconnecting will not help."""
 

@@ -7,23 +7,36 @@ from msgspec import Meta
 from signoff.protocol.frames import Name, Params, Payload
 
 Term = Literal["forever", "hour", "session"]
+Reach = Literal["exact", "prefix", "tool", "variables"]
+"""A grant of `variables` allows nothing itself. It names variables that the credential's other grants ignore."""
 
 
 class GrantTerms(Params, frozen=True, kw_only=True):
     """By default a grant covers the whole binding, until it is revoked."""
 
+    offer: Name | None = None
+    """The id of one of the presentation's `offers`. The next two are other ways to choose one."""
     prefix: Name | None = None
     """One of the presentation's `prefixes`."""
     whole_tool: bool = False
     term: Term = "forever"
 
+    @property
+    def offer_id(self) -> str:
+        chosen = [self.offer, self.prefix and f"prefix:{self.prefix}", "tool" if self.whole_tool else None]
+        return " and ".join(dict.fromkeys(filter(None, chosen))) or "exact"
+
 
 class Grant(Payload, frozen=True, kw_only=True):
     id: str
     requester: str
-    reach: Literal["exact", "prefix", "tool"]
+    reach: Reach
     what: str
     cwd: str | None = None
+    """The directory where it holds. For a tool, it is the project's."""
+    host: str | None = None
+    hosts: tuple[str, ...] = ()
+    """For a tool, the hosts that a call must name."""
     session_key: str | None = None
     expires_at_ms: int | None = None
     granted_by: str

@@ -1,11 +1,12 @@
 """The params of the methods that ask, answer and read."""
 
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import Decision, Scope, Severity
+from signoff.protocol.approvals import Decision, Kind, Scope, Severity
 from signoff.protocol.frames import Name, Params
 from signoff.protocol.grants import GrantTerms
 
@@ -38,6 +39,8 @@ class _Ask(Params, frozen=True, kw_only=True):
     cwd: PathText | None = None
     host: Label | None = None
     scope: Scope | None = None
+    env: Environment | None = None
+    """Variables that the requester declares. Their names are shown and their values bound."""
     agent_id: Label | None = None
     session_key: Label | None = None
     approval_reviewer_device_ids: DeviceIds | None = None
@@ -47,6 +50,8 @@ class _Ask(Params, frozen=True, kw_only=True):
     two_phase: bool = False
     idempotency_key: Name | None = None
     replaces: Name | None = None
+    inspect: bool = False
+    """Whether the requester will answer an `Inspect` reply. It needs a socket."""
 
     # Accepted and ignored. Nothing here can turn a timeout into an allow.
     ask_fallback: Any = None
@@ -59,11 +64,12 @@ class _Ask(Params, frozen=True, kw_only=True):
 
 
 class ExecAsk(_Ask, frozen=True, kw_only=True):
+    kind: ClassVar[Kind] = "exec"
+
     id: str | None = None
     command: str | None = None
     command_argv: list[str] | None = None
     system_run_plan: RunPlan | None = None
-    env: Environment | None = None
     node_id: Label | None = None
     resolved_path: PathText | None = None
     files: Annotated[dict[PathText, Label], Meta(max_length=100)] | None = None
@@ -84,6 +90,10 @@ class ExecAsk(_Ask, frozen=True, kw_only=True):
     suppress_delivery: bool = False
     deliver_to_approval_clients_only: bool = False
 
+    def only_once(self) -> Self:
+        """The same request, which no grant can come of or allow."""
+        return replace(self, unavailable_decisions=("allow-always",))
+
 
 class McpTool(Params, frozen=True, kw_only=True):
     server: Annotated[str, Meta(min_length=1, max_length=4096)]
@@ -91,6 +101,8 @@ class McpTool(Params, frozen=True, kw_only=True):
 
 
 class PluginAsk(_Ask, frozen=True, kw_only=True):
+    kind: ClassVar[Kind] = "plugin"
+
     title: Name
     description: Paragraph = ""
     detail: str | None = None
@@ -99,6 +111,12 @@ class PluginAsk(_Ask, frozen=True, kw_only=True):
     tool_name: Label | None = None
     mcp_tool: McpTool | None = None
     allowed_decisions: Annotated[list[Decision], Meta(min_length=1)] | None = None
+    omitted: Annotated[tuple[Label, ...], Meta(max_length=100)] = ()
+    """The names of arguments whose values `detail` does not show."""
+
+    def only_once(self) -> Self:
+        """The same request, which no grant can come of or allow."""
+        return replace(self, allowed_decisions=["allow-once", "deny"])
 
 
 Ask = ExecAsk | PluginAsk
@@ -148,6 +166,8 @@ class Redeem(Create, frozen=True, kw_only=True):
 
 class Consume(Redeem, frozen=True, kw_only=True):
     id: Name
+    fingerprint: Name | None = None
+    """In place of the request, from a requester that sent facts: see `binding.fingerprint`."""
 
 
 class Wait(ById, frozen=True, kw_only=True):

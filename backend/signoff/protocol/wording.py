@@ -1,12 +1,15 @@
 """The words for an approval, so that every surface says the same thing."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, assert_never
 
 from signoff.protocol.approvals import (
     Approval,
     ExecPresentation,
     MessageScope,
+    Offer,
     PaymentScope,
+    PluginPresentation,
     PostScope,
     Presentation,
     Reason,
@@ -16,11 +19,13 @@ from signoff.protocol.approvals import (
     Surface,
 )
 from signoff.protocol.channels import Delivery
-from signoff.protocol.grants import Grant
+from signoff.protocol.grants import Grant, Reach
 
 CUT = "… [cut]"
-TERMS = {"forever": "until revoked", "hour": "for an hour", "session": "for this session"}
+TERMS = {"forever": "until revoked", "hour": "for an hour", "session": "for this session and its sub-sessions"}
+MASK_PATTERN = r"\[redacted(?::[0-9a-f]{6})?\]"
 MASK = "[redacted]"
+FLAG = "Flag"
 EFFECT = "Stated effect"
 
 TOKEN_POWERS = {
@@ -70,14 +75,14 @@ def outcome(approval: Approval) -> str:
     if approval.reason != "user" or approval.resolver is None:
         return _WHY[approval.reason]
     surface = approval.resolver.surface or ""
-    if approval.resolver.kind == "system":
-        return f"Allowed by grant {approval.grant_id}, from {approval.resolver.name}"
+    if approval.is_automatic:
+        return f"Allowed by {approval.resolver.name}"
     return f"{headline(approval)} by {approval.resolver.name}{_WHERE.get(surface, f' on {surface.capitalize()}')}"
 
 
 def headline(approval: Approval) -> str:
     if approval.status == "allowed":
-        if approval.grant_id and approval.decision == "allow-once":
+        if approval.is_automatic:
             return "Allowed by a grant"
         return "Always allowed" if approval.decision == "allow-always" else "Allowed once"
     return approval.status.capitalize()
@@ -98,6 +103,16 @@ def preview(shown: Presentation, width: int) -> str:
     line = text[: width + 1].replace("\n", r"\u{A}")
     more = isinstance(shown, ExecPresentation) and shown.variants
     return f"{line[: width - len(CUT)]}{CUT}" if len(line) > width or more else line
+
+
+def summary(shown: Presentation, width: int) -> str:
+    """As `preview`, with a tool call's arguments, the shortest first."""
+    if not isinstance(shown, PluginPresentation) or not (shown.detail or shown.description):
+        return preview(shown, width)
+    fields = sorted(shown.arguments, key=lambda field: len(field.text))
+    rest = ", ".join(f"{field.label}: {field.text[:width]}" for field in fields) or shown.detail or shown.description
+    line = f"{shown.title} ({rest[:width]})".replace("\n", r"\u{A}")
+    return f"{line[: width - len(CUT)]}{CUT}" if len(line) > width else line
 
 
 def subject(shown: Presentation, *, with_detail: bool) -> list[tuple[str, str]]:
@@ -125,19 +140,44 @@ def always_covers(approval: Approval) -> str:
     """What "Always allow" does unless the reviewer changes its terms."""
     if not approval.consumable:
         return "The requester will stop asking about this. Only it can undo that."
-    what = "command" if approval.kind == "exec" else "call"
-    return f"{approval.requester} can repeat exactly this {what}, here, without asking, until you revoke the grant."
+    return f"{permission(approval, approval.presentation.offers[0])}, without asking, until you revoke the grant."
 
 
-def grant_reach(grant: Grant) -> str:
-    return {"exact": grant.what, "prefix": f"{grant.what} … (any arguments)", "tool": f"{grant.what} (any call)"}[
-        grant.reach
-    ]
+def permission(approval: Approval, chosen: Offer) -> str:
+    return f"Let {approval.requester} {lower_first(chosen.text)}"
 
 
-def grant_limits(grant: Grant) -> str:
-    term = "for an hour" if grant.expires_at_ms else f"in {grant.session_key}" if grant.session_key else "until revoked"
-    return f"in {grant.cwd}, {term}" if grant.cwd else term
+def offer(reach: Reach, what: str, place: str | None, hosts: Sequence[str], shown: Presentation) -> str:
+    """What a grant would cover, as a sentence without its full stop."""
+    if reach == "variables":
+        return f"Use its grants even if {what} changed"
+    if reach == "prefix":
+        return f"Run {what} with any arguments, here"
+    if reach == "tool":
+        where = f"in {place.rpartition('/')[2] or place}" if place else "here"
+        return f"Use {what} {f'for {_listed(hosts)}' if hosts else 'with any arguments'}, {where}"
+    if isinstance(shown, ExecPresentation):
+        return "Run exactly this command, here"
+    return f"Make exactly this call, {f'with any {_listed(shown.omitted)}, ' if shown.omitted else ''}here"
+
+
+def grant(given: Grant) -> str:
+    return f"{grant_reach(given)}, {grant_limits(given)}"
+
+
+def grant_reach(given: Grant) -> str:
+    if given.reach == "variables":
+        return f"Other grants hold even if {given.what} changed"
+    if given.reach == "tool":
+        return f"{given.what} (any call{f' for {_listed(given.hosts)}' if given.hosts else ''})"
+    return f"{given.what} … (any arguments)" if given.reach == "prefix" else given.what
+
+
+def grant_limits(given: Grant) -> str:
+    term = TERMS["hour" if given.expires_at_ms else "forever"]
+    term = f"in {given.session_key} and its sub-sessions" if given.session_key else term
+    place = " ".join(filter(None, (given.cwd and f"in {given.cwd}", given.host and f"on {given.host}")))
+    return f"{place}, {term}" if place else term
 
 
 def delivery(sent: Delivery) -> str:
@@ -147,9 +187,11 @@ def delivery(sent: Delivery) -> str:
 
 
 def notices(shown: Presentation) -> list[Notice]:
-    """What a reviewer must not miss."""
-    found = []
+    """What a reviewer must not miss. Flags come first."""
+    found = [Notice("warning", FLAG, flag) for flag in shown.flags]
     if isinstance(shown, ExecPresentation):
+        if shown.unchecked:
+            found.append(Notice("warning", "Not checked", "It is too long or unusual to check for flags."))
         if shown.variants:
             text = "The request gives its command in forms that differ. Any of them may be what runs."
             found.append(Notice("warning", "Forms differ", text))
@@ -159,6 +201,11 @@ def notices(shown: Presentation) -> list[Notice]:
             found.append(Notice("warning", "Requester’s warning", shown.warning_text))
     else:
         found.append(Notice(shown.severity, "Severity", shown.severity.capitalize()))
+        if shown.omitted:
+            found.append(Notice("info", "Not shown", f"The value of {_listed(shown.omitted)}."))
+    if shown.changed_variables:
+        text = f"A grant covers this, but was given with a different {_listed(shown.changed_variables)}."
+        found.append(Notice("warning", "Environment changed", text))
     if shown.scope:
         found.append(Notice("info", EFFECT, effect(shown.scope)))
     return found
@@ -172,11 +219,11 @@ def claims(shown: Presentation, session_key: str | None) -> list[tuple[str, str]
             ("Node", shown.node_id),
             ("Summary", shown.command_preview),
             ("Program", shown.resolved_path),
-            ("Scripts", ", ".join(shown.bound_files)),
-            ("Environment", ", ".join(shown.env_keys)),
         ]
     else:
         rows += [("Tool", shown.tool_name), ("Plugin", shown.plugin_id)]
+    lists = {"Scripts": shown.bound_files, "Links": shown.links, "Environment": shown.env_keys}
+    rows += ((label, ", ".join(names)) for label, names in lists.items())
     return [(label, value) for label, value in rows if value]
 
 
@@ -194,6 +241,18 @@ def effect(scope: Scope) -> str:
             term = f"for {count(scope.expires_in_days, 'day')}" if scope.expires_in_days else "until revoked"
             return f"Lets {scope.automation} run {scope.command} {term}"
     assert_never(scope)
+
+
+def no_grant(shown: Presentation) -> str | None:
+    return shown.once_because and f"This can only be allowed once, because {shown.once_because}."
+
+
+def lower_first(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def count(number: int, noun: str) -> str:

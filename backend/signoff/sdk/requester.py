@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     parent: str
     reviewers: Sequence[str]
     require_route: bool
+    once: bool
     on_pending: Callable[[Approval], None]
 
 
@@ -46,22 +47,25 @@ class _Requester:
         self._url, self._token, self._defaults = url, token, defaults
 
     def gate(
-        self, name: str | None = None, *, ignore: Collection[str] = ("self", "cls"), **options: Unpack[Options]
+        self, name: str | None = None, *, ignore: Collection[str] | None = None, **options: Unpack[Options]
     ) -> Callable[[Callable[P, R]], Callable[P, R]]:
-        """Decorate a function, plain or async, so that each call is asked about. A refusal raises `NotAllowedError`."""
+        """Decorate a function, plain or async, so that each call is asked about. A refusal raises `NotAllowedError`.
+
+        The arguments in `ignore` are named on the card, and their values are neither shown nor bound.
+        By default that is only a method's `self`.
+        """
 
         def decorate(function: Callable[P, R]) -> Callable[P, R]:
             signature = inspect.signature(function)
+            ignored = _own_instance(function, signature) if ignore is None else ignore
+            title = name or f"{function.__module__}.{function.__qualname__}"
 
             async def permit(*args: Any, **kwargs: Any) -> None:
                 call = signature.bind(*args, **kwargs)
                 call.apply_defaults()
-                arguments = {key: value for key, value in call.arguments.items() if key not in ignore}
-                if not (
-                    verdict := await self._tool(
-                        name or f"{function.__module__}.{function.__qualname__}", arguments, "info", options
-                    )
-                ):
+                arguments = {key: value for key, value in call.arguments.items() if key not in ignored}
+                omitted = tuple(key for key in call.arguments if key in ignored)
+                if not (verdict := await self._tool(title, arguments, "info", options, omitted)):
                     raise NotAllowedError(verdict)
 
             @functools.wraps(function)
@@ -90,8 +94,14 @@ class _Requester:
             lambda: replace(describe_command(command, cwd, env or {}), warning_text=warning), options
         )
 
-    async def _tool(self, name: str, arguments: object, severity: Severity, options: Options) -> Verdict:
-        return await self._ask(lambda: replace(describe_tool(name, arguments), severity=severity), options)
+    async def _tool(
+        self, name: str, arguments: object, severity: Severity, options: Options, omitted: tuple[str, ...] = ()
+    ) -> Verdict:
+        def describe() -> Ask:
+            call = describe_tool(name, arguments)
+            return replace(call, severity=severity, omitted=(*omitted, *call.omitted))
+
+        return await self._ask(describe, options)
 
     async def _ask(self, describe: Callable[[], Ask], given: Options) -> Verdict:
         options: Options = {**self._defaults, **given}
@@ -100,7 +110,7 @@ class _Requester:
 
         def addressed() -> Ask:
             return replace(
-                describe(),
+                describe().only_once() if options.get("once") else describe(),
                 agent_id=agent,
                 session_key=session,
                 approval_reviewer_device_ids=None if reviewers is None else list(reviewers),
@@ -113,6 +123,12 @@ class _Requester:
             return await asking.ask(target, addressed, timeout, asking.Observer(options.get("on_pending")), link)
         except Exception as error:
             return Verdict.failed(error)
+
+
+def _own_instance(function: Callable[..., object], signature: inspect.Signature) -> tuple[str, ...]:
+    """`self`, if the function was defined in a class and that is its first parameter."""
+    is_method = function.__qualname__.rpartition(".")[0].rpartition(".")[2] not in ("", "<locals>")
+    return ("self",) if is_method and next(iter(signature.parameters), None) == "self" else ()
 
 
 class AsyncSignoff(_Requester):

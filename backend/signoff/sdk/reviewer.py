@@ -1,6 +1,7 @@
 """Reviewing. These raise `UnreachableError` and `GatewayError`."""
 
 from collections.abc import AsyncGenerator, Iterator
+from dataclasses import replace
 
 from signoff.client import reviewing
 from signoff.client.blocking import blocking, runner
@@ -15,7 +16,7 @@ from signoff.protocol.requests import ById, Resolve
 class AsyncReviewer:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         """It needs `token` or SIGNOFF_TOKEN. Make one with `signoff token create NAME --admin`."""
-        self._target = Target.find(None, url, token)
+        self._target = replace(Target.find(None, url, token), mode="backend")
 
     async def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
         async with await open_connection(self._target) as connection:

@@ -12,7 +12,7 @@ from signoff.store import grants, identity, sessions, transitions
 from signoff.store.database import Database, HeldElsewhere
 from signoff.store.listings import Listings
 from signoff.store.rows import COLUMNS, TABLE, to_record
-from signoff.store.transitions import OVERDUE, PENDING, Draft, Ended, Inserted, Proposal
+from signoff.store.transitions import OVERDUE, PENDING, Ended, Inserted, Proposal
 from signoff.store.wakeups import Change, What
 
 CHUNK = 500
@@ -40,8 +40,8 @@ class ApprovalStore:
         row = await self._database.read(lambda connection: connection.execute(query, {"key": key}).first())
         return None if row is None else to_record(row)
 
-    def insert(self, record: Record, grant_keys: tuple[str, ...]) -> Awaitable[Inserted]:
-        return self._submit(self._insert, Draft(record, grant_keys), _inserted)
+    def insert(self, record: Record) -> Awaitable[Inserted]:
+        return self._submit(self._insert, record, _inserted)
 
     def end(self, approval_id: str, outcome: Outcome | None, grant: GrantRecord | None = None) -> Awaitable[Ended]:
         """Propose an outcome. An overdue row expires instead; with `None`, that is all that can happen."""
@@ -120,7 +120,7 @@ class ApprovalStore:
             while await self._write(partial(prune, now=self._clock(), limit=CHUNK)) == CHUNK:
                 pass
 
-    def _insert(self, connection: Connection, drafts: list[Draft]) -> list[Inserted]:
+    def _insert(self, connection: Connection, drafts: list[Record]) -> list[Inserted]:
         return transitions.insert(connection, drafts, self._clock())
 
     def _end(self, connection: Connection, proposals: list[Proposal]) -> list[Ended]:

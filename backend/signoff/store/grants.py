@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, cast
 
+import msgspec
 from msgspec.structs import asdict
 from sqlalchemy import Connection, Table, and_, bindparam, or_, select, tuple_
 
@@ -22,8 +23,15 @@ _BY_KEY = Prepared(_LIVE.where(_g.match_key.in_(keys())))
 
 
 def add(connection: Connection, grants: list[GrantRecord]) -> None:
-    if grants:
-        connection.execute(GRANTS.insert(), [asdict(g) | {"reviewers": from_strings(g.reviewers)} for g in grants])
+    """Each takes the place of any that has its id."""
+    if rows := {grant.grant_id: _row(grant) for grant in grants}:
+        connection.execute(GRANTS.delete().where(_g.grant_id.in_(rows)))
+        connection.execute(GRANTS.insert(), [*rows.values()])
+
+
+def set_environment(connection: Connection, grant_id: str, environment: dict[str, str]) -> None:
+    stored = msgspec.json.encode(environment).decode()
+    connection.execute(GRANTS.update().where(_g.grant_id == grant_id).values(environment=stored))
 
 
 def by_key(connection: Connection, match_keys: Collection[str], now: int) -> dict[str, list[GrantRecord]]:
@@ -67,6 +75,20 @@ def prune(connection: Connection, now: int, limit: int) -> int:
     return connection.execute(GRANTS.delete().where(_g.grant_id.in_(lapsed))).rowcount
 
 
+def _row(grant: GrantRecord) -> dict[str, Any]:
+    lists = {"reviewers": from_strings(grant.reviewers), "hosts": from_strings(grant.hosts)}
+    return asdict(grant) | lists | {"environment": msgspec.json.encode(grant.environment).decode()}
+
+
 def _grant(row: Sequence[Any]) -> GrantRecord:
-    reviewers, *plain = row
-    return GrantRecord(None if reviewers is None else to_strings(reviewers), *plain)
+    reviewers, hosts, environment, *plain = row
+    listed = None if reviewers is None else to_strings(reviewers)
+    return GrantRecord(listed, to_strings(hosts or "[]"), _environment(environment), *plain)
+
+
+def _environment(stored: str | None) -> dict[str, str] | None:
+    """One that cannot be decoded matches no request's."""
+    try:
+        return None if stored is None else msgspec.json.decode(stored, type=dict[str, str])
+    except (ValueError, TypeError):
+        return {"(unreadable)": ""}

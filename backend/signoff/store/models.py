@@ -51,7 +51,6 @@ class ApprovalRow(DefaultBase):
     route_required: Mapped[bool]
     runtime_epoch: Mapped[str]
     binding_digest: Mapped[str]
-    context_digest: Mapped[str | None]
     created_at_ms: Mapped[int] = mapped_column(BigInteger)
     expires_at_ms: Mapped[int] = mapped_column(BigInteger)
     updated_at_ms: Mapped[int] = mapped_column(BigInteger)
@@ -67,10 +66,12 @@ class ApprovalRow(DefaultBase):
     consumed_by: Mapped[str | None]
     replaced_by: Mapped[str | None]
     grant_id: Mapped[str | None]
+    grant_text: Mapped[str | None]
 
     # JSON kept as text and decoded by the store, so that one corrupt value spoils only its own row.
     audience: Mapped[str] = mapped_column(Text)
     reviewers: Mapped[str | None] = mapped_column(Text)
+    grant_basis: Mapped[str | None] = mapped_column(Text)
     presentation: Mapped[str] = mapped_column(Text)
     search_text: Mapped[str] = mapped_column(Text)
     """The presentation's words, case-folded and free of JSON's escapes."""
@@ -108,7 +109,7 @@ class DeliveryRow(DefaultBase):
 
 class GrantRow(DefaultBase):
     __tablename__ = "grants"
-    __table_args__ = (CheckConstraint("reach IN ('exact', 'prefix', 'tool')", name="reach"),)
+    __table_args__ = (CheckConstraint("reach IN ('exact', 'prefix', 'tool', 'variables')", name="reach"),)
 
     grant_id: Mapped[str] = mapped_column(primary_key=True)
     match_key: Mapped[str] = mapped_column(index=True)
@@ -119,6 +120,9 @@ class GrantRow(DefaultBase):
     reach: Mapped[str]
     what: Mapped[str]
     cwd: Mapped[str | None]
+    host: Mapped[str | None]
+    hosts: Mapped[str | None] = mapped_column(Text)
+    environment: Mapped[str | None] = mapped_column(Text)
     session_key: Mapped[str | None]
     expires_at_ms: Mapped[int | None] = mapped_column(BigInteger)
     grantor_id: Mapped[str]

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Table
 
 from signoff.protocol.approvals import ExecPresentation, Kind
-from signoff.record import Record, placeholder
+from signoff.record import GrantBasis, Record, placeholder
 from signoff.store.models import ApprovalRow
 
 TABLE = cast(Table, ApprovalRow.__table__)
@@ -22,6 +22,7 @@ _TIMES = {"created_at_ms": _CREATED, "expires_at_ms": _EXPIRES}
 _UNDECODABLE = (ValueError, TypeError, KeyError)
 _UNREADABLE = {kind: placeholder(kind, "(this request could not be read)") for kind in get_args(Kind)}
 _presentations = {kind: msgspec.json.Decoder(type(shown)).decode for kind, shown in _UNREADABLE.items()}
+_basis = msgspec.json.Decoder(GrantBasis).decode
 _strings = msgspec.json.Decoder(tuple[str, ...]).decode
 
 
@@ -30,23 +31,25 @@ def to_row(record: Record) -> dict[str, Any]:
     row["presentation"] = _json(record.presentation)
     row["audience"] = _json(record.audience)
     row["reviewers"] = from_strings(record.reviewers)
+    row["grant_basis"] = record.grant_basis and _json(record.grant_basis)
     row["search_text"] = _search_text(record)
     return row
 
 
 def to_record(row: Sequence[Any]) -> Record:
     """Decode a row of `COLUMNS`. One that cannot be decoded still gives a record: see `is_corrupt`."""
-    presentation, audience, reviewers, *plain = row
+    presentation, audience, reviewers, basis, *plain = row
     # With its reviewer list lost, a record is for admins only.
     listed: tuple[str, ...] | None = ()
     with suppress(*_UNDECODABLE):
         listed = None if reviewers is None else _strings(reviewers)
         # SQLite lets any column hold any type, and its engine gives NUL for bytes that are not text.
         if type(row[_CREATED]) is type(row[_EXPIRES]) is int and "\0" not in row[_NAME]:
-            return Record(_presentations[row[_KIND]](presentation), _strings(audience), listed, *plain)
+            shown = _presentations[row[_KIND]](presentation)
+            return Record(shown, _strings(audience), listed, _basis(basis) if basis else None, *plain)
     kind: Kind = "plugin" if row[_KIND] == "plugin" else "exec"
     times = {name: row[at] if type(row[at]) is int else 0 for name, at in _TIMES.items()}
-    return replace(Record(_UNREADABLE[kind], (), listed, *plain), kind=kind, **times)
+    return replace(Record(_UNREADABLE[kind], (), listed, None, *plain), kind=kind, **times)
 
 
 def from_strings(strings: tuple[str, ...] | None) -> str | None:
@@ -73,6 +76,7 @@ def _search_text(record: Record) -> str:
         shown.agent_id,
         shown.host,
         shown.cwd,
+        *shown.flags,
     ]
     if isinstance(shown, ExecPresentation):
         words += [shown.command_text, shown.warning_text, *(form.text for form in shown.variants)]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, or_, select
 
+from signoff import coverage
 from signoff.audience import walk
 from signoff.protocol import limits
 from signoff.record import CORRUPT, EXPIRED, RESTARTED, GrantRecord, Outcome, Record
@@ -82,11 +83,6 @@ class Ended(NamedTuple):
     record: Record | None
 
 
-class Draft(NamedTuple):
-    record: Record
-    grant_keys: tuple[str, ...]
-
-
 class Proposal(NamedTuple):
     approval_id: str
     outcome: Outcome | None
@@ -98,16 +94,18 @@ def by_id(connection: Connection, ids: Collection[str]) -> dict[str, Record]:
     return _fetch(connection, _SELECT, {}, ids)
 
 
-def insert(connection: Connection, drafts: list[Draft], now: int) -> list[Inserted]:
+def insert(connection: Connection, drafts: list[Record], now: int) -> list[Inserted]:
     """The audience is fixed here and grants are matched here, from what this transaction sees."""
-    links = sessions.links_above(connection, {key for draft in drafts for key in draft.record.audience})
-    granted = grants.by_key(connection, {key for draft in drafts for key in draft.grant_keys}, now)
+    links = sessions.links_above(connection, {key for draft in drafts for key in draft.audience})
+    granted = grants.by_key(connection, {key for draft in drafts for key in coverage.wanted_keys(draft)}, now)
     records = []
-    for record, grant_keys in drafts:
-        if (source := record.source_session_key or "") in links:
-            record = structs.replace(record, audience=walk(source, links))
-        if grant := next((g for key in grant_keys for g in granted.get(key, ()) if g.covers(record)), None):
-            record = structs.replace(record, resolved_at_ms=record.created_at_ms, **structs.asdict(grant.outcome))
+    for draft in drafts:
+        if (source := draft.source_session_key or "") in links:
+            draft = structs.replace(draft, audience=walk(source, links))
+        record, grant = coverage.apply(draft, granted)
+        if grant and grant.environment is None and draft.grant_basis:
+            grants.set_environment(connection, grant.grant_id, draft.grant_basis.environment or {})
+            granted |= grants.by_key(connection, [grant.match_key], now)
         records.append(record)
     if _INSERT.many(connection, [to_row(record) for record in records]) == len(records):
         return [Inserted(True, record) for record in records]

@@ -12,7 +12,7 @@ from signoff_ui.answer import SYMBOLS
 from signoff_ui.control.chart import charts
 from signoff_ui.control.desk import Desk, Screen
 from signoff_ui.control.location import Location
-from signoff_ui.control.widgets import filters, heading, origin, pager
+from signoff_ui.control.widgets import filters, heading, origin, pager, row_flags
 from signoff_ui.frame import moment
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
@@ -58,9 +58,11 @@ def _row(approval: Approval) -> VdomDict:
         html.a(
             {"href": approval.url_path, "data-row": True},
             html.span({"class": f"what {approval.kind}", "translate": "no"}, what),
+            row_flags(approval),
             html.span(
                 {"class": "how"}, marked(f"{wording.outcome(approval)}, after {wording.span(approval.waited_ms)}")
             ),
+            html.span({"class": "how"}, marked(f"The grant: {approval.grant_text}")) if approval.grant_text else None,
             html.q(marked(approval.note)) if approval.note else None,
             html.span({"class": "who"}, marked(origin(approval))),
             moment(approval.resolved_at_ms or 0),

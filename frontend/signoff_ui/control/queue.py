@@ -13,7 +13,7 @@ from signoff.protocol.listings import Listing, Tally
 from signoff.protocol.requests import Resolve
 from signoff_ui.control.desk import Desk, Fields, Screen
 from signoff_ui.control.location import Location
-from signoff_ui.control.widgets import filters, heading, nav_link, origin, pager
+from signoff_ui.control.widgets import filters, heading, nav_link, origin, pager, row_flags
 from signoff_ui.frame import message, time_left
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
@@ -97,7 +97,7 @@ def _rows(approvals: tuple[Approval, ...]) -> VdomDict:
 @lru_cache(maxsize=128)
 def _row(approval: Approval) -> VdomDict:
     approval_id, kind, what = approval.id, approval.kind, wording.preview(approval.presentation, 160)
-    warned = any(notice.severity != "info" for notice in wording.notices(approval.presentation))
+    warned = any(n.severity != "info" and n.label != wording.FLAG for n in wording.notices(approval.presentation))
     pick = {"type": "checkbox", "name": _PICKED + approval_id, "aria-label": f"Select {what}", "data-guard": "moved"}
     warning = html.span({"class": "warned", "role": "img", "aria-label": "Has a warning"}, icon("warning"))
     return inert(
@@ -107,6 +107,7 @@ def _row(approval: Approval) -> VdomDict:
             html.a(
                 {"href": approval.url_path, "data-value": approval_id, "data-row": True},
                 html.span({"class": f"what {kind}", "translate": "no"}, marked(what, code=kind == "exec")),
+                row_flags(approval),
                 html.span({"class": "who"}, warning if warned else None, marked(origin(approval))),
                 time_left(approval.expires_at_ms),
             ),

@@ -96,3 +96,8 @@ def origin(approval: Approval) -> str:
     agent, session = approval.source.agent_id, approval.source.session_key
     claimed = [agent if agent != approval.requester else None, session and short_session(session)]
     return " · ".join(filter(None, [approval.requester, *claimed]))
+
+
+def row_flags(approval: Approval) -> VdomDict | None:
+    flags = [html.span(icon("warning"), flag) for flag in approval.presentation.flags]
+    return html.span({"class": "flags"}, flags) if flags else None

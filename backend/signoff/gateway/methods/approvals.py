@@ -9,6 +9,7 @@ from signoff.gateway.hub import QUEUE
 from signoff.gateway.methods.call import READERS, REQUESTERS, REVIEWERS, Call, Method
 from signoff.protocol import errors
 from signoff.protocol.approvals import Progress
+from signoff.protocol.binding import fingerprint
 from signoff.protocol.requests import ById, Consume, Create, Resolve, Wait, Watch
 from signoff.record import Record
 
@@ -60,7 +61,8 @@ async def wait(call: Call, params: Wait) -> object:
 
 
 async def consume(call: Call, params: Consume) -> object:
-    record = await call.gateway.approvals.consume(call.who, params.id, params.ask, params.nonce)
+    about_to_run = params.fingerprint or fingerprint(params.ask)
+    record = await call.gateway.approvals.consume(call.who, params.id, about_to_run, params.nonce)
     return {"consumed": True, "approval": call.view(record)}
 
 

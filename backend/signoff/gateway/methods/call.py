@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from signoff.gateway import v4
 from signoff.gateway.core import Gateway
 from signoff.gateway.peer import Peer
-from signoff.gateway.views import snapshot
+from signoff.gateway.views import brief, snapshot
 from signoff.identity.principal import Principal
 from signoff.protocol.approvals import Approval
-from signoff.protocol.frames import Params
+from signoff.protocol.frames import BRIEF_CAP, Params
 from signoff.protocol.identity import ADMIN, APPROVALS, PAIRING, READ
 from signoff.record import Record
 
@@ -25,7 +25,8 @@ class Call(NamedTuple):
         return self.peer.principal
 
     def snapshot(self, record: Record) -> Approval:
-        return snapshot(record, self.gateway.urls)
+        approval = snapshot(record, self.gateway.urls)
+        return brief(approval) if BRIEF_CAP in self.peer.caps else approval
 
     def view(self, record: Record, *, attributed: bool = False) -> Approval | v4.Json:
         """The snapshot in the shape that this caller reads."""

@@ -1,5 +1,8 @@
 """The `exec.` and `plugin.` methods of protocol v4: older shapes over the same service."""
 
+import asyncio
+import secrets
+from collections.abc import Callable
 from functools import partial
 
 from signoff.gateway import v4
@@ -7,6 +10,7 @@ from signoff.gateway.methods.approvals import offered
 from signoff.gateway.methods.call import READERS, REQUESTERS, REVIEWERS, Call, Method
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import DECISIONS, Kind
+from signoff.protocol.facts import Facts, GiveFacts, Inspect, Lookup
 from signoff.protocol.frames import Params
 from signoff.protocol.listings import Filter
 from signoff.protocol.requests import Answer, Ask, ById, ExecAsk, PluginAsk
@@ -21,8 +25,16 @@ async def request(call: Call, params: Ask) -> object:
         if params.two_phase and call.interim:
             call.interim({"status": "accepted", **_progress(call, record)})
 
-    record = await call.gateway.approvals.ask(call.who, params, ours=call.peer.ours, accepted=accepted)
+    inspect = partial(_inspect, call, call.interim) if call.peer.ours and call.interim else None
+    record = await call.gateway.approvals.ask(call.who, params, ours=call.peer.ours, accepted=accepted, inspect=inspect)
     return _verdict(call, record, void=await call.gateway.approvals.is_void(record))
+
+
+async def give_facts(call: Call, params: GiveFacts) -> object:
+    if (waiting := call.peer.inspections.get(params.ticket)) is None or waiting.done():
+        raise errors.invalid("ticket is not that of a request that is waiting for facts")
+    waiting.set_result(params.facts)
+    return {"ok": True}
 
 
 async def wait_decision(kind: Kind, call: Call, params: ById) -> object:
@@ -61,6 +73,21 @@ async def no_system_approvals(_call: Call, _: Params) -> object:
     return []
 
 
+async def _inspect(call: Call, reply: Callable[[object], None], lookups: tuple[Lookup, ...]) -> Facts:
+    """The request is kept meanwhile, so that a long one is sent and read only once."""
+    ticket = secrets.token_hex(8)
+    facts: asyncio.Future[Facts] = asyncio.get_running_loop().create_future()
+    call.peer.inspections[ticket] = facts
+    try:
+        reply(Inspect(status="inspect", ticket=ticket, lookups=lookups))
+        async with asyncio.timeout(limits.FACTS_SECONDS):
+            return await facts
+    except TimeoutError:
+        raise errors.invalid(f"no facts came within {limits.FACTS_SECONDS} seconds") from None
+    finally:
+        del call.peer.inspections[ticket]
+
+
 def _hold_to_v4(ask: PluginAsk) -> None:
     if len(ask.title) > limits.V4_TITLE_CHARS:
         raise errors.invalid(f"title is over {limits.V4_TITLE_CHARS} characters")
@@ -94,6 +121,7 @@ def _methods_of(kind: Kind, ask: type[Ask]) -> tuple[Method, ...]:
 METHODS = (
     *_methods_of("exec", ExecAsk),
     *_methods_of("plugin", PluginAsk),
+    Method("approval.facts", REQUESTERS, GiveFacts, give_facts),
     Method("exec.approval.get", READERS, ById, get_exec),
     Method("openclaw.approval.list", REVIEWERS, Params, no_system_approvals),
 )

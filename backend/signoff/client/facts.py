@@ -1,0 +1,113 @@
+"""Answering the gateway's questions about this machine: real paths, scripts, the project and the environment."""
+
+# pathlib raises on a name that is too long, and treats `..` and globs otherwise than a shell does.
+# ruff: noqa: PTH100, PTH111, PTH114, PTH116, PTH118, PTH123, PTH207
+
+import glob
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from string import Template
+from typing import BinaryIO, Literal
+
+from signoff.client.project import project_roots
+from signoff.client.text import printable
+from signoff.protocol.facts import MOST_MATCHES, Facts, Found, Lookup
+from signoff.protocol.requests import Ask
+from signoff.state import StateFolder
+
+_MOST_HASHED_BYTES = 64 * 1024 * 1024
+_SETTINGS_FOLDERS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")
+
+
+def gather(ask: Ask, lookups: Sequence[Lookup]) -> Facts:
+    cwd = os.path.abspath(ask.cwd or "")
+    env = {**os.environ, **(ask.env or {})}
+    home, directory = os.path.realpath(os.path.expanduser("~")), os.path.realpath(cwd)
+    protected = [str(StateFolder.locate().path), *filter(None, map(env.get, _SETTINGS_FOLDERS))]
+    variables = env | {"HOME": os.path.expanduser("~"), "PWD": cwd}
+    return Facts(
+        found=tuple(_look_up(lookup, cwd, variables) for lookup in lookups),
+        directory=printable(directory),
+        project=tuple(map(printable, project_roots(directory, home))),
+        home=printable(home),
+        temporary=_real_paths(["/tmp", "/var/tmp", env.get("TMPDIR") or "/tmp"]),
+        protected=_real_paths(protected),
+        environment={printable(name): _variable_digest(name, value) for name, value in env.items() if name},
+    )
+
+
+def file_digest(file: BinaryIO) -> str:
+    """A very large file is known by its identity and its change time, which no program can set back."""
+    details = os.fstat(file.fileno())
+    if details.st_size > _MOST_HASHED_BYTES:
+        return _identity(details)
+    return hashlib.sha256(os.pread(file.fileno(), details.st_size, 0)).hexdigest()
+
+
+def _look_up(lookup: Lookup, cwd: str, variables: Mapping[str, str]) -> tuple[Found, ...] | None:
+    path = Template(lookup.path).safe_substitute(variables)
+    if "\0" in path:
+        return None
+    if lookup.on_path:
+        search = os.pathsep.join(os.path.join(cwd, each) for each in os.get_exec_path(variables))
+        names = [*filter(None, [shutil.which(path, path=search)])]
+    elif lookup.glob:
+        names = sorted(islice(glob.iglob(path, root_dir=cwd), MOST_MATCHES + 1))
+        # A shell passes on a pattern that matches nothing.
+        names = names or [path]
+    else:
+        names = [path]
+    found = tuple(_describe(os.path.join(cwd, name), lookup.digest) for name in names[:MOST_MATCHES])
+    if lookup.digest is None:  # `rm` and `sed -i` act on a link itself, and not on what it leads to.
+        found += tuple(_link_itself(each.path) for each in found if os.path.islink(each.path))
+    is_exact = all("\\x" not in each.real for each in found)  # Otherwise two names could read the same.
+    return found if is_exact and len(names) <= MOST_MATCHES else None
+
+
+def _describe(path: str, wanted: Literal["always", "if-script"] | None) -> Found:
+    real, digest = os.path.realpath(path), None
+    kind: Literal["file", "folder", "absent", "nowhere"]
+    try:
+        details = os.stat(real)
+    except OSError:
+        kind = "absent" if os.path.lexists("/" + real.split("/")[1]) else "nowhere"
+    else:
+        kind = "folder" if stat.S_ISDIR(details.st_mode) else "file"
+        if wanted and stat.S_ISREG(details.st_mode):
+            digest = _digest(real, details, always=wanted == "always")
+    return Found(path=printable(path), real=printable(real), kind=kind, digest=digest)
+
+
+def _link_itself(path: str) -> Found:
+    folder, name = os.path.split(path)
+    return Found(path=path, real=printable(os.path.join(os.path.realpath(folder), name)), kind="file")
+
+
+def _digest(path: str, details: os.stat_result, *, always: bool) -> str | None:
+    is_executable = bool(details.st_mode & 0o111)
+    with suppress(OSError), open(path, "rb") as file:
+        head = b"" if always else file.read(512)
+        return file_digest(file) if always or head.startswith(b"#!") or (is_executable and b"\0" not in head) else None
+    # It may still be run, by sudo or with only the execute bit.
+    return _identity(details) if always else None
+
+
+def _identity(details: os.stat_result) -> str:
+    return f"unreadable:{details.st_ino}:{details.st_size}:{details.st_ctime_ns}"
+
+
+def _variable_digest(name: str, value: str) -> str:
+    if name == "PATH":  # Version managers give each terminal a link of its own, and nested shells repeat entries.
+        value = os.pathsep.join(
+            dict.fromkeys(os.path.realpath(e) if e[:1] == "/" else e for e in value.split(os.pathsep))
+        )
+    return hashlib.blake2b(os.fsencode(value), digest_size=12).hexdigest()
+
+
+def _real_paths(paths: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(printable(os.path.realpath(path)) for path in paths))
