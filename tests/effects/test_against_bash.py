@@ -27,10 +27,11 @@ exit {status}
 JOB = """printf '%s\\0' 'script\x1f{path}' >> "$LOG"\n"""
 FOLDERS = ["", "a", "a/b", "c d"]
 
-WORDS = r"""
-    x  -r  --long=1  a/b  'two words'  "two words"  two\ words  ''  ""  é  a#b  'it'"'"'s'  "a\"b"  \;  '$(no)'  "\$no"
-    a=b  ]  {}  %  a'b'"c"  "'"  '\'  a,b  +1  @  "#"  \#  \\  2  x\\  $'ansi'  -  !  a:b  "a\b"  ^  ==  \&\&
-""".split("  ")
+WORDS = [
+    *("x", "-r", "--long=1", "a/b", "'two words'", '"two words"', r"two\ words", "''", '""', "é", "a#b", r"\;", "\\\\"),
+    *("'it'\"'\"'s'", r'"a\"b"', "'$(no)'", r'"\$no"', "a=b", "]", "{}", "%", "a'b'\"c\"", '"\'"', "'\\'", "a,b", "+1"),
+    *("@", '"#"', r"\#", "2", "x\\\\", "$'ansi'", "-", "!", "a:b", r'"a\b"', "^", "==", r"\&\&"),
+]
 ODD_WORDS = [
     "$V",
     '"$V"',
@@ -47,6 +48,7 @@ ODD_WORDS = [
     "$",
     "\r",
 ]
+DELIMITERS = ["E", "-E", "'E'"]
 FILES = ["out", "a/out", "'c d/out'", '"o 2"', "../up", "/dev/null", "link"]
 NOISE = [*"\\\n\t\r'\"`$#;&|<>(){}! 2=-", "\\\n", "\n\\", "<<E\n", "\nE\n", "$(", " two ", "<<<"]
 
@@ -89,7 +91,7 @@ class Grammar:
             f'V="$({inner})"',
             f"V=`{self.simple()}`",
             f"cat < <({inner})",
-            f"{self.pick(['sh', 'bash -s', 'cat', 'cat > out'])} <<{self.pick(['E', '-E', chr(39) + 'E' + chr(39)])}\n{inner}\nE\ntrue",
+            f"{self.pick(['sh', 'bash -s', 'cat', 'cat > out'])} <<{self.pick(DELIMITERS)}\n{inner}\nE\ntrue",
             f"cat <<'E' | sh\n{inner}\nE\ntrue",
             f"cat <<E{self.redirection()} && {self.simple()}\n  $({self.simple()}) `{self.simple()}`\nE\ntrue",
             f"bash <<< {quoted}",
@@ -112,7 +114,7 @@ class Grammar:
 
     def words(self):
         pools = self.random.choices([WORDS, ODD_WORDS], [12, 1], k=self.pick([0, 1, 2, 3]))
-        return "".join(f" {self.pick(pool).strip(chr(10) + ' ') or self.pick(pool)}" for pool in pools)
+        return "".join(f" {self.pick(pool)}" for pool in pools)
 
     def wrapper(self):
         wrappers = [

@@ -1,6 +1,6 @@
 """tree-sitter-bash, held to a budget of work.
 
-The grammar is given a copy of the text in which whatever it is known to misread is replaced by `%`, an ordinary
+The grammar is given a copy of the text in which whatever it is known to misread is replaced by `,`, an ordinary
 character. Words are always taken from the original.
 """
 
@@ -19,7 +19,7 @@ _CHUNK = 4096
 
 # To bash these are parts of a word. The grammar would take them for blanks, or count them as several bytes.
 _MISREAD = re.compile(r"(?P<escaped_backslash>\\\\)|\\[ \t]|(?<=\n)\\\w|[^\t\n -~]", re.ASCII)
-_HERE_DOCUMENT = re.compile(r"""<<<|<<(?P<delimiter>-?[ \t]*(?:(['"]?)[\w.%-]{1,64}\2|\\\w{1,64})(?=\s))?""", re.ASCII)
+_HERE_DOCUMENT = re.compile(r"""<<<|<<(?P<delimiter>-?[ \t]*(?:(['"]?)[\w.,-]{1,64}\2|\\\w{1,64})(?=\s))?""", re.ASCII)
 _SCANNER_BYTES = 900
 """The grammar keeps open here-documents in a buffer of 1 KiB, and can write past its end."""
 
@@ -41,7 +41,7 @@ class Budget:
 def parse(text: str, budget: Budget) -> Node | None:
     """The root, whose byte offsets are positions in `text`. It is `None` if that would take too long."""
     if "\\" in text or not (text.isascii() and text.isprintable()):
-        text = _MISREAD.sub(lambda found: found["escaped_backslash"] or "%" * len(found[0]), text)
+        text = _MISREAD.sub(lambda found: found["escaped_backslash"] or "," * len(found[0]), text)
     source = (_with_few_here_documents(text) if "<<" in text else text).encode()
     if len(source) <= _ALWAYS_QUICK:
         return Parser(_BASH).parse(source).root_node
@@ -64,6 +64,6 @@ def _with_few_here_documents(text: str) -> str:
         if found[0] == "<<<":
             return found[0]
         room -= len(found[0]) + 8 if found["delimiter"] else 0
-        return found[0] if found["delimiter"] and room > 0 else f"%%{found[0][2:]}"
+        return found[0] if found["delimiter"] and room > 0 else f",,{found[0][2:]}"
 
     return _HERE_DOCUMENT.sub(keep, text)
