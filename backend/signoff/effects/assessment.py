@@ -80,7 +80,8 @@ class Assessment:
                 self.unseen.append(Unseen.TOO_MANY_PATHS)
             if self.facts or use.role == "write":
                 self.knows_every_target = False
-            if use.role != "program":
+            is_just_a_word = use.role in ("maybe", "argument") and "/" not in use.lookup.path and not self._declared
+            if use.role != "program" and not is_just_a_word:
                 written = use.lookup.path
                 written = Template(written).safe_substitute(HOME=_UNKNOWN_HOME) if "$" in written else written
                 path = posixpath.normpath(posixpath.join(self._cwd, written))

@@ -47,6 +47,7 @@ class _Operands:
         names = written.split()
         self.roles = msgspec.convert([name.removesuffix("...") for name in names], list[Role])
         self.many = next((index for index, name in enumerate(names) if name.endswith("...")), None)
+        self.are_all_alike = self.many == 0 and self.roles != ["argument"]
 
     def role(self, index: int, count: int) -> Role | None:
         """It is `None` for an operand that the program does not take."""
@@ -67,12 +68,18 @@ class Program:
         self.attached = {option: role for role, options in row.attached.items() for option in options.split()}
         self.flags = [(Flag[flag.upper().replace("-", "_")], marks.split()) for flag, marks in row.flags.items()]
         self._operands = _Operands(row.operands)
+        roles = {*self.takes.values(), *self.attached.values(), *self._operands.roles}
+        runs_more = not roles.isdisjoint({*STARTS_A_COMMAND, "script", "shell", "code", "secret", "login"})
+        self.is_notable = bool(self.flags or row.subcommands or runs_more or "write" in roles)
+        """Whether it is worth looking for among the arguments of a program that may be a wrapper."""
         self._when = [
             ([set(choice.split("|")) for choice in options.split()], _Operands(roles))
             for options, roles in row.when.items()
         ]
 
     def operands(self, options: set[str]) -> _Operands:
+        if not (self._when and options):
+            return self._operands
         chosen = (roles for needed, roles in self._when if all(choice & options for choice in needed))
         return next(chosen, self._operands)
 
@@ -99,7 +106,7 @@ def find(name: str) -> Program | None:
     """By a program's file name. `python3.12` is `python`."""
     if " " in (name := name.lower()):
         return None
-    if name in TABLE or not name[-1:].isalnum():
+    if name in TABLE or name.isalpha():
         return TABLE.get(name)
     program = TABLE.get(_VERSION.sub("", name))
     return program if program and program.row.versions else None
@@ -120,11 +127,8 @@ class Call:
         self._operands: list[Argument] = []
         self._left = words[::-1]
         self._read()
-
-    @property
-    def is_lost(self) -> bool:
+        self.is_lost = not (self.knows_every_option or self.program.is_partial)
         """Whether it has an option that its program's full list lacks, after which no word's role is certain."""
-        return not (self.knows_every_option or self.program.is_partial)
 
     @property
     def names_its_job(self) -> bool:
@@ -188,6 +192,10 @@ class Call:
     def _operand(self, word: Word) -> bool:
         """Returns whether options may still follow."""
         roles, index = self.program.operands(self._options), len(self._operands)
+        if roles.are_all_alike and not self.program.row.assigns:
+            self._operands.append(operand := Argument(word, "maybe"))
+            self.arguments.append(operand)
+            return True
         role = roles.role(index, index + len(roles.roles) + 1)
         if self.program.row.assigns and "=" in word.value:
             self.arguments.append(Argument(word, "assignment"))

@@ -16,12 +16,13 @@ from signoff.protocol.flags import Flag
 
 _DEEPEST = 16
 _MOST_DIRECTORIES = 16
-_MOST_GUESSES = 4
+_MOST_GUESSES = 2
 _STEERS_THE_SHELL = {"PATH", "HOME", "CDPATH", "IFS", "GLOBIGNORE", "PS4", "SHELLOPTS", "BASHOPTS"}
 _NAME = re.compile(r"\w*")
 _COMMAND_OPTION = re.compile(r"-[a-z]*c|--(?:command|cmd|exec|run)")
 _PATHS: set[Role] = {"name", "read", "write", "restore", "script", "maybe", "argument"}
 _MAY_BE_A_COMMAND: set[Role] = {"maybe", "argument", "other"}
+_ONLY_A_PATH: set[Role] = {"option", "script", "maybe"}
 _RUNS: set[Role] = {"script", "code", "shell"}
 _BEYOND_A_PREFIX: set[Role] = {"code", "shell", "other", "assignment", "variable"}
 
@@ -225,7 +226,11 @@ class ShellReader:
                 where = inside(where, argument.word)
         places = {id(word): index for index, word in enumerate(words)}
         for argument in call.arguments:
-            result = self._argument(call, argument, where, fed, places.get(id(argument.word))) or result
+            word, role = argument.word, argument.role
+            if word.kinds or role not in _ONLY_A_PATH:
+                result = self._argument(call, argument, where, fed, places.get(id(word))) or result
+            elif role != "option":
+                add_path(reading, word, role, where, places.get(id(word)))
         for pattern in row.runs.split():
             add_path(reading, Word.pattern(pattern), "maybe", where)
         for role, inner in call.commands:
@@ -293,7 +298,7 @@ class ShellReader:
         elif word.kinds[:1] == GLOB and not call.program.row.harmless:  # A file's name could pass for an option.
             reading.has_unknown_target = True
             add_path(reading, word, "name", where)
-        is_uncertain = call.is_lost and not call.program.row.harmless and role not in ("option", "script", "maybe")
+        is_uncertain = call.is_lost and not call.program.row.harmless and role not in _ONLY_A_PATH
         if role == "other" or is_uncertain:
             add_path(reading, word, "maybe", where, place)
 
@@ -331,11 +336,14 @@ class ShellReader:
         guesses: list[tuple[Role, list[Word]]] = []
         for index, word in enumerate(words):
             role = roles.get(id(word))
-            if not index or not (call.is_lost or role in _MAY_BE_A_COMMAND) or len(guesses) == _MOST_GUESSES:
+            if len(guesses) == _MOST_GUESSES:
+                break
+            follows_an_option = call.is_lost and "-" in (words[index - 1].value[:1], words[index - 2].value[:1])
+            if not index or not (role in _MAY_BE_A_COMMAND or follows_an_option):
                 continue
             if " " in word.value and (role == "other" or _COMMAND_OPTION.fullmatch(words[index - 1].value)):
                 guesses.append(("joined", [word]))
-            elif index + 1 < len(words) and (program := programs.find(word.value)) and not program.row.harmless:
+            elif index + 1 < len(words) and (program := programs.find(word.value)) and program.is_notable:
                 guesses.append(("command", words[index:]))
         if guesses and call.is_lost:
             self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)

@@ -3,6 +3,7 @@
 import glob
 import posixpath
 import re
+from functools import lru_cache
 from typing import Literal
 
 from signoff.effects import places
@@ -20,6 +21,7 @@ REMOTE: Directories = frozenset({"\0"})
 """On another machine, or in a container."""
 
 _LONGEST_PATH = 4096
+_LONGEST_REMEMBERED = 200
 _STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"}
 _DATA_FILE = re.compile(
     r"\.(?:log|out|pid|lock|[ct]sv|jsonl|ndjson|parquet|db|sqlite3?|png|jpe?g|gif|mp[34]|pdf|txt|md|zip|tar|t?gz|xz)$",
@@ -43,6 +45,23 @@ def inside(where: Directories, word: Word) -> Directories:
 
 
 def add_path(reading: Reading, word: Word, role: Role, where: Directories, position: int | None = None) -> None:
+    if word.is_literal and len(word.value) <= _LONGEST_REMEMBERED and (known := _literal(word.value, role, where)):
+        group = len(reading.paths)
+        for lookup in known:
+            reading.paths.append(PathUse(lookup, role, group, position))
+    else:
+        _add_any_path(reading, word, role, where, position)
+
+
+@lru_cache(maxsize=4096)
+def _literal(value: str, role: Role, where: Directories) -> tuple[Lookup, ...]:
+    """The lookups of a word that adds nothing else to a reading. Most words are such, and come again and again."""
+    _add_any_path(reading := Reading(), Word.of(value), role, where, None)
+    is_plain = not reading.has_unknown_target and len({use.group for use in reading.paths}) == 1
+    return tuple(use.lookup for use in reading.paths) if is_plain else ()
+
+
+def _add_any_path(reading: Reading, word: Word, role: Role, where: Directories, position: int | None) -> None:
     is_certain = role not in ("maybe", "argument", "program")
     if word.value in _STREAMS or (word.value == "-" and role != "write") or (word.is_process and role != "script"):
         return
@@ -97,7 +116,9 @@ def _add_unnamed(reading: Reading, word: Word, role: Role, *, is_remote: bool) -
 def _join(directory: str | None, path: str | None) -> str | None:
     if path is None or path.startswith(("/", "${")):
         return path
-    return None if directory is None else posixpath.join(directory, path)
+    if directory is None:
+        return None
+    return posixpath.join(directory, path) if directory else path
 
 
 def _digest(name: str, role: Role) -> Literal["always", "if-script"] | None:

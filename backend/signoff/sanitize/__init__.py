@@ -18,7 +18,7 @@ _LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 def command(raw: str, reading: Reading, tag: Tag | None = None) -> str:
     """As `text`, for a shell command and its reading."""
-    masked = hide(raw, Finder().in_command(raw, reading), tag) if has_hint(raw) else raw
+    masked = hide(raw, Finder().in_command(raw, reading), tag) if has_hint(raw, reading) else raw
     return reveal(masked, multiline=True)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from signoff.effects import Reading, read_command
 from signoff.sanitize import assignments, embedded, formats, names, places, shapes, values
+from signoff.sanitize.conventions import OTHER_PROGRAMS
 from signoff.sanitize.formats import Format
 from signoff.sanitize.layout import Layout
 from signoff.sanitize.masks import Secret
@@ -26,14 +27,25 @@ _LONGEST_SCRIPT = 32_000
 _DEEPEST = 3
 
 
-def has_hint(text: str) -> bool:
+def has_hint(text: str, reading: Reading | None = None) -> bool:
     """A quick test that is false for most short text, and never for text that holds a secret."""
     if len(text) > _SHORT:
         return True
     lower = text.lower()
-    if _KEYWORD.search(lower) or (" " in text and embedded.names_a_program(text)):
+    if _KEYWORD.search(lower) or (" " in text and embedded.names_a_program(text) and _may_take_a_password(reading)):
         return True
     return _SHAPE_RUN in text.encode("ascii", "replace").translate(_SHAPE_CHARACTERS) and shapes.may_be_in(text)
+
+
+def _may_take_a_password(reading: Reading | None) -> bool:
+    """With a reading, the roles of the words tell. One that has a blank in it may be a command for another time."""
+    if reading is None or not reading.is_parsed:
+        return True
+    return any(
+        argument.role in ("secret", "login", "input") or " " in word or word in OTHER_PROGRAMS
+        for argument in reading.arguments
+        if (word := argument.word.value)
+    )
 
 
 class Finder:
