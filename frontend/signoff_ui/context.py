@@ -14,6 +14,8 @@ class Context(NamedTuple):
     clock: Callable[[], int]
     path: Callable[[str], str]
     approve_path: Callable[[str], str]
+    time_zone: str
+    """As the browser names it, such as `Australia/Brisbane`. It has not been checked."""
 
 
 class Link(Protocol):

@@ -14,7 +14,8 @@ _MEDIA_TYPES = {
 }
 
 _SCRIPT = ("page", "pairing", "patching", "display", "connection", "address", "guards", "push", "input", "start")
-"""The parts of the one script, which is served whole to spare a slow link their round trips."""
+_STYLE = ("base", "answer", "lists", "access", "screens")
+"""The parts of the one script and the one stylesheet. Each is served whole, to spare a slow link their round trips."""
 
 
 class Asset(NamedTuple):
@@ -39,6 +40,7 @@ def load_assets() -> dict[str, Asset]:
     root = files("signoff_static")
     bodies = {file.name: file.read_bytes() for file in (root / "public").iterdir() if not file.name.startswith(".")}
     bodies["signoff.js"] = b"\n".join((root / "script" / f"{part}.js").read_bytes() for part in _SCRIPT)
+    bodies["signoff.css"] = b"\n".join((root / "style" / f"{part}.css").read_bytes() for part in _STYLE)
     return {
         name: Asset(body, _MEDIA_TYPES[name.rpartition(".")[2]], hashlib.sha256(body).hexdigest()[:10])
         for name, body in bodies.items()

@@ -23,6 +23,7 @@ class Hello(Struct, tag="hello"):
     key: BrowserKey
     url: str
     approval: str | None = None
+    zone: Annotated[str, Meta(max_length=100)] = "UTC"
 
 
 class Ping(Struct, tag="ping"):
@@ -42,7 +43,7 @@ async def converse(gateway: Gateway, line: Line, cookie: str, own_origin: bool) 
     if not own_origin:
         raise ClosedError(POLICY_VIOLATION, "Origin is not this gateway; behind a proxy, set --public-url")
     hello = _decode(await line.receive_first(), _hello)
-    context = Context(clock=gateway.clock, path=gateway.urls.path, approve_path=gateway.urls.approve_path)
+    context = Context(gateway.clock, gateway.urls.path, gateway.urls.approve_path, hello.zone)
 
     async def send(update: object) -> None:
         line.send(layout.encode(update))

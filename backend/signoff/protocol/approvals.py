@@ -53,6 +53,8 @@ Scope = MessageScope | PaymentScope | PostScope | StandingScope
 class Field(Payload, frozen=True, kw_only=True):
     label: str
     text: str
+    is_string: bool = True
+    """False for a JSON value such as `true` or `5`."""
 
 
 class Offer(Payload, frozen=True, kw_only=True):

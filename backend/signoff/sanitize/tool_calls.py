@@ -146,7 +146,7 @@ def _fields(nodes: list[Node]) -> tuple[Field, ...]:
     if any(len(label) > _LONGEST_LABEL for label in labels):
         return ()
     return tuple(
-        Field(label=reveal(label), text=reveal(leaf.text, multiline=True))
+        Field(label=reveal(label), text=reveal(leaf.text, multiline=True), is_string=leaf.is_string)
         for label, leaf in zip(labels, leaves, strict=True)
     )
 

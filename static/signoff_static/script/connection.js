@@ -47,7 +47,8 @@ function connect(opened) {
   hangUp();
   socket = opened ?? new WebSocket(location.origin.replace(/^http/, "ws") + app.dataset.live);
   expectReply(3 * REPLY_MS);
-  socket.onopen = () => send({ type: "hello", key: browserKey(), url: here(), approval: app.dataset.approval });
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  socket.onopen = () => send({ type: "hello", key: browserKey(), url: here(), approval: app.dataset.approval, zone });
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
     deadline = void clearTimeout(deadline);
