@@ -81,7 +81,7 @@ def test_a_grant_for_writing_stays_in_the_project_and_off_the_agents_settings(ag
 def test_a_flag_beats_a_prefix_and_shows_on_every_surface(agent, gateway, phone):
     hook, request = agent.start("Bash", {"command": "git push origin a"})
     phone.goto(gateway.url + request["urlPath"])
-    phone.get_by_label("What a grant covers").select_option(label="run git push with any arguments, here")
+    phone.get_by_label("What a grant covers").select_option(label="Let local run git push with any arguments, here")
     button(phone, "Always allow").click()
     expect(phone.get_by_role("status")).to_contain_text("git push … (any arguments)")
     assert (verdict(hook)["permissionDecision"], agent.run("git push -u origin b")) == ("allow", None)

@@ -92,7 +92,7 @@ def test_always_allow_says_what_it_covers_and_its_grant_can_be_widened_and_revok
     phone.goto(run.link)
     expect_state(phone, "pending")
     expect(phone.locator(".always")).to_contain_text("Let local run exactly this command")
-    phone.get_by_label("What a grant covers").select_option(label="run echo with any arguments, here")
+    phone.get_by_label("What a grant covers").select_option(label="Let local run echo with any arguments, here")
     phone.get_by_label("How long a grant lasts").select_option(label="for an hour")
     button(phone, "Always allow").click()
     assert run.finish()[:2] == (0, "first\n")

@@ -126,46 +126,6 @@ def test_an_arrival_opens_the_modal_in_any_view_but_not_while_the_operator_types
     expect_showing(desk, "arrived", "2 of 2")
 
 
-def test_tapping_on_and_on_answers_only_the_request_that_was_seen(page, gateway):
-    ids = fill_queue(gateway, "one", "two")
-    row(pair(page, gateway), "one").click()
-    wait_until_armed(page)
-    # The taps come from inside the page, so that their pace does not depend on the test's.
-    page.evaluate("""async () => {
-        for (let taps = 0; taps < 20; taps += document.querySelector('dialog pre').textContent === 'two') {
-            document.querySelector('dialog .primary').click();
-            await new Promise(resolve => setTimeout(resolve, 50));
-        }
-    }""")
-    expect_showing(page, "two", "1 of 1")
-    assert statuses(gateway, ids) == ["allowed", "pending"]
-
-
-def test_a_key_that_is_held_down_answers_one_request(desk, gateway):
-    ids = fill_queue(gateway, "one", "two")
-    row(pair(desk, gateway), "one").click()
-    wait_until_armed(desk)
-    desk.keyboard.down("a")
-    expect_showing(desk, "two", "1 of 1")
-    wait_until_armed(desk)
-    desk.keyboard.down("a")
-    desk.keyboard.up("a")
-    button(desk, "Deny").click()
-    expect(modal(desk)).to_be_hidden()
-    assert statuses(gateway, ids) == ["allowed", "denied"]
-
-
-def test_a_note_still_being_typed_when_its_request_ends_never_becomes_keys(desk, gateway):
-    ids = fill_queue(gateway, "one", "two")
-    row(pair(desk, gateway), "one").click()
-    desk.get_by_label("Note").press_sequentially("no, ")
-    gateway.answer(ids[0], "deny")
-    expect(modal(desk)).to_contain_text("Answered elsewhere")
-    desk.keyboard.type("jaa", delay=600)
-    expect_showing(desk, "one", "1 waiting")
-    assert statuses(gateway, ids) == ["denied", "pending"]
-
-
 def test_back_closes_the_modal_and_stays_in_the_view(page, gateway):
     fill_queue(gateway, "one")
     tab(pair(page, gateway), "History").click()
@@ -181,14 +141,24 @@ def test_back_closes_the_modal_and_stays_in_the_view(page, gateway):
     expect(page).to_have_title("(1) History · Signoff")
 
 
-def test_a_ticked_row_that_is_pushed_off_the_page_is_still_denied(desk, gateway):
+def test_ticks_outlast_paging_and_go_when_their_requests_end(desk, gateway):
     ids = fill_queue(gateway, *(f"job {n}" for n in range(25)))
     pair(desk, gateway).get_by_label("Select job 24").check()
+    for name in ("job 22", "job 23"):
+        desk.get_by_label(f"Select {name}").check()
+    desk.get_by_label("Reason").fill("for this batch")
     gateway.ask(command="urgent", timeoutMs=60_000)
-    expect(rows(desk).first).to_have_text("urgent")
+    gateway.answer(ids[22])
+    gateway.ask(command="urgent", timeoutMs=60_000)
+    expect(desk.get_by_label("Select job 22")).to_have_count(0)
+    desk.get_by_role("link", name="Next page").click()
+    expect(rows(desk)).to_have_text(["job 24"])
+    expect(desk.get_by_label("Select job 24")).to_be_checked()
+    expect(desk.locator("[data-picked-count]")).to_have_text("2")
     button(desk, "Deny selected").click()
-    expect(desk.get_by_text("Denied 1 request.")).to_be_attached()
-    assert gateway.get(ids[24])["status"] == "denied"
+    expect(desk.get_by_text("Denied 2 requests.")).to_be_attached()
+    assert statuses(gateway, ids[22:]) == ["allowed", "denied", "denied"]
+    expect(desk.get_by_label("Reason")).to_have_value("")
 
 
 def test_the_modal_racing_the_approve_page_says_who_won_and_lands_on_nothing_else(desk, phone, gateway, relay):
@@ -201,6 +171,7 @@ def test_the_modal_racing_the_approve_page_says_who_won_and_lands_on_nothing_els
         expect_state(phone, "resolved-here")
         button(desk, "Allow once").click()
     expect(modal(desk)).to_contain_text("Answered elsewhere. Denied by")
+    expect(modal(desk)).to_contain_text("Your “Allow once” came too late")
     assert statuses(gateway, ids) == ["denied", "pending"]
     button(desk, "Next request").click()
     expect_showing(desk, "two", "1 of 1")
@@ -247,42 +218,26 @@ def test_with_the_keyboard_alone(desk, gateway):
     press("j")
     expect_showing(desk, "two", "2 of 3")
     press("n")
-    desk.keyboard.type("bad idea")
-    press("Enter")
+    desk.keyboard.type("bad\nidea")
+    press("Escape")
     wait_until_armed(desk)
     press("d")
+    expect(button(desk, "Deny")).to_be_focused()
+    press("Enter")
     expect_showing(desk, "three", "2 of 2")
     press("k")
     expect_showing(desk, "one", "1 of 2")
     wait_until_armed(desk)
     press("Enter")
     press("a")
+    press("Enter")
     expect_showing(desk, "three", "1 of 1")
     press("Escape")
     expect(modal(desk)).to_be_hidden()
     press("/")
     expect(desk.get_by_label("Search")).to_be_focused()
     assert statuses(gateway, ids) == ["allowed", "denied", "pending"]
-    assert gateway.get(ids[1])["note"] == "bad idea"
-
-
-def test_a_cut_connection_closes_the_modal_and_it_returns_with_its_note(page, gateway, relay):
-    ids = fill_queue(gateway, "job one", "job two", "other")
-    pair(page, gateway, relay.url).goto(f"{relay.url}/?q=job")
-    expect_state(page, "ready")
-    row(page, "job two").click()
-    expect_showing(page, "job two", "2 of 2")
-    page.get_by_label("Note").fill("half a thought")
-    relay.down = True
-    relay.cut()
-    expect_state(page, "connection-error")
-    expect(modal(page)).to_be_hidden()
-    button(page, "Retry").click()
-    gateway.answer(ids[0])
-    relay.down = False
-    expect(rows(page)).to_have_text(["job two"])
-    expect_showing(page, "job two", "1 of 1")
-    expect(page.get_by_label("Note")).to_have_value("half a thought")
+    assert gateway.get(ids[1])["note"] == "bad\nidea"
 
 
 def test_history_says_who_where_how_fast_and_why_and_exports_as_the_cli_does(desk, gateway):

@@ -44,6 +44,7 @@ TABLE = {
     "plugin.approval.waitDecision": READERS,
     "approval.place": REVIEWERS,
     "approval.deliveries": REVIEWERS,
+    "approval.grant": REVIEWERS,
     "grant.revoke": REVIEWERS,
     "approval.resolve": ANSWERERS,
     "exec.approval.resolve": ANSWERERS,

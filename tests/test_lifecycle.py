@@ -258,3 +258,13 @@ async def test_each_transition_is_logged_once_and_without_content(rig, agent, ad
         common | {"status": "pending", "reason": None, "latency_ms": 0},
         common | {"status": "denied", "reason": "user", "latency_ms": 1500},
     ]
+
+
+@pytest.mark.parametrize(("age", "is_recorded"), [(5000, True), (5001, False), (-5001, False)])
+async def test_an_answer_that_carries_its_time_is_fresh_or_void(rig, agent, admin, age, is_recorded):
+    asked = await agent.ask()
+    answer = admin.resolve(asked, answeredAtMs=rig.clock() - age)
+    if is_recorded:
+        assert (await answer)["applied"]
+    else:
+        assert ((await refusal(answer)).reason, await admin.status(asked.id)) == ("ANSWER_TOO_OLD", ("pending", None))

@@ -15,6 +15,7 @@ from signoff.protocol.approvals import (
     PluginPresentation,
     Presentation,
     Reason,
+    Refusal,
     ResolverKind,
     Status,
     Surface,
@@ -119,6 +120,7 @@ class Record(Struct, frozen=True, gc=False):
     resolver_surface: Surface | None = None
     consumed_at_ms: int | None = None
     consumed_by: str | None = None
+    refusal: Refusal | None = None
     replaced_by: str | None = None
     grant_id: str | None = None
     grant_text: str | None = None

@@ -1,79 +1,94 @@
 """The approve page: one request, and its answer."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import NamedTuple, cast
 
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import Component, VdomDict
 
-from signoff.protocol.approvals import Approval, One, Resolved
-from signoff.protocol.channels import Deliveries
+from signoff.protocol.approvals import Approval, One
+from signoff.protocol.channels import Deliveries, Delivery
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.requests import ById, Resolve, Watch
-from signoff_ui.answer import answer_form, outcome
+from signoff.protocol.requests import ById, Watch
+from signoff_ui.answer import answer_form, settled
+from signoff_ui.answering import Report, is_answered_here, settle
 from signoff_ui.card import card, deliveries
-from signoff_ui.context import Context, Link
+from signoff_ui.context import Context, Link, Pressed
 from signoff_ui.frame import State, frame, message, offline_notice, time_left
+from signoff_ui.outcome import Ending, outcome, read_ending
+
+_GRANT_SECONDS = 3
+"""A grant can be revoked while its request's record stays as it is."""
+
+
+class Extras(NamedTuple):
+    deliveries: tuple[Delivery, ...]
+    ending: Ending
+
+
+class Streams(NamedTuple):
+    changes: Callable[[], Awaitable[list[One]]]
+    presses: Callable[[], Awaitable[list[Pressed]]]
 
 
 async def open_approve_page(context: Context, link: Link, approval_id: str) -> Component:
     try:
         # Watching comes before reading, so that no change can fall between them.
-        changes = link.events(One)
+        streams = Streams(link.events(One), link.events(Pressed))
         await link.call("approval.watch", Watch(id=approval_id), dict)
-        found = await link.call("approval.get", ById(id=approval_id), One)
-        sent = await link.call("approval.deliveries", ById(id=approval_id), Deliveries)
+        approval = (await link.call("approval.get", ById(id=approval_id), One)).approval
+        return approve_page(context, link, approval, await _read_extras(link, approval), streams)
     except GatewayError as error:
         if error.shape.retryable:
             raise
         return not_found(context)
-    return approve_page(context, link, found.approval, sent, changes)
 
 
 @component
-def approve_page(
-    context: Context, link: Link, first: Approval, first_sent: Deliveries, changes: Callable[[], Awaitable[list[One]]]
-) -> VdomDict:
+def approve_page(context: Context, link: Link, first: Approval, first_extras: Extras, streams: Streams) -> VdomDict:
     approval, set_approval = use_state(first)
-    sent, set_sent = use_state(first_sent)
-    sending, set_sending = use_state(False)
-    problem, set_problem = use_state("")
+    extras, set_extras = use_state(first_extras)
+    report, set_report = use_state(cast(Report | None, None))
 
     def learn(news: Approval) -> None:
         set_approval(lambda known: max(known, news, key=_progress))
 
     @use_async_effect(dependencies=[])
     async def follow() -> None:
+        latest = first
         while True:
-            learn((await changes())[-1].approval)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_GRANT_SECONDS if latest.grant_id else None):
+                    learn(latest := (await streams.changes())[-1].approval)
             with suppress(GatewayError):
-                set_sent(await link.call("approval.deliveries", ById(id=first.id), Deliveries))
+                set_extras(await _read_extras(link, latest))
 
-    async def answer(params: Resolve) -> None:
-        set_sending(True)
-        set_problem("")
-        try:
-            learn((await link.call("approval.resolve", params, Resolved)).approval)
-        except GatewayError as error:
-            set_problem(f"Your answer was not recorded: {error}.")
-        set_sending(False)
+    @use_async_effect(dependencies=[])
+    async def take_answers() -> None:
+        while True:
+            for pressed in await streams.presses():
+                result = await settle(link, context.clock, pressed)
+                for each in result.approvals:
+                    if each.id == first.id:
+                        learn(each)
+                set_report(result)
 
-    home = context.path("/")
-    if approval.status != "pending":
-        here = approval.resolver is not None and approval.resolver.id == link.device_id
-        state: State = "resolved-here" if here else "resolved-elsewhere"
-        if approval.status in ("expired", "cancelled"):
-            state = approval.status
-        return frame(state, home, outcome(approval, context, here=here), card(approval), deliveries(sent.deliveries))
-
-    state = "resolving" if sending else "pending"
+    here, successor = is_answered_here(approval, link), approval.replaced_by
+    onward = successor and html.a(
+        {"class": "button primary", "href": context.approve_path(successor), "data-successor": successor},
+        "Open the new request",
+    )
+    pending = approval.status == "pending"
     return frame(
-        state,
-        home,
+        _state(approval, here=here),
+        context.path("/"),
+        None if pending else outcome(approval, extras.ending._replace(here=here), context),
         card(approval),
-        deliveries(sent.deliveries),
-        aside=time_left(approval.expires_at_ms),
-        dock=[offline_notice(), answer_form(approval, answer, frozen=state != "pending", problem=problem)],
+        deliveries(extras.deliveries),
+        aside=time_left(approval.expires_at_ms) if pending else None,
+        dock=[offline_notice(), settled(report), answer_form(approval, report, here=here, onward=onward)],
     )
 
 
@@ -84,6 +99,18 @@ def not_found(context: Context) -> VdomDict:
     return frame("not-found", context.path("/"), message("search", "Request not found", why, back))
 
 
-def _progress(approval: Approval) -> tuple[bool, bool, bool]:
+async def _read_extras(link: Link, approval: Approval) -> Extras:
+    sent = await link.call("approval.deliveries", ById(id=approval.id), Deliveries)
+    return Extras(sent.deliveries, await read_ending(link, approval))
+
+
+def _state(approval: Approval, *, here: bool) -> State:
+    if approval.status in ("pending", "expired", "cancelled"):
+        return approval.status
+    return "resolved-here" if here else "resolved-elsewhere"
+
+
+def _progress(approval: Approval) -> tuple[bool, ...]:
     """A record only moves forward, so of two snapshots the one further along is the newer."""
-    return approval.status != "pending", approval.consumed_at_ms is not None, approval.replaced_by is not None
+    later = (approval.consumed_at_ms, approval.replaced_by, approval.refusal)
+    return approval.status != "pending", *(step is not None for step in later)

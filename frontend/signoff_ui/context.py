@@ -1,13 +1,25 @@
 """All that a page is handed."""
 
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Annotated, NamedTuple, Protocol, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from signoff.protocol.frames import Params
+from signoff.protocol.approvals import Decision
+from signoff.protocol.frames import Name, Params
+from signoff.protocol.grants import Term
 
 T = TypeVar("T")
+
+
+_Ids = Annotated[tuple[Name, ...], Meta(max_length=500)]
+
+
+class OpenRequest(Struct, frozen=True):
+    """What the modal showed when its connection was lost."""
+
+    id: Name
+    closings: int
 
 
 class Context(NamedTuple):
@@ -16,6 +28,7 @@ class Context(NamedTuple):
     approve_path: Callable[[str], str]
     time_zone: str
     """As the browser names it, such as `Australia/Brisbane`. It has not been checked."""
+    was_open: OpenRequest | None = None
 
 
 class Link(Protocol):
@@ -27,7 +40,7 @@ class Link(Protocol):
     async def call(self, method: str, params: Params, returns: type[T]) -> T:
         """Raises `GatewayError`."""
 
-    def events(self, shape: type[T]) -> Callable[[], Awaitable[list[T]]]:
+    def events(self, shape: type[T] | tuple[type[T], ...]) -> Callable[[], Awaitable[list[T]]]:
         """Listen for events of one shape. The function returned waits for those that came since it last did."""
 
     def hang_up(self) -> None:
@@ -38,3 +51,23 @@ class Navigate(Struct, tag="navigate"):
     """The address has changed to this path, below the base path, and query."""
 
     url: str
+
+
+class Pressed(Struct, frozen=True, tag="answer", rename="camel"):
+    """A person has pressed a decision button."""
+
+    ids: _Ids
+    decision: Decision
+    at: int
+    """The gateway's time, as the page knew it then."""
+    note: str = ""
+    offer: str | None = None
+    term: Term | None = None
+    is_lost: bool = False
+    """Whether it was sent on an earlier connection, and nothing has been heard of it."""
+
+
+class Picked(Struct, frozen=True, tag="picked"):
+    """These rows are ticked."""
+
+    ids: _Ids

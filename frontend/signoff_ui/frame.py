@@ -46,7 +46,7 @@ def brand(home: str | None) -> VdomDict:
 def offline_notice(*, shown: bool = False) -> VdomDict:
     """A page that holds this depends on its socket. When that drops, the script shows it and freezes the rest."""
     return html.div(
-        {"class": "offline", "role": "alert", "data-offline": True, "hidden": not shown},
+        {"class": "offline", "key": "offline", "role": "alert", "data-offline": True, "hidden": not shown},
         icon("offline"),
         html.p(html.strong("Not connected."), " What you see may be out of date. Reconnecting…"),
         html.button({"type": "button", "class": "button small", "data-retry": True}, "Retry"),

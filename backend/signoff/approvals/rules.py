@@ -23,12 +23,18 @@ def answer(who: Principal, decision: str, note: str | None, offered: Container[s
         status="allowed" if allowed else "denied",
         reason="user" if well_formed else "malformed-verdict",
         decision=cast(Decision, decision) if allowed else "deny",
-        note=sanitize.line(" ".join(note.split()), tag) or None if note else None,
+        note=_note(note or "", tag) or None,
         resolver_kind=_resolver_kind(who),
         resolver_id=who.credential,
         resolver_name=who.name,
         resolver_surface=who.surface,
     )
+
+
+def _note(raw: str, tag: sanitize.Tag) -> str:
+    """Its line breaks stay, and other runs of blanks become one space."""
+    lines = (" ".join(line.split()) for line in raw.splitlines())
+    return sanitize.text("\n".join(filter(None, lines)), tag)
 
 
 def _resolver_kind(who: Principal) -> ResolverKind:

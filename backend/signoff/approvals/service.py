@@ -118,10 +118,13 @@ class ApprovalService:
         offered: Callable[[Record], Container[str]],
         per_kind: Kind | None = None,
         terms: GrantTerms | None = None,
+        answered_at_ms: int | None = None,
     ) -> Resolution:
         """Answer by id or reference. `offered` gives the decisions that the caller could have been shown."""
         rule = access.may_answer_per_kind if per_kind else access.may_answer
         record = _authorize(who, await self._locate(key, or_ref=not per_kind), rule, per_kind)
+        if answered_at_ms is not None and abs(self._clock() - answered_at_ms) > limits.FRESH_ANSWER_MS:
+            raise errors.stale_answer()
         outcome, grant = rules.answer(who, decision, note, offered(record), self._keys.tag), None
         makes_grant = outcome.decision == "allow-always" and record.consumable
         if terms and outcome.reason == "user" and not makes_grant:
@@ -162,6 +165,10 @@ class ApprovalService:
             found += (grant for grant in chunk if access.may_review(who, grant))
             before = chunk[-1].position
         return found[:limit]
+
+    async def has_live_grant(self, record: Record) -> bool:
+        grant = await self._store.grant(record.grant_id) if record.grant_id else None
+        return grant is not None and (grant.expires_at_ms is None or grant.expires_at_ms > self._clock())
 
     async def revoke_grant(self, who: Principal, grant_id: str) -> None:
         if (grant := await self._store.grant(grant_id)) is None or not access.may_review(who, grant):

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from signoff.plugin_sdk import Action, ApprovalAction, Channel, Message, UrlAction
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, Decision, ExecPresentation
+from signoff.protocol.approvals import Approval, ExecPresentation
 from signoff.record import resolution_ref
 
-_LABELS: dict[Decision, str] = {"allow-once": "Allow once", "allow-always": "Always allow", "deny": "Deny"}
 _PART = "This is only part of the request."
 
 
@@ -24,7 +23,9 @@ def compose(approval: Approval, channel: Channel[Any], now: int) -> Message:
 
     def build(body: str, *, whole: bool) -> Message:
         offered = shown.allowed_decisions if whole else ("deny",)
-        answers = [ApprovalAction(approval.id, approval.kind, d, _LABELS[d], reference) for d in offered]
+        answers = [
+            ApprovalAction(approval.id, approval.kind, d, wording.DECISION_LABELS[d], reference) for d in offered
+        ]
         actions: list[Action] = [*answers] if pending and channel.interactive else []
         actions += [UrlAction("Review" if pending else "Details", approval.url)] if approval.url else []
         return Message(

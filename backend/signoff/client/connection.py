@@ -24,7 +24,6 @@ T = TypeVar("T")
 
 REPLY_SECONDS = 10
 _PONG_SECONDS = 5
-_SLOWEST_BYTES_A_SECOND = 8_000
 
 _decode_frame = msgspec.json.Decoder(Response | Event).decode
 
@@ -93,7 +92,7 @@ class Connection:
         self._heard.remove(name)
 
     def _allow_for_upload(self, size: int) -> None:
-        self._upload_seconds = size / _SLOWEST_BYTES_A_SECOND
+        self._upload_seconds = size / limits.SLOWEST_BYTES_A_SECOND
         self._socket.ping_timeout = _PONG_SECONDS + self._upload_seconds
 
     async def _next(self) -> Response | Event:

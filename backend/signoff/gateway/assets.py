@@ -13,7 +13,10 @@ _MEDIA_TYPES = {
     "webmanifest": "application/manifest+json",
 }
 
-_SCRIPT = ("page", "pairing", "patching", "display", "connection", "address", "guards", "push", "input", "start")
+_SCRIPT = (
+    *("page", "pairing", "patching", "display", "connection", "address"),
+    *("answers", "picks", "guards", "keys", "clicks", "push", "start"),
+)
 _STYLE = ("base", "answer", "lists", "access", "screens")
 """The parts of the one script and the one stylesheet. Each is served whole, to spare a slow link their round trips."""
 

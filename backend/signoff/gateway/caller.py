@@ -28,14 +28,14 @@ class Caller(Peer):
         self.is_admin = principal.is_admin
         self._gateway = gateway
         self._line = line
-        self._streams: list[tuple[type, asyncio.Queue[Any]]] = []
+        self._streams: list[tuple[type | tuple[type, ...], asyncio.Queue[Any]]] = []
 
     async def call(self, method: str, params: Params, returns: type[T]) -> T:
         result = await dispatch(Call(self._gateway, self), method, params)
         await self._take_turn()
         return msgspec.convert(result, returns)
 
-    def events(self, shape: type[T]) -> Callable[[], Awaitable[list[T]]]:
+    def events(self, shape: type[T] | tuple[type[T], ...]) -> Callable[[], Awaitable[list[T]]]:
         """Listen for events of one shape. The function returned waits for those that came since it last did."""
         unread: asyncio.Queue[T] = asyncio.Queue(_UNREAD_EVENTS)
         self._streams.append((shape, unread))

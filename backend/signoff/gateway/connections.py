@@ -14,6 +14,8 @@ from signoff.protocol import limits
 
 _FRAME_HEADER_BYTES = 14
 _PIPELINED = 16
+_LONG_BYTES = 64 * limits.KIB
+_LONGEST_DOWNLOAD_SECONDS = 120
 _HEAD_TOO_BIG = "The headers are over the limit of 64 KiB."
 
 
@@ -88,6 +90,8 @@ class SocketProtocol(WebSocketsSansIOProtocol):
         super().__init__(**options)
         self._lobby = lobby
         self._allowance: int | None = limits.FRAME_BYTES_BEFORE_SIGN_IN + _FRAME_HEADER_BYTES
+        self._busy_until = 0.0
+        """On a slow link a ping or its pong waits behind a long message, which may take until then."""
         self.app_state = {"wire": self}
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -97,10 +101,8 @@ class SocketProtocol(WebSocketsSansIOProtocol):
     def data_received(self, data: bytes) -> None:
         if self._allowance is not None and self.handshake_initiated:
             self._allowance -= len(data)
-        if self._allowance is None and self.pong_timer and self.ping_timeout:
-            # On a slow link the pong waits behind a long frame, whose bytes show that the peer is there.
-            self.pong_timer.cancel()
-            self.pong_timer = self.loop.call_later(self.ping_timeout, self.keepalive_timeout)
+        if self._allowance is None and self.pong_timer:
+            self._busy_until = max(self._busy_until, self.loop.time() + (self.ping_timeout or 0))
         if (self._allowance or 0) >= 0:
             super().data_received(data)
         elif not self.close_sent:  # The rest is read and dropped, since a reset would lose the reason.
@@ -108,6 +110,12 @@ class SocketProtocol(WebSocketsSansIOProtocol):
             self.conn.fail(CloseCode.MESSAGE_TOO_BIG, "a frame before sign-in is limited to 64 KiB")
             self.transport.write(b"".join(self.conn.data_to_send()))
             self.transport.write_eof()
+
+    def keepalive_timeout(self) -> None:
+        if self.loop.time() < self._busy_until:
+            self.pong_timer = self.loop.call_at(self._busy_until, self.keepalive_timeout)
+        else:
+            super().keepalive_timeout()
 
     def on_task_complete(self, task: asyncio.Task[None]) -> None:
         super().on_task_complete(task)
@@ -128,4 +136,7 @@ class SocketProtocol(WebSocketsSansIOProtocol):
         if self.conn.state is State.OPEN and not self.transport.is_closing():
             for text in texts:
                 self.conn.send_text(text)
+                if len(text) > _LONG_BYTES:
+                    seconds = min(len(text) / limits.SLOWEST_BYTES_A_SECOND, _LONGEST_DOWNLOAD_SECONDS)
+                    self._busy_until = max(self._busy_until, self.loop.time() + seconds)
             self.transport.write(b"".join(self.conn.data_to_send()))

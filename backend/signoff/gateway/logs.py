@@ -73,5 +73,6 @@ def log_transition(wakeup: Wakeup) -> None:
         "reason": "grant" if record.is_automatic else record.reason,
         "latency_ms": record.updated_at_ms - record.created_at_ms,
     }
-    steps = {"settled": "ended", "updated": "asked again" if record.replaced_by else "consumed"}
+    use = "consumed" if record.consumed_at_ms is not None else "use refused"
+    steps = {"settled": "ended", "updated": "asked again" if record.replaced_by else use}
     log.info(f"approval {steps.get(what, what)}", extra={"fields": fields})

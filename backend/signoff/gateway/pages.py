@@ -10,11 +10,12 @@ from signoff.gateway.caller import Caller
 from signoff.gateway.core import Gateway
 from signoff.gateway.line import POLICY_VIOLATION, SERVER_ERROR, ClosedError, Line
 from signoff.gateway.peer import Broadcast
+from signoff.protocol import limits
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import UNAUTHORIZED
 from signoff_ui import layout
 from signoff_ui.app import open_page
-from signoff_ui.context import Context, Navigate
+from signoff_ui.context import Context, Navigate, OpenRequest, Picked, Pressed
 
 T = TypeVar("T")
 
@@ -24,6 +25,7 @@ class Hello(Struct, tag="hello"):
     url: str
     approval: str | None = None
     zone: Annotated[str, Meta(max_length=100)] = "UTC"
+    open: OpenRequest | None = None
 
 
 class Ping(Struct, tag="ping"):
@@ -36,25 +38,26 @@ class LayoutEvent(Struct, tag="layout-event"):
 
 
 _hello = msgspec.json.Decoder(Hello)
-_message: msgspec.json.Decoder[Ping | Navigate | LayoutEvent] = msgspec.json.Decoder(Ping | Navigate | LayoutEvent)
+_Message = Ping | Navigate | Pressed | Picked | LayoutEvent
+_message: msgspec.json.Decoder[_Message] = msgspec.json.Decoder(_Message)
 
 
 async def converse(gateway: Gateway, line: Line, cookie: str, own_origin: bool) -> None:
     if not own_origin:
         raise ClosedError(POLICY_VIOLATION, "Origin is not this gateway; behind a proxy, set --public-url")
     hello = _decode(await line.receive_first(), _hello)
-    context = Context(gateway.clock, gateway.urls.path, gateway.urls.approve_path, hello.zone)
+    context = Context(gateway.clock, gateway.urls.path, gateway.urls.approve_path, hello.zone, hello.open)
 
     async def send(update: object) -> None:
-        line.send(layout.encode(update))
+        _send(line, layout.encode(update))
 
     async def receive(caller: Caller) -> dict[str, Any]:
         while True:
             match _decode(await line.receive(), _message):
                 case Ping():
                     await send({"type": "pong", "now": gateway.clock()})
-                case Navigate() as navigate:
-                    caller.deliver(Broadcast("navigate", navigate))
+                case Navigate() | Pressed() | Picked() as news:
+                    caller.deliver(Broadcast("page", news))
                 case LayoutEvent(target, data):
                     return {"type": "layout-event", "target": target, "data": data}
 
@@ -69,6 +72,13 @@ async def converse(gateway: Gateway, line: Line, cookie: str, own_origin: bool) 
             await layout.serve(page, send, lambda: receive(caller))
     except GatewayError as error:
         raise ClosedError(SERVER_ERROR, error.reason) from None
+
+
+def _send(line: Line, message: bytes) -> None:
+    """A long message is announced first, so that the page does not take the wait for a dead link."""
+    if (seconds := len(message) // limits.SLOWEST_BYTES_A_SECOND) > 2:
+        line.send(layout.encode({"type": "long", "ms": seconds * 1000}))
+    line.send(message)
 
 
 def _decode(frame: str | bytes, decoder: msgspec.json.Decoder[T]) -> T:

@@ -49,6 +49,7 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
         resolver=resolver,
         consumable=bool(record.consumable),
         consumed_at_ms=record.consumed_at_ms,
+        refusal=record.refusal,
         replaced_by=record.replaced_by,
         grant_id=record.grant_id,
         grant_text=record.grant_text,

@@ -12,6 +12,7 @@ Decision = Literal["allow-once", "allow-always", "deny"]
 Reason = Literal[
     "user", "malformed-verdict", "no-route", "storage-corrupt", "timeout", "run-aborted", "gateway-restart"
 ]
+Refusal = Literal["changed", "late"]
 Severity = Literal["info", "warning", "critical"]
 ResolverKind = Literal["device", "channel", "runtime", "token", "system"]
 """`token` is an admin's credential that is no device. `system` is the gateway itself, or a grant."""
@@ -146,6 +147,8 @@ class Approval(Payload, frozen=True, kw_only=True):
     consumable: bool = False
     """Whether the requester redeems an allow before it acts. Plain v4 clients do not."""
     consumed_at_ms: int | None = None
+    refusal: Refusal | None = None
+    """Why the requester's last attempt to use this allow failed."""
     replaced_by: str | None = None
     grant_id: str | None = None
     """The grant that this answer made, or that allowed this request."""

@@ -58,6 +58,10 @@ def not_on_offer(decision: str) -> GatewayError:
     return invalid(message, reason="APPROVAL_DECISION_UNAVAILABLE")
 
 
+def stale_answer() -> GatewayError:
+    return invalid("it did not reach the gateway within five seconds", reason="ANSWER_TOO_OLD")
+
+
 def not_your_session() -> GatewayError:
     message = "this session belongs to the credential that first used its key; only that one or an admin may link it"
     return GatewayError(ErrorShape(code="FORBIDDEN", message=message, details={"reason": "SESSION_NOT_YOURS"}))

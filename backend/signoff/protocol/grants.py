@@ -44,6 +44,10 @@ class Grant(Payload, frozen=True, kw_only=True):
     created_at_ms: int
 
 
+class GrantStanding(Payload, frozen=True, kw_only=True):
+    in_force: bool
+
+
 class GrantPaging(Params, frozen=True, kw_only=True):
     cursor: Name | None = None
     limit: Annotated[int, Meta(ge=1, le=100)] = 50

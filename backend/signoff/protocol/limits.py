@@ -9,6 +9,8 @@ FRAME_BYTES = 8192 * KIB
 SIGN_IN_SECONDS = 10
 STALL_SECONDS = 20
 FACTS_SECONDS = 60
+SLOWEST_BYTES_A_SECOND = 8_000
+"""A peer is given time to send or read a long message at this rate."""
 WAITING_CONNECTIONS = 1_000
 UNSENT_BYTES = 32 * 1024 * KIB
 CALLS_IN_FLIGHT = 20_000
@@ -25,6 +27,7 @@ DEFAULT_V4_PLUGIN_WAIT_MS = 2 * MINUTE_MS
 LONGEST_WAIT_MS = 7 * DAY_MS
 LONGEST_POLL_MS = 5 * MINUTE_MS
 REATTACH_MS = 10_000
+FRESH_ANSWER_MS = 5_000
 CONSUME_MS = 5 * MINUTE_MS
 CLOCK_SLACK_MS = 5_000
 """Whatever was made further in the future than this has lapsed: the clock was set back, and its age is unknown."""

@@ -139,6 +139,8 @@ class Resolve(Answer, frozen=True, kw_only=True):
     kind: str | None = None
     """Required of plain v4 clients. Without it the gateway looks the kind up."""
     grant: GrantTerms | None = None
+    answered_at_ms: int | None = None
+    """The gateway's time when the person answered. The answer is void if it arrives over five seconds from then."""
 
 
 class Create(Params, frozen=True, kw_only=True):

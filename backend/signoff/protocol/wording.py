@@ -5,6 +5,7 @@ from typing import NamedTuple, assert_never
 
 from signoff.protocol.approvals import (
     Approval,
+    Decision,
     ExecPresentation,
     MessageScope,
     Offer,
@@ -21,6 +22,7 @@ from signoff.protocol.approvals import (
 from signoff.protocol.channels import Delivery
 from signoff.protocol.grants import Grant, Reach
 
+DECISION_LABELS: dict[Decision, str] = {"allow-once": "Allow once", "allow-always": "Always allow", "deny": "Deny"}
 CUT = "… [cut]"
 TERMS = {"forever": "until revoked", "hour": "for an hour", "session": "for this session and its sub-sessions"}
 MASK_PATTERN = r"\[redacted(?::[0-9a-f]{6})?\]"
@@ -77,10 +79,18 @@ def outcome(approval: Approval) -> str:
     surface = approval.resolver.surface or ""
     if approval.is_automatic:
         return f"Allowed by {approval.resolver.name}"
-    return f"{headline(approval)} by {approval.resolver.name}{_WHERE.get(surface, f' on {surface.capitalize()}')}"
+    return f"{_decided(approval)} by {approval.resolver.name}{_WHERE.get(surface, f' on {surface.capitalize()}')}"
 
 
 def headline(approval: Approval) -> str:
+    return "Allowed, but not run" if was_refused(approval) else _decided(approval)
+
+
+def was_refused(approval: Approval) -> bool:
+    return approval.refusal is not None and approval.consumed_at_ms is None
+
+
+def _decided(approval: Approval) -> str:
     if approval.status == "allowed":
         if approval.is_automatic:
             return "Allowed by a grant"
@@ -94,6 +104,10 @@ def use(approval: Approval) -> str | None:
         return None
     if approval.consumed_at_ms is not None:
         return "The requester has used this allow."
+    if approval.refusal == "changed":
+        return "It did not run, because a script, a path or the request itself changed after it was shown."
+    if approval.refusal == "late":
+        return "It did not run, because the allow was not used within five minutes."
     return "The requester has not used this allow."
 
 

@@ -64,6 +64,7 @@ class ApprovalRow(DefaultBase):
     resolver_surface: Mapped[str | None]
     consumed_at_ms: Mapped[int | None] = mapped_column(BigInteger)
     consumed_by: Mapped[str | None]
+    refusal: Mapped[str | None]
     replaced_by: Mapped[str | None]
     grant_id: Mapped[str | None]
     grant_text: Mapped[str | None]

@@ -167,7 +167,7 @@ def void_after(connection: Connection, time_ms: int) -> None:
 
 
 def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
-    values = {"consumed_at_ms": now, "consumed_by": by, "updated_at_ms": now}
+    values = {"consumed_at_ms": now, "consumed_by": by, "refusal": None, "updated_at_ms": now}
     used = _fetch(
         connection,
         _REDEEM,
@@ -175,7 +175,14 @@ def consume(connection: Connection, approval_id: str, digest: str, by: str, epoc
         [approval_id],
     )
     record = (used or by_id(connection, [approval_id])).get(approval_id)
-    return Ended(bool(used), bool(used), record)
+    if used or not (record and record.status == "allowed" and record.consumed_at_ms is None):
+        return Ended(bool(used), bool(used), record)
+    is_late = now - (record.resolved_at_ms or now) >= limits.CONSUME_MS
+    refusal = "changed" if record.binding_digest != digest else "late" if is_late else record.refusal
+    if refusal == record.refusal:
+        return Ended(False, False, record)
+    noted = _fetch(connection, _OVERWRITE, {"refusal": refusal, "updated_at_ms": now}, [approval_id])
+    return Ended(False, True, noted[approval_id])
 
 
 def replace(connection: Connection, old_id: str, new: Record, now: int) -> list[Record]:

@@ -20,7 +20,7 @@ from signoff_ui.control.bell import bell
 from signoff_ui.control.chrome import HELP, top_bar
 from signoff_ui.control.desk import Desk, Loader, Screen
 from signoff_ui.control.location import Location, View
-from signoff_ui.control.modal import modal
+from signoff_ui.control.modal import open_modal
 from signoff_ui.control.widgets import nav_link
 from signoff_ui.frame import message, offline_notice
 from signoff_ui.inert import inert
@@ -55,17 +55,18 @@ class Shown(NamedTuple):
 async def open_control_app(context: Context, link: Link, url: str) -> Component:
     desk = Desk(context, link, Location.parse(url))
     # Listening comes before reading, so that no change can fall between them.
-    streams = link.events(QueueChanged), link.events(QueueChanged), link.events(Navigate)
+    for_views, for_modal, moves = link.events(QueueChanged), link.events(QueueChanged), link.events(Navigate)
     await link.call("approval.watch", Watch(), dict)
-    return control_app(desk, await _load(desk, url), await link.call("push.status", Params(), PushStatus), *streams)
+    first, push = await _load(desk, url), await link.call("push.status", Params(), PushStatus)
+    return control_app(desk, first, push, await open_modal(desk, for_modal), for_views, moves)
 
 
 @component
 def control_app(
-    desk: Desk, first: Shown, push: PushStatus, for_views: Changes, for_modal: Changes, moves: Moves
+    desk: Desk, first: Shown, push: PushStatus, modal: VdomDict, for_views: Changes, moves: Moves
 ) -> VdomDict:
     """The modal is the views' sibling, so that neither is drawn again for the other's sake."""
-    return html.fragment(bell(desk, push), views(desk, first, for_views, moves), modal(desk, for_modal), HELP)
+    return html.fragment(bell(desk, push), views(desk, first, for_views, moves), modal, HELP)
 
 
 @component

@@ -22,11 +22,11 @@ _TABS: dict[View, Icon] = {
 _KEYS = {
     "J": "Next request",
     "K": "Previous request",
-    "Enter": "Open the request",
-    "A": "Allow once",
-    "D": "Deny",
+    "A": "Select Allow once",
+    "D": "Select Deny",
+    "Enter": "Open a request, or press the selected button",
     "N": "Write a note",
-    "Esc": "Close",
+    "Esc": "Leave the note, or close",
     "/": "Search",
     "?": "Show this list",
 }
@@ -62,7 +62,7 @@ HELP = inert(
         {"id": "help", "class": "help", "aria-label": "Keyboard shortcuts"},
         html.h2("Keyboard shortcuts"),
         html.dl([html.div(html.dt(html.kbd(key)), html.dd(action)) for key, action in _KEYS.items()]),
-        html.p({"class": "hint"}, "A and D work on an open request, once it has been on screen for half a second."),
+        html.p({"class": "hint"}, "No single key answers. A, D and Enter do nothing in the midst of other typing."),
         html.button({"type": "button", "class": "button small", "data-closes": True}, "Close"),
     )
 )

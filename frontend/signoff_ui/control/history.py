@@ -8,7 +8,6 @@ from reactpy.types import VdomChildren, VdomDict
 from signoff.protocol import wording
 from signoff.protocol.approvals import Approval
 from signoff.protocol.listings import Listing, Stats, Tally
-from signoff_ui.answer import SYMBOLS
 from signoff_ui.control.chart import charts
 from signoff_ui.control.desk import Desk, Screen
 from signoff_ui.control.location import Location
@@ -16,6 +15,7 @@ from signoff_ui.control.widgets import filters, heading, origin, pager, row_flag
 from signoff_ui.frame import moment
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
+from signoff_ui.outcome import SYMBOLS
 from signoff_ui.text import marked
 
 

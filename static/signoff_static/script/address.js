@@ -2,17 +2,11 @@
 
 const base = app.dataset.live.replace(/\/live$/, "");
 const here = () => location.pathname.slice(base.length) + location.search;
-const isOnline = () => socket?.readyState === WebSocket.OPEN;
-let typing, leavingModal;
+let filtering, leavingModal;
 
 function navigate() {
-  clearTimeout(typing);
-  unpick();
-  if (isOnline()) send({ type: "navigate", url: here() });
-}
-
-function unpick() {
-  for (const box of all("input:checked")) box.checked = false;
+  clearTimeout(filtering);
+  if (isOnline) send({ type: "navigate", url: here() });
 }
 
 // The modal has an entry of its own in the history, so that Back closes it and stays in the view.
@@ -26,17 +20,16 @@ function followModal() {
 }
 
 function filter(form, pauseMs) {
-  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  const query = String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
   // One entry in the history for a search, however many letters it has.
   const method = pauseMs && history.state === "typed" ? "replaceState" : "pushState";
-  history[method](pauseMs ? "typed" : null, "", form.getAttribute("action") + (query.size ? `?${query}` : ""));
-  clearTimeout(typing);
-  typing = setTimeout(navigate, pauseMs);
+  history[method](pauseMs ? "typed" : null, "", form.getAttribute("action") + (query && `?${query}`));
+  clearTimeout(filtering);
+  filtering = setTimeout(navigate, pauseMs);
 }
 
 app.addEventListener("input", ({ target }) => {
   if (target.form?.hasAttribute("data-filters")) filter(target.form, target.type === "search" ? 120 : 0);
-  if (target.closest(".answer")) notes.set(target.form.dataset.key, target.value);
 });
 
 addEventListener("popstate", () => {

@@ -1,15 +1,16 @@
-// The connection
+// The connection. Losing it changes nothing on the page, except that its buttons are frozen.
 
 const HEARTBEAT_MS = 10000;
 const REPLY_MS = 3000;
 const UNAUTHORIZED = 4401;
-let socket, deadline, retry, unanswered;
+let socket, deadline, retry;
 let failures = 0;
-let interrupted;
+// Whether the page was drawn by the socket that is open now.
+let isOnline = false;
+let clockOffset = Date.now() - performance.now();
 
-function freeze(selector) {
-  for (const button of all(selector)) button.disabled = true;
-}
+// Never later than the gateway's real time, since the news of that takes time to come.
+const gatewayNow = () => Math.floor(performance.now() + clockOffset);
 
 function send(message) {
   socket.send(JSON.stringify(message));
@@ -20,25 +21,17 @@ function expectReply(ms = REPLY_MS) {
 }
 
 function hangUp() {
-  for (const timer of [deadline, retry, unanswered]) clearTimeout(timer);
+  for (const timer of [deadline, retry]) clearTimeout(timer);
   if (socket) socket.onopen = socket.onmessage = socket.onclose = null;
   socket?.close();
   socket = deadline = undefined;
+  isOnline = false;
 }
 
 function lost() {
   hangUp();
-  for (const notice of all("[data-offline]")) {
-    state().state = "connection-error";
-    freeze("button:not([data-retry])");
-    notice.hidden = false;
-  }
-  // An open dialog would put Retry out of reach.
-  for (const dialog of all("dialog")) dialog.close();
-  for (const dialog of all("[data-modal]")) {
-    if (!dismissed.has(dialog)) interrupted = dialog.dataset.modal;
-    dialog.remove();
-  }
+  if (app.querySelector("[data-offline]")) state().state = "connection-error";
+  refresh();
   retry = setTimeout(connect, Math.min(5000, 250 * 2 ** failures++) * (0.75 + Math.random() / 2));
 }
 
@@ -47,23 +40,62 @@ function connect(opened) {
   hangUp();
   socket = opened ?? new WebSocket(location.origin.replace(/^http/, "ws") + app.dataset.live);
   expectReply(3 * REPLY_MS);
-  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  socket.onopen = () => send({ type: "hello", key: browserKey(), url: here(), approval: app.dataset.approval, zone });
-  socket.onmessage = ({ data }) => {
-    const message = JSON.parse(data);
-    deadline = void clearTimeout(deadline);
-    if (message.type === "pong") return void (clockOffset = message.now - Date.now());
-    failures = 0;
-    applyUpdate(message);
-    for (const opener of interrupted ? all("[data-opens]") : []) press(opener, targets.get(opener), { value: interrupted });
-    interrupted = undefined;
-  };
+  socket.onopen = greet;
+  socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onclose = ({ code }) => (code === UNAUTHORIZED && state().state === "auth-required" ? hangUp() : lost());
-  if (isOnline()) socket.onopen();
+  if (socket.readyState === WebSocket.OPEN) greet();
+}
+
+// It says what is on screen, so that the gateway draws the same again.
+function greet() {
+  const shown = app.querySelector("[data-modal][open]")?.dataset;
+  send({
+    type: "hello",
+    key: browserKey(),
+    url: here(),
+    approval: app.dataset.approval,
+    zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+    open: shown && { id: shown.modal, closings: Number(shown.closings) },
+  });
+}
+
+function receive(message) {
+  deadline = void clearTimeout(deadline);
+  if (message.type === "pong") {
+    // A pong that was held up on its way must not set the clock back.
+    clockOffset = Math.max(message.now - performance.now(), isOnline ? clockOffset : -Infinity);
+    if (!isOnline) expectReply(5 * REPLY_MS);
+  } else if (message.type === "long") {
+    expectReply(REPLY_MS + message.ms);
+  } else {
+    const isFirst = !isOnline;
+    [isOnline, failures] = [true, 0];
+    applyUpdate(message);
+    if (isFirst) resume();
+  }
+}
+
+function resume() {
+  if (state().state === "auth-required") return forgetAnswers();
+  if (state().url !== undefined && state().url !== here()) navigate();
+  reportLostAnswer();
+  if (picked.size) sendPicks();
+}
+
+// An open modal covers the page's notice, and so has its own.
+function showConnection() {
+  const isLost = state().state === "connection-error";
+  const front = app.querySelector("[data-modal][open]");
+  for (const notice of all("[data-offline]")) notice.hidden = !isLost || notice.closest("dialog") !== front;
+  if (isLost) freeze("button:not([data-retry], [data-closes], [data-dismisses], [data-unpicks])");
+}
+
+function freeze(selector) {
+  for (const button of all(selector)) button.disabled = true;
 }
 
 function ping() {
-  if (!isOnline()) return;
+  if (!isOnline) return;
   send({ type: "ping" });
   expectReply();
 }

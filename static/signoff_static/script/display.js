@@ -1,9 +1,7 @@
 // What only the browser knows: the time, the locale and the size of the screen
 
-let clockOffset = 0; // The gateway sends its time before it draws a request.
 const announced = new WeakSet();
 const dismissed = new WeakSet();
-const notes = new Map(); // Unsent, by request.
 const state = () => app.querySelector("[data-state]").dataset;
 
 function countdown(ms) {
@@ -15,26 +13,42 @@ function countdown(ms) {
 
 function tick() {
   for (const element of all("[data-until]")) {
-    const left = element.dataset.until - Date.now() - clockOffset;
+    const left = element.dataset.until - gatewayNow();
     element.textContent = countdown(left);
     element.parentElement.classList.toggle("soon", left < 60000);
   }
-  if (isIdle()) for (const element of all("[data-when-idle]")) element.click();
+  if (!isIdle()) return;
+  for (const element of all("[data-when-idle]")) element.click();
+  if (showModal()) refresh();
+}
+
+// One that nobody asked for waits until the person is idle. Returns whether it was shown just now.
+function showModal() {
+  const dialog = app.querySelector("[data-modal]:not([open])");
+  if (!dialog || dismissed.has(dialog) || ("uninvited" in dialog.dataset && !isIdle())) return false;
+  dialog.showModal();
+  return true;
 }
 
 function markOverflow() {
   for (const box of all("[data-scrolls]")) {
     box.parentElement.classList.toggle("has-more", box.scrollHeight - box.scrollTop > box.clientHeight + 4);
   }
+  for (const frame of all(".page, .modal")) {
+    const [content, form] = [frame.querySelector(".content"), frame.querySelector(".answer:not(.ended)")];
+    const end = content.lastElementChild?.getBoundingClientRect().bottom;
+    frame.classList.toggle("has-more", Boolean(form) && end > form.getBoundingClientRect().top + 4);
+  }
 }
 
 function refresh() {
   document.title = state().title ?? "Signoff";
-  for (const dialog of all("[data-modal]")) {
-    if (!dialog.open && !dismissed.has(dialog)) dialog.showModal();
-  }
+  showModal();
   followModal();
-  for (const field of all(".answer input")) field.value ||= notes.get(field.form.dataset.key) ?? "";
+  showAnswer();
+  showNotes();
+  showPicks();
+  showConnection();
   for (const form of all("[data-filters]")) {
     if (state().url === here() && !form.contains(document.activeElement)) form.reset();
   }
@@ -45,8 +59,10 @@ function refresh() {
     const today = at.toDateString() === new Date().toDateString();
     element.textContent = at.toLocaleString([], { dateStyle: today ? undefined : "medium", timeStyle: "short" });
   }
+  // What is new gets the focus, so that a screen reader says it. A field that is being typed in keeps it.
   for (const element of all("[data-focus]")) {
-    if (!announced.has(element)) element.focus();
+    if (announced.has(element) || element.closest("dialog:not([open])")) continue;
+    if (!isInField()) element.focus();
     announced.add(element);
   }
   guard();

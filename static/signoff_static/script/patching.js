@@ -8,13 +8,7 @@ function applyUpdate(update) {
   const last = steps.pop();
   if (last === undefined) model = update.model;
   else steps.reduce((node, step) => node[step], model)[last] = update.model;
-  redraw();
-}
-
-function redraw() {
-  const field = isTyping() && document.activeElement;
   patchChildren(app, [model]);
-  stranded ||= field && !field.isConnected;
   refresh();
 }
 
@@ -43,13 +37,17 @@ function patchChildren(parent, children) {
     const index = spare.findIndex((node) => matches(node, child));
     return [index < 0 ? create(parent, child) : spare.splice(index, 1)[0], child];
   });
-  // A ticked row stays, at the end, even if it has moved to another page.
-  for (const node of spare) if (!node.matches?.("li:has(input:checked)")) node.remove();
-  pairs.forEach(([node, child], index) => {
+  // What is shown only once, such as a new token, stays until it is dismissed.
+  const kept = spare.filter((node) => node.matches?.("[data-keep]"));
+  for (const node of spare) if (!kept.includes(node)) node.remove();
+  let next = parent.firstChild;
+  for (const [node, child] of pairs) {
     if (typeof child !== "string") patchElement(node, child);
     else if (node.data !== child) node.data = child;
-    if (parent.childNodes[index] !== node) parent.insertBefore(node, parent.childNodes[index] ?? null);
-  });
+    while (kept.includes(next)) next = next.nextSibling;
+    if (next === node) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }
 
 function patchElement(element, { attributes = {}, eventHandlers, children }) {

@@ -10,6 +10,7 @@ from signoff.gateway.methods.call import READERS, REQUESTERS, REVIEWERS, Call, M
 from signoff.protocol import errors
 from signoff.protocol.approvals import Progress
 from signoff.protocol.binding import fingerprint
+from signoff.protocol.grants import GrantStanding
 from signoff.protocol.requests import ById, Consume, Create, Resolve, Wait, Watch
 from signoff.record import Record
 
@@ -36,8 +37,14 @@ async def resolve(call: Call, params: Resolve) -> object:
         params.note,
         lambda record: offered(call, record) if params.kind in (None, record.kind) else (),
         terms=params.grant,
+        answered_at_ms=params.answered_at_ms,
     )
     return {"applied": applied, "approval": call.view(record)}
+
+
+async def grant_standing(call: Call, params: ById) -> object:
+    approvals = call.gateway.approvals
+    return GrantStanding(in_force=await approvals.has_live_grant(await approvals.get(call.who, params.id)))
 
 
 async def watch(call: Call, params: Watch) -> object:
@@ -81,6 +88,7 @@ METHODS = (
     Method("approval.wait", READERS, Wait, wait, waits=True),
     Method("approval.get", READERS, ById, get),
     Method("approval.resolve", REVIEWERS, Resolve, resolve),
+    Method("approval.grant", REVIEWERS, ById, grant_standing),
     Method("approval.watch", REVIEWERS, Watch, watch),
     Method("approval.consume", REQUESTERS, Consume, consume),
     Method("approval.cancel", REQUESTERS, ById, cancel),

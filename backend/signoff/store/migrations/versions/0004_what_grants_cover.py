@@ -1,4 +1,4 @@
-"""What a grant is held to: hosts and an environment. A record keeps the words of its grant."""
+"""What a grant is held to: hosts and an environment. A record keeps its grant's words, and why a use failed."""
 
 import json
 from contextlib import suppress
@@ -20,6 +20,7 @@ def upgrade() -> None:
     # Not as a batch: on SQLite that would drop the table, and its deliveries with it.
     op.drop_column("operator_approvals", "context_digest")
     op.add_column("operator_approvals", sa.Column("grant_text", sa.String))
+    op.add_column("operator_approvals", sa.Column("refusal", sa.String))
     op.add_column("operator_approvals", sa.Column("grant_basis", sa.Text))
     op.execute("UPDATE operator_approvals SET resolver_kind = 'token' WHERE resolver_id = 'admin'")
     with op.batch_alter_table("grants") as grants:
