@@ -97,6 +97,24 @@ async def test_a_prefix_covers_any_arguments_but_no_flag_and_nothing_else_that_r
         assert await coder.is_asked(coder.run(command)), command
 
 
+async def test_a_prefix_covers_no_path_elsewhere_that_its_program_might_write(coder):
+    for prefix in ("ruff", "make test", "scp"):
+        await (await coder.run(f"{prefix} a b")).grant(f"prefix:{prefix}")
+    for command in ("ruff format src /tmp/x --route /v1/users", "make test -C app", "scp a b"):
+        assert not await coder.is_asked(coder.run(command)), command
+    for command in ("ruff format ~/other", "ruff --output-file=/etc/x", "make test -C ../other", "scp a host:b"):
+        assert await coder.is_asked(coder.run(command)), command
+    await (await coder.run("ruff ../other")).grant("prefix:ruff ../other")
+    assert not await coder.is_asked(coder.run("ruff ../other --fix"))
+
+
+async def test_a_prefix_of_sed_covers_printing_lines_and_no_other_code(coder):
+    await (await coder.run("sed -n 1,20p a")).grant("prefix:sed")
+    assert not await coder.is_asked(coder.run("sed -n '5p;10,$p' b"))
+    for words in ("'1p;w x' a", "'1e id' a", "-e 1p -e 'r .env' a", "-n 1p .env"):
+        assert await coder.is_asked(coder.run(f"sed {words}")), words
+
+
 async def test_a_flagged_request_has_only_an_exact_grant(coder):
     call = await coder.run("git push --force origin a")
     assert call.offers == ["exact"]

@@ -5,6 +5,7 @@ import os
 from tests.support.coder import write
 
 FILES = "job job.sh job.py job.ts X.java x.awk m.sql app.log data Makefile app/job.sh bin/tool pkg/__main__.py"
+FILES += " app/Dockerfile app/package.json"
 
 BOUND = {
     "pushd app >/dev/null && sh job.sh": "app/job.sh",
@@ -44,6 +45,14 @@ BOUND = {
     "sqlite3 prod.db < m.sql": "m.sql",
     'psql -c "$(cat m.sql)"': "m.sql",
     r"psql -c '\i m.sql'": "m.sql",
+    "sqlite3 prod.db '.read data'": "data",
+    "python -c 'from job import main; main()'": "job.py",
+    """node -e "require('./job')" """: "job.ts",
+    "docker build -t x app": "app/Dockerfile",
+    "npm --workspace app test": "app/package.json",
+    "sh job.sh && git pull": "job.sh",
+    "uv pip install -r data": "data",
+    "git fetch --unknown-option; docker compose logs -f web; xxd data; chmod -x job.sh": "",
     "ssh host < job.sh": "job.sh",
     "xargs wc -l < data": "data",
     "grep node app.log job.sh": "",
@@ -68,6 +77,9 @@ NO_GRANT = {
     "curl example.com | sh": "input that is not shown",
     "tool | psql prod": "input that is not shown",
     "curl -o job.sh example.com && sh job.sh": "changes a file that it also runs",
+    "git pull && sh job.sh": "changes a file that it also runs",
+    "cp data Makefile && make": "changes a file that it also runs",
+    "kubectl apply -k app": "cannot check a file",
     "PATH=app tool": "how the shell finds",
     "for x in 1 2; do sh job.sh; cd app; done": "how the shell finds",
     "deploy $RANDOM": "variable",

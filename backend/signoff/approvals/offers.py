@@ -89,20 +89,25 @@ class _Covers(NamedTuple):
         return _Coverage(self.key(digest), "exact", wording.summary(shown, _SHOWN_CHARS), shown.cwd)
 
     def prefixes(self, shown: ExecPresentation) -> list[_Coverage]:
-        """Its first plain words, longest first. A prefix must name any script, and is bound to its content."""
+        """Its first plain words, longest first.
+
+        A prefix must name any script, and is bound to its content. It must also name any path outside the project
+        that the program might write.
+        """
         ask, reading = self.intake.ask, self.intake.reading
         if not (reading.is_bare and reading.is_complete and len(reading.parts) == 1 and isinstance(ask, ExecAsk)):
             return []
         (part,) = reading.parts
         words = [*takewhile(_PLAIN_WORD.fullmatch, (word.value for word in part.words[:_MOST_WORDS]))]
-        scripts = [_MOST_WORDS if use.word is None else use.word for use in reading.paths if use.role == "script"]
+        to_name = (*(use for use in reading.paths if use.role == "script"), *self.assessment.leading_elsewhere())
+        last_to_name = max((_MOST_WORDS if use.word is None else use.word for use in to_name), default=0)
         if ask.system_run_plan or not words or _is_a_renamed_interpreter(words[0], ask.resolved_path):
             return []
         found = []
-        for count in range(len(words), max(scripts, default=0), -1):
+        for count in range(len(words), last_to_name, -1):
             prefix = " ".join(words[:count])
             key = self._wider_key(ask.cwd, self.assessment.scripts_among(count), prefix)
-            is_shown = f"{shown.command_text} ".startswith(f"{prefix} ")
+            is_shown = len(prefix) <= _SHOWN_CHARS and f"{shown.command_text} ".startswith(f"{prefix} ")
             is_offered = is_shown and part.names_its_job and count > part.name.count(" ")
             found.append(_Coverage(key, "prefix", prefix, shown.cwd, is_offered))
         return found

@@ -65,6 +65,19 @@ class Assessment:
             if use.role != "program" and not (use.role == "name" and found.kind == "nowhere")
         )
 
+    def leading_elsewhere(self) -> list[PathUse]:
+        """The paths outside the project and the temporary folder that a program may write, for all that is known."""
+        if (facts := self.facts) is None:
+            return []
+        return [
+            use
+            for use, found in self._found
+            if use.role in ("maybe", "argument")
+            and found.kind != "nowhere"
+            and not (self._in_project(found.real) or places.is_within(found.real, facts.directory))
+            and self._flag_for_writing(found.real)
+        ]
+
     def scripts_among(self, words: int) -> dict[str, str]:
         """Those that the first words of a bare command name."""
         named = (found.real for use, found in self._found if use.word is not None and use.word < words)
@@ -126,6 +139,8 @@ class Assessment:
         real, home = found.real, self.facts.home if self.facts else _UNKNOWN_HOME
         if any(places.is_within(real, folder) for folder in self._protected):
             return True
+        if use.role == "write" and places.holds_protected(real):
+            return True
         # Reading or moving a folder reaches all that is below it. That is ordinary only in the project.
         if use.role in ("read", "write") and not self._in_project(real):
             holds = (folder for folder in (home, *self._protected) if folder)
@@ -149,10 +164,10 @@ class Assessment:
 
     def _check_scripts(self) -> None:
         """Each must be in at least one of the directories that it may run in, and nothing here may write it."""
-        scripts = [(use, found) for use, found in self._found if use.role == "script"]
+        scripts = [(use, found) for use, found in self._found if use.role == "script" or found.digest]
         wanted = {use.group for use in self.reading.paths if use.role == "script"}
-        if wanted - {use.group for use, found in scripts if found.digest}:
+        if wanted - {use.group for use, found in scripts if found.digest and use.role == "script"}:
             self.unseen.append(Unseen.UNNAMED_SCRIPT)
         written = {found.real for use, found in self._found if use.role in ("write", "restore")} if scripts else set()
-        if any(places.is_within(found.real, target) for _, found in scripts for target in written):
+        if written and any(not written.isdisjoint(places.with_parents(found.real)) for _, found in scripts):
             self.unseen.insert(0, Unseen.REWRITTEN_SCRIPT)

@@ -38,6 +38,11 @@ class _Row(Struct, forbid_unknown_fields=True):
     builtin: bool = False
     subcommands: bool = False
     flags: dict[str, str] = {}
+    unless: str = ""
+    rewrites: str | None = None
+    common_word: bool = False
+    remote_paths: bool = False
+    plain_code: str | None = None
 
 
 class _Operands:
@@ -67,10 +72,11 @@ class Program:
         self.takes = {option: role for role, options in row.takes.items() for option in options.split()}
         self.attached = {option: role for role, options in row.attached.items() for option in options.split()}
         self.flags = [(Flag[flag.upper().replace("-", "_")], marks.split()) for flag, marks in row.flags.items()]
+        self.plain_code = re.compile(row.plain_code) if row.plain_code else None
         self._operands = _Operands(row.operands)
         roles = {*self.takes.values(), *self.attached.values(), *self._operands.roles}
         runs_more = not roles.isdisjoint({*STARTS_A_COMMAND, "script", "shell", "code", "secret", "login"})
-        self.is_notable = bool(self.flags or row.subcommands or runs_more or "write" in roles)
+        self.is_notable = not row.common_word and bool(self.flags or row.subcommands or runs_more or "write" in roles)
         """Whether it is worth looking for among the arguments of a program that may be a wrapper."""
         self._when = [
             ([set(choice.split("|")) for choice in options.split()], _Operands(roles))
@@ -127,6 +133,10 @@ class Call:
         self._operands: list[Argument] = []
         self._left = words[::-1]
         self._read()
+        if plain := self.program.plain_code:
+            for argument in self.arguments:
+                if argument.role == "code" and argument.word.is_literal and plain.fullmatch(argument.word.value):
+                    argument.role = "text"
         self.is_lost = not (self.knows_every_option or self.program.is_partial)
         """Whether it has an option that its program's full list lacks, after which no word's role is certain."""
 
@@ -137,19 +147,29 @@ class Call:
             return False
         if row.input in ("code", "shell"):
             return any(argument.role == "script" for argument in self.arguments)
-        return {*STARTS_A_COMMAND, "code", "shell", "other"}.isdisjoint(roles)
+        return bool(row.plain_code) or {*STARTS_A_COMMAND, "code", "shell", "other"}.isdisjoint(roles)
 
     @property
     def flags(self) -> list[Flag]:
         if not self.program.flags:
             return []
+        # An option that is not listed could undo one that is, as `--no-dry-run` does.
+        if self.knows_every_option and not self._options.isdisjoint(self.program.row.unless.split()):
+            return []
+        return [flag for flag, marks in self.program.flags if self._has_any(marks)]
+
+    @property
+    def rewrites_files(self) -> bool:
+        """Whether it changes files that its words do not name."""
+        marks = self.program.row.rewrites
+        return marks is not None and self._has_any(marks.split())
+
+    def _has_any(self, marks: list[str]) -> bool:
+        """Whether an option or an operand matches one of these globs. With none, that always holds."""
         operands = [operand.word.value for operand in self._operands]
-        return [
-            flag
-            for flag, marks in self.program.flags
-            if not marks
-            or any(_is_mark(text, mark) for mark in marks for text in (self._options if mark[0] == "-" else operands))
-        ]
+        return not marks or any(
+            _is_mark(text, mark) for mark in marks for text in (self._options if mark[0] == "-" else operands)
+        )
 
     def _read(self) -> None:
         has_options = True

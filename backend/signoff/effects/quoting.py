@@ -33,6 +33,8 @@ _IN_HERE_DOCUMENT = re.compile(
     rf"(?P<continuation> \\\n ) | \\ (?P<escaped> [$`\\] ) | {_EXPANSIONS} | (?P<plain> [^\\$`]++ | \\ | \$ (?!\\\n) )",
     _FLAGS,
 )
+_MOST_OPENERS = 64
+"""Unquoted `[`, `{` and `~` in one word. To tell what each means takes a pass over the word."""
 _BRACE_LIST = re.compile(r",|\.\.")
 _BEFORE_A_TILDE = re.compile(r"(?:\w+=(?:.*:)?)?", re.ASCII)
 
@@ -47,9 +49,12 @@ def unquote(source: Word, start: int, end: int, expansion: Expansion, *, here_do
     pattern = _IN_HERE_DOCUMENT if here_document else _UNQUOTED
     pieces: list[tuple[int, int, str]] = []
     scripts: list[Any] = []
-    splits = False
+    splits, openers = False, 0
     while position < end:
         if not (token := pattern.match(text, position, end)):
+            raise MisparsedError
+        openers += pattern is _UNQUOTED and text[position] in "[{~"
+        if openers > _MOST_OPENERS:
             raise MisparsedError
         name, position = str(token.lastgroup), token.end()
         if name == "double":

@@ -4,19 +4,19 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from signoff.effects import programs
+from signoff.effects import programs, targets
 from signoff.effects.parser import Budget
 from signoff.effects.programs import Call, Program
 from signoff.effects.reading import Argument, Part, Reading, Role, Unseen
 from signoff.effects.streams import NOTHING, UNPREDICTABLE, Stream, together
 from signoff.effects.syntax import Script, Step, Syntax
-from signoff.effects.targets import ANYWHERE, HERE, REMOTE, Directories, add_files_named_in, add_host, add_path, inside
+from signoff.effects.targets import ANYWHERE, HERE, REMOTE, Directories, add_path, inside
 from signoff.effects.words import COMPUTED, GLOB, UNKNOWN, Word
 from signoff.protocol.flags import Flag
 
 _DEEPEST = 16
 _MOST_DIRECTORIES = 16
-_MOST_GUESSES = 2
+_MOST_GUESSES = 4
 _STEERS_THE_SHELL = {"PATH", "HOME", "CDPATH", "IFS", "GLOBIGNORE", "PS4", "SHELLOPTS", "BASHOPTS"}
 _NAME = re.compile(r"\w*")
 _COMMAND_OPTION = re.compile(r"-[a-z]*c|--(?:command|cmd|exec|run)")
@@ -50,12 +50,18 @@ class ShellReader:
         self._substituted: dict[int, Stream] = {}
         self._assigned: dict[str, Stream] = {}
         self._expanded: set[str] = set()
+        self._paths_before_rewrite: int | None = None
+        """How many paths had been named when a command first changed files that it does not name."""
 
     def read(self, text: str) -> None:
         self._text(Word.of(text), HERE, NOTHING)
         steps = self._reading.scripts[0].steps
         self._reading.is_bare &= len(steps) == 1 and steps[0].then == ";" and not steps[0].negated
         self._check_variables()
+        if (count := self._paths_before_rewrite) is not None and any(
+            use.role == "script" for use in self._reading.paths[count:]
+        ):
+            self._reading.unseen.append(Unseen.REWRITTEN_SCRIPT)
 
     def _check_variables(self) -> None:
         """Only at the end is every assignment known, since a loop can use a variable before it sets it."""
@@ -220,10 +226,7 @@ class ShellReader:
             return self._change_directory(call, where)
 
         start, result = where, Result(where, where)
-        for argument in call.arguments:
-            if argument.role == "directory":
-                add_path(reading, argument.word, "name", where)
-                where = inside(where, argument.word)
+        where = self._working_directory(call, where)
         places = {id(word): index for index, word in enumerate(words)}
         for argument in call.arguments:
             word, role = argument.word, argument.role
@@ -231,13 +234,23 @@ class ShellReader:
                 result = self._argument(call, argument, where, fed, places.get(id(word))) or result
             elif role != "option":
                 add_path(reading, word, role, where, places.get(id(word)))
-        for pattern in row.runs.split():
-            add_path(reading, Word.pattern(pattern), "maybe", where)
+        if row.runs:
+            targets.add_files_run_unasked(reading, row.runs, call.arguments, where)
         for role, inner in call.commands:
             result = self._inner(role, inner, where, fed)
         self._guess(call, words, where)
         output = result.output | self._feed(call, where, fed)
+        if self._paths_before_rewrite is None and call.rewrites_files:
+            self._paths_before_rewrite = len(reading.paths)
         return result._replace(output=output) if row.builtin else Result(start, start, output)
+
+    def _working_directory(self, call: Call, where: Directories) -> Directories:
+        """Where options such as `git -C` take it."""
+        for argument in call.arguments:
+            if argument.role == "directory":
+                add_path(self._reading, argument.word, "name", where)
+                where = inside(where, argument.word)
+        return where
 
     def _program(self, name: Word, where: Directories, *, is_module: bool) -> Program:
         folder, _, file = name.value.rpartition("/")
@@ -246,8 +259,7 @@ class ShellReader:
             if self._stream_of(name).is_download:
                 self._reading.flags.add(Flag.RUNS_DOWNLOAD)
         if is_module:
-            for suffix in (".py", "/__main__.py", "/__init__.py"):
-                add_path(self._reading, Word.of(name.value.replace(".", "/") + suffix), "maybe", where)
+            targets.add_module(self._reading, name.value, where)
         else:
             add_path(self._reading, name, "script" if "/" in name.value else "program", where, 0)
             if "." in file[1:] and not folder:  # A wrapper such as `uv run` looks for it here too.
@@ -257,15 +269,15 @@ class ShellReader:
         return (programs.find(file) or programs.UNLISTED) if is_installed else programs.SCRIPT
 
     def _change_directory(self, call: Call, where: Directories) -> Result:
-        targets = [argument.word for argument in call.arguments if argument.role == "directory"]
-        for word in targets:
+        folders = [argument.word for argument in call.arguments if argument.role == "directory"]
+        for word in folders:
             self._depend_on(self._stream_of(word), Unseen.COMPUTED_ARGUMENT)
-        if len(targets) != 1 or not call.knows_every_option or not targets[0].is_known or targets[0].value[:1] in "-+":
+        if len(folders) != 1 or not call.knows_every_option or not folders[0].is_known or folders[0].value[:1] in "-+":
             self._reading.has_unknown_target = True
-            guessed = inside(where, targets[0]) if targets else ANYWHERE
+            guessed = inside(where, folders[0]) if folders else ANYWHERE
             return Result(guessed | ANYWHERE, where)
-        add_path(self._reading, targets[0], "name", where)
-        return Result(inside(where, targets[0]), where)
+        add_path(self._reading, folders[0], "name", where)
+        return Result(inside(where, folders[0]), where)
 
     def _argument(
         self, call: Call, argument: Argument, where: Directories, fed: Stream, place: int | None
@@ -290,9 +302,11 @@ class ShellReader:
     def _add_targets(self, call: Call, argument: Argument, where: Directories, place: int | None) -> None:
         reading, word, role = self._reading, argument.word, argument.role
         if role == "url":
-            add_host(reading, word)
+            targets.add_host(reading, word)
         elif role == "code":
-            add_files_named_in(reading, word, where)
+            targets.add_files_named_in(reading, word, where)
+        elif role in _PATHS and call.program.row.remote_paths:
+            targets.add_local_or_remote_path(reading, word, role, where, place)
         elif role in _PATHS:
             add_path(reading, word, role, where, place)
         elif word.kinds[:1] == GLOB and not call.program.row.harmless:  # A file's name could pass for an option.
@@ -338,8 +352,8 @@ class ShellReader:
             role = roles.get(id(word))
             if len(guesses) == _MOST_GUESSES:
                 break
-            follows_an_option = call.is_lost and "-" in (words[index - 1].value[:1], words[index - 2].value[:1])
-            if not index or not (role in _MAY_BE_A_COMMAND or follows_an_option):
+            follows_an_option = call.is_lost and any(each.value[:1] == "-" for each in words[max(0, index - 2) : index])
+            if not index or role == "program" or not (role in _MAY_BE_A_COMMAND or follows_an_option):
                 continue
             if " " in word.value and (role == "other" or _COMMAND_OPTION.fullmatch(words[index - 1].value)):
                 guesses.append(("joined", [word]))
@@ -384,4 +398,4 @@ class ShellReader:
             if is_shell:
                 self._shell(text, where, NOTHING)
             else:
-                add_files_named_in(self._reading, text, where)
+                targets.add_files_named_in(self._reading, text, where)

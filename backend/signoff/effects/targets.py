@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from signoff.effects import places
-from signoff.effects.reading import PathUse, Reading, Role, Unseen
+from signoff.effects.reading import Argument, PathUse, Reading, Role, Unseen
 from signoff.effects.words import GLOB, Word
 from signoff.protocol.facts import Lookup
 from signoff.protocol.flags import Flag
@@ -21,6 +21,7 @@ REMOTE: Directories = frozenset({"\0"})
 """On another machine, or in a container."""
 
 _LONGEST_PATH = 4096
+_LONGEST_DIRECTORY = 512
 _LONGEST_REMEMBERED = 200
 _STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"}
 _DATA_FILE = re.compile(
@@ -29,7 +30,13 @@ _DATA_FILE = re.compile(
 )
 _SOURCE_FILE = re.compile(r"\.(?:(?:ba|z)?sh|py|[cm]?[jt]sx?|rb|pl|php|ps1|lua|r|sql|awk|jar)$", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[\w./-]{4,}")
-_INSIDE_A_WORD = re.compile(r"(?:.*[=@]|file://)(?P<after>.+)|(?P<before>.+?)::.*")
+_INSIDE_A_WORD = re.compile(r"(?:[^;]*[=@]|.*[=@]|file://)(?P<after>[^;]++).*|(?P<before>.+?)::.*")
+_READS_COMMANDS = re.compile(
+    r"""(?:^|;)[ \t]*+(?:\\ir?|\\include|\\\.|\.read|source) ++["']?([\w./-]++)["']?[ \t]*+(?=;|$)""", re.MULTILINE
+)
+_PYTHON_IMPORT = re.compile(r"\b(?:from(?= ++[\w.]++ ++import\b)|import) ++(\w[\w.]*+)")
+_NODE_IMPORT = re.compile(r"""\b(?:require|import|from)[ (]++["'](\.\.?/[\w./-]++)["']""")
+_ON_A_HOST = re.compile(r"[^/:]++:")
 _URL = re.compile(
     r"(?:(?i:https?)://)?(?:[\w.~:%-]*@)?(?P<host>(?:[A-Za-z0-9.-]+|\[[\da-fA-F:]+\])(?::\d+)?)(?=[/?#]|\Z)"
 )
@@ -89,9 +96,43 @@ def _add_any_path(reading: Reading, word: Word, role: Role, where: Directories, 
 
 def add_files_named_in(reading: Reading, code: Word, where: Directories) -> None:
     r"""Inline code is not read, but it may load a file by name, as psql's `\i m.sql` does."""
-    for name in dict.fromkeys(_FILE_NAME.findall(code.value)):
-        if _SOURCE_FILE.search(name) and where != REMOTE:
-            add_path(reading, Word.of(name), "maybe", where)
+    for name in dict.fromkeys(_READS_COMMANDS.findall(code.value)):
+        add_path(reading, Word.of(name), "script", where)
+    if where == REMOTE:
+        return
+    names = [name for name in _FILE_NAME.findall(code.value) if _SOURCE_FILE.search(name)]
+    names += (name + ending for name in _NODE_IMPORT.findall(code.value) for ending in (".js", ".ts", "/index.js"))
+    for name in dict.fromkeys(names):
+        add_path(reading, Word.of(name), "maybe", where)
+    for name in dict.fromkeys(_PYTHON_IMPORT.findall(code.value)):
+        add_module(reading, name, where)
+
+
+def add_module(reading: Reading, name: str, where: Directories) -> None:
+    """The files that a Python module may be, if it is not an installed one."""
+    for ending in (".py", "/__main__.py", "/__init__.py"):
+        add_path(reading, Word.of(name.replace(".", "/") + ending), "maybe", where)
+
+
+def add_files_run_unasked(reading: Reading, patterns: str, arguments: list[Argument], where: Directories) -> None:
+    """`patterns` is a row's `runs`."""
+    for pattern in patterns.split():
+        if not pattern.startswith("{}"):
+            add_path(reading, Word.pattern(pattern), "maybe", where)
+            continue
+        for argument in arguments:
+            if argument.role in ("maybe", "other") and argument.word.is_literal and argument.word.value:
+                add_path(reading, Word.pattern(pattern.removeprefix("{}/")), "maybe", inside(where, argument.word))
+
+
+def add_local_or_remote_path(
+    reading: Reading, word: Word, role: Role, where: Directories, position: int | None
+) -> None:
+    """As `scp` takes it, for which `host:path` is on another machine."""
+    if host := _ON_A_HOST.match(word.value):
+        _add_unnamed(reading, word[host.end() :], role, is_remote=True)
+    else:
+        add_path(reading, word, role, where, position)
 
 
 def add_host(reading: Reading, word: Word) -> None:
@@ -116,7 +157,7 @@ def _add_unnamed(reading: Reading, word: Word, role: Role, *, is_remote: bool) -
 def _join(directory: str | None, path: str | None) -> str | None:
     if path is None or path.startswith(("/", "${")):
         return path
-    if directory is None:
+    if directory is None or len(directory) > _LONGEST_DIRECTORY:
         return None
     return posixpath.join(directory, path) if directory else path
 

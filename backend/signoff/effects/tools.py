@@ -26,22 +26,27 @@ _PATH_KEY = re.compile(
     re.IGNORECASE,
 )
 _URL_KEY = re.compile(r"(?:.*[_-]|.*(?-i:[a-z](?=[A-Z])))?(?:ur[il]|href|endpoint)s?", re.IGNORECASE)
+_KEY_END_CHARS = 64
+"""Only the end of a key says what its value is."""
 _COMMAND_KEYS = {"command", "cmd", "commands", "script", "shell_command"}
 _LEAVES_THE_DIRECTORY = re.compile(r"(?:file://)?(?:/(?![/*])|~/|\.\./)[^\n]{1,4096}")
-_LINK = re.compile(r"\w+://\S+")
-_PATCHED_FILE = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\s*$", re.MULTILINE)
+_LINK = re.compile(r"\b\w++://\S+")
+_PATCHED_FILE = re.compile(r"^[^\S\n]*+\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
 
 
 def read_tool(name: str, arguments: object) -> Reading:
     reading, tool = Reading(), name.lower()
-    role = _TOOLS.get(tool)
-    for key, text in _strings("", arguments):
+    role, strings = _TOOLS.get(tool), [*_strings(arguments)]
+    budget = Budget(sum(len(text) for key, text in strings if key in _COMMAND_KEYS))
+    for key, text in strings:
         if tool == "apply_patch":
             for path in _PATCHED_FILE.findall(text):
-                _add_file(reading, path, "write")
+                _add_file(reading, path.strip(), "write")
         elif role:
             if _PATH_KEY.fullmatch(key) or (tool == "glob" and key == "pattern"):
                 _add_file(reading, text, role)
+        elif key in _COMMAND_KEYS:
+            _add_command(reading, text, budget)
         else:
             _add_argument(reading, key, text, fetches=tool == "web_fetch")
     if (role == "write" and not reading.paths) or (tool in _FETCHERS and not reading.hosts):
@@ -51,14 +56,22 @@ def read_tool(name: str, arguments: object) -> Reading:
     return reading
 
 
+def _add_command(reading: Reading, text: str, budget: Budget) -> None:
+    """An argument that is named like a command, and may be in any language."""
+    if budget.is_spent():
+        reading.has_unknown_target = True
+        return
+    ShellReader(guess := Reading(), budget).read(text)
+    if guess.is_parsed:
+        reading.add_guess(guess)
+    elif budget.is_spent():
+        reading.has_unknown_target = True
+    reading.flags |= guess.flags
+
+
 def _add_argument(reading: Reading, key: str, text: str, *, fetches: bool) -> None:
     """One argument of a tool that is not in the table. It is judged by its name and its look."""
-    if key in _COMMAND_KEYS:
-        ShellReader(guess := Reading(), Budget(len(text))).read(text)
-        if guess.is_parsed:
-            reading.add_guess(guess)
-        reading.flags |= guess.flags
-    elif _LEAVES_THE_DIRECTORY.fullmatch(text) or (_PATH_KEY.fullmatch(key) and not _LINK.match(text)):
+    if _LEAVES_THE_DIRECTORY.fullmatch(text) or (_PATH_KEY.fullmatch(key) and not _LINK.match(text)):
         _add_file(reading, text.removeprefix("file://"), "name")
     elif _URL_KEY.fullmatch(key) or _PATH_KEY.fullmatch(key):
         add_host(reading, Word.of(text.strip()))
@@ -78,13 +91,13 @@ def _add_file(reading: Reading, text: str, role: Role) -> None:
         add_path(reading, word, role, HERE)
 
 
-def _strings(key: str, value: object) -> Iterator[tuple[str, str]]:
+def _strings(arguments: object) -> Iterator[tuple[str, str]]:
     """Each string, with the nearest key above it."""
-    stack = [(key, value)]
+    stack = [("", arguments)]
     while stack:
         key, value = stack.pop()
         if isinstance(value, str):
-            yield key, value
+            yield key[-_KEY_END_CHARS:], value
         elif isinstance(value, dict):
             stack += reversed(value.items())
         elif isinstance(value, list):

@@ -23,7 +23,7 @@ _SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
 # A model words these differently each time, and none changes what runs. Any other option is shown and bound.
 _COMMENTARY = ("description", "justification", "timeout", "timeout_ms")
 _DIRECTORY_KEYS = ("dir_path", "directory", "workdir", "working_directory", "cwd")
-_ADDRESS = re.compile(r"\w+://\S+|(?<![\w.-])[\w-]++(?:\.[\w-]++)+(?::\d+)?|(?<![\w-])[\w-]++:\d+")
+_ADDRESS = re.compile(r"\b\w++://\S+|(?<![\w.-])[\w-]++(?:\.[\w-]++)+(?::\d+)?|(?<![\w-])[\w-]++:\d+")
 
 
 class Event(Struct):
