@@ -150,3 +150,26 @@ def test_a_false_quote_or_user_name_hides_no_command_or_host(sanitized, command,
 )
 def test_a_secret_is_tagged_by_its_decoded_value(raw, shown, secret):
     assert tables.command(raw, tables.tag) == shown.format(f"[redacted:{tables.tag(secret)}]")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        """f() { eval "$1"; }; f 'PASSWORD=abc123;wipe'""",
+        """mysql() { sh -c "${1#-p}"; }; mysql -p'abc123;wipe'""",
+        """TOKEN='abc123;wipe'; f() { eval "$1"; }; f --token "$TOKEN" """,
+        """TOKEN='abc123;wipe'; a=("$TOKEN"); eval "${a[0]}" """,
+        """a=('PASSWORD=abc123;wipe'); eval "${a[0]}" """,
+        """declare -n r=TOKEN; TOKEN='abc123;wipe'; f() { eval "$r"; }; f""",
+        "f() { sh; }; echo 'TOKEN=abc123;wipe' | f",
+        "f() { echo 'TOKEN=abc123;wipe'; }; f | sh",
+        "TOKEN='a[$(wipe)]'; ((TOKEN))",
+        "TOKEN=wipe123; ${TOKEN^^}",
+        "TOKEN=wipe123; ${OTHER:-$TOKEN}",
+        ": ${TOKEN:=wipe123}; $TOKEN",
+        "PASSWORD=abc123$(( $(wipe) + 1 ))x9y8z7",
+        """[ -z "$TOKEN" ] || $TOKEN; TOKEN=wipe123""",
+    ],
+)
+def test_what_runs_by_way_of_a_function_an_array_or_an_expansion_is_shown(sanitized, command):
+    assert "wipe" in sanitized(command)

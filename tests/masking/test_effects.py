@@ -56,3 +56,13 @@ def test_a_masked_command_does_what_the_raw_one_does():
         assert effects(after)[::2] == (targets, flags), raw
         assert set(hosts) <= set(after.hosts), raw
     assert masked_count > count / 4
+
+
+def test_a_masked_function_does_what_the_raw_one_does():
+    rng = random.Random(SEED)
+    before, after = "main() {\n((count++))\n", "\n}\nmain"
+    for _ in range(sized(300, 4000)):
+        raw = script(rng)
+        if (reading := read_command(raw)).is_parsed:
+            masked = tables.command(before + raw + after).removeprefix(before).removesuffix(after)
+            assert effects(read_command(masked.replace("[redacted]", "MASK")))[::2] == effects(reading)[::2], raw

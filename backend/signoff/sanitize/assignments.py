@@ -10,7 +10,7 @@ from signoff.sanitize.masks import Secret
 from signoff.sanitize.names import KEYWORDS, Suspicion, suspicion
 from signoff.sanitize.scanning import line_before, scan
 
-_NAME_END = re.compile(rf"(?:{KEYWORDS})[\w.-]{{0,60}}+(?=[\\\"'\]:=<>(, \t\n?])", re.ASCII)
+_NAME_END = re.compile(rf"(?:{KEYWORDS})[\w.-]{{0,60}}+(?=[\\\"'\]:=<>(, \t\n?*])", re.ASCII)
 _NAME_START = re.compile(r"[\w.-]{0,60}", re.ASCII)
 _Q = r"""(?:\\?["'])"""
 _SEPARATOR = re.compile(
@@ -24,7 +24,7 @@ _SEPARATOR = re.compile(
     | (?P<equals> {_Q}? \]? [ \t]{{0,40}}+ (?: => | <- | [:?]?= (?![=~]) ) [ \t]{{0,40}}+
                   (?: \n [ \t]{{1,40}}+ (?={_Q}) )? )
     | (?P<block> : [ ] [|>]-? \n [ ]{{1,40}}+ )
-    | (?P<colon> {_Q}? [ ]? : (?![:/]) [ \t]{{0,40}}+ )
+    | (?P<colon> (?: {_Q} | \*\* )? [ ]? : (?![:/?]) (?: \*\* (?=[ ]) )? [ \t]{{0,40}}+ )
     | (?P<element> > (?= [^<>\n]{{1,400}} </ ) )
     | (?P<call> (?: {_Q} , \s{{0,40}}+ (?:default=)? | \( ) (?={_Q}) )
     | (?P<space> [ \t]{{1,40}}+ (?: (?:is|to) :? [ ] )? )
@@ -54,12 +54,13 @@ _SETTER = re.compile(r"""(?i:put|set\w*|define|env)\( ?["']\Z""")
 NEXT_FIELD = re.compile(r"[&;, ] ?[A-Za-z_][\w.\[\] -]{0,30}=(?!=|$)")
 _CLOSING = re.compile(r"(?:[,;.)}\]]{1,4}|/g?)\Z")
 _EXPRESSION = re.compile(
-    r"[A-Za-z_$@][\w$]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*+(?:[(\[<].*|!\(.*)|[a-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?|[*&!:\[{(][a-zA-Z_{\[(].*"
+    r"[A-Za-z_$@][\w$]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*+(?:[(\[<].*|!\(.*)|[a-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?[,;]?|[*&!:\[{(][a-zA-Z_{\[(].*"
 )
 _IDENTIFIER = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+\d?)+|[a-z]+(?:[A-Z][a-z]+)+")
 _PASSPHRASE = re.compile(r"[a-z]+(?: [a-z]+){2,}")
 _AT_A_HOST = re.compile(r"@(?:[a-z0-9-]+\.)+(?:[a-z]{2,12}|\d{1,3})(?:[/:].*)?\Z")
 _NETRC = re.compile(r"\b(?:machine|default|user)\s[^:]*?\blogin \S+\s+password +\Z")
+_NO_PROGRAM = re.compile(r"(?=.*[A-Z!@#%^])(?=.*\d)[\w!@#%^+-]+")
 _LONGEST_REREAD = 64
 
 
@@ -90,6 +91,8 @@ def find(text: str, lower: str, form: Format) -> Iterator[Assignment]:
 def variable_before(text: str, position: int) -> str:
     """The name of the shell variable whose value would start at a position, if there is one."""
     before = line_before(text, position).rstrip("\"'")
+    if before.endswith((":=", ":-")):
+        before = before[:-2] + "="
     return _matched(_NAME_START, before[-2::-1], 0)[::-1] if before.endswith("=") else ""
 
 
@@ -117,16 +120,20 @@ class _Place:
         value = _ESCAPE.sub(r"\1\2", found[group])
         closes_a_string = group in ("single", "double") and self._before_value.count(found[0][-1]) % 2
         level = self._level
-        if group == "template" and self._form != Format.CODE:
+        if group == "template" and self._form != Format.CODE:  # To a shell it is a substitution.
+            is_markdown = self._kind == "colon" and _LINE_START.fullmatch(self._lead) and self._name[0].isupper()
+            if not is_markdown or not _NO_PROGRAM.fullmatch(value):
+                return None
+        if self._kind == "call" and not self._assigns() and self._text.startswith((', "', ", '"), found.end()):
             return None
         if closes_a_string or not self._assigns():
             level = min(level, Suspicion.SOME)
         if self._kind == "colon" and self._lead.endswith(('? "', "? '", "case '", 'case "')):
             return None
-        if not values.is_secret(value, level, self._name) or values.could_be_code(value):
+        if not values.is_secret(value, level, self._name):
             return None
-        if closes_a_string and not values.is_inert(value):
-            return None
+        if values.could_be_code(value) or (closes_a_string and not values.is_inert(value)):
+            return None if closes_a_string else _before_an_operator(Secret(*found.span(group), value), level)
         return Secret(*found.span(group), value)
 
     def _assigns(self) -> bool:
@@ -214,6 +221,15 @@ class _Place:
             return level
         is_setting = (starts_line or kind == "paired") and ends_line and not _IDENTIFIER.fullmatch(value)
         return level if is_setting else min(level, Suspicion.SOME)
+
+
+def _before_an_operator(secret: Secret, level: Suspicion) -> Secret | None:
+    """The part to hide of a secret such as `aB3x9&cd`, whose end could be a command."""
+    part = _matched(values.INERT, secret.value, 0)
+    if not secret.value.startswith((";", "&", "|"), len(part)) or not values.is_made_up(secret.value):
+        return None
+    is_hidden = values.is_secret(part, level) and not values.is_program(part)
+    return secret._replace(end=secret.start + len(part)) if is_hidden else None
 
 
 def _is_password_like(value: str) -> bool:

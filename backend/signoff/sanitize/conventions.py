@@ -6,9 +6,11 @@ from itertools import pairwise
 
 from signoff.effects.syntax import Script, Step
 from signoff.effects.words import Word
+from signoff.sanitize import values
+from signoff.sanitize.names import Suspicion
 
 _ORACLE = {"sqlplus", "sqlldr", "expdp", "impdp", "rman"}
-OTHER_PROGRAMS = {*_ORACLE, "sudo", "kinit", "cryptsetup", "vault", "vercel", "aws", "xfreerdp", "wlfreerdp"}
+OTHER_PROGRAMS = {*_ORACLE, "sudo", "kinit", "cryptsetup", "vault", "vercel", "aws", "base64", "xfreerdp", "wlfreerdp"}
 """Those named here that hold no secret-like word."""
 
 _READS_A_SECRET = re.compile(
@@ -17,6 +19,7 @@ _READS_A_SECRET = re.compile(
     r"|vercel env add) "
 )
 _ORACLE_LOGIN = re.compile(r"(?:userid=)?\w+/([^@]+)")
+_BASIC_LOGIN = re.compile(r"[\w.@-]+:(\S+)")
 _MOST_WORDS = 40
 
 
@@ -26,6 +29,8 @@ def passwords(script: Script) -> Iterator[Word]:
         if (given := _input_of(step, previous)) and _READS_A_SECRET.search(" ".join(["", *words, ""])):
             given = given[: len(given.value.removesuffix("\n").removesuffix("\\n"))]
             yield given[given.value.find(":") + 1 :] if "chpasswd" in words else given
+        elif given and words[:1] == ["base64"] and (login := _BASIC_LOGIN.fullmatch(given.value)):
+            yield from [given[login.start(1) :]] if values.is_secret(login[1], Suspicion.SOME) else ()
         if not _ORACLE.isdisjoint(words):
             logins = (
                 word[slice(*found.span(1))] for word in step.words[1:] if (found := _ORACLE_LOGIN.match(word.value))

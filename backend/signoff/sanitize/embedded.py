@@ -20,7 +20,9 @@ PROGRAMS = {name for name, program in programs.TABLE.items() if program.name in 
 """Those that can be given a secret with no secret-like name beside it."""
 
 _CLUE = re.compile(r"pass|secret|token|key|auth", re.ASCII)
-_PROGRAM = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, sorted(PROGRAMS)))}) (?![ =])", re.ASCII)
+_PROGRAM = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, sorted(PROGRAMS)))})(?: (?![ =])|(?=[\"'],))", re.ASCII)
+_LIST = re.compile(r"""\[ ?(?:(?:"[^"\\$`]*+"|'[^']*+'|\w++), ?)++(?:"[^"\\$`]*+"|'[^']*+'|\w++) ?\]""")
+_LIST_PUNCTUATION = re.compile(r"""("[^"]*+"|'[^']*+')|[\[\],]""")
 _LEAD = re.compile(
     r"[ \t]{0,80}(?:[-$>+#] |[@+])?[ \t]{0,80}"
     r"(?:(?:RUN|CMD|ENTRYPOINT) |[\w-]{1,40}: (?=[a-z./])|Exec\w+=|(?:[\d*/,-]+ ){5})?"
@@ -37,8 +39,8 @@ def names_a_program(text: str) -> bool:
     return not PROGRAMS.isdisjoint(text.translate(_BEFORE_A_PROGRAM).split())
 
 
-def commands(text: str, lower: str, form: Format) -> Iterator[tuple[int, int]]:
-    """The start and end of each line or string that looks like a command and might hold a secret."""
+def commands(text: str, lower: str, form: Format) -> Iterator[tuple[int, str]]:
+    """The start and text of each line, string or list of words that looks like a command and might hold a secret."""
     clues = [found.start() for found in scan(_PROGRAM, text)]
     if form != Format.CODE:
         clues += (found.start() for found in scan(_CLUE, lower))
@@ -50,12 +52,17 @@ def commands(text: str, lower: str, form: Format) -> Iterator[tuple[int, int]]:
         read_to = end
         lead = _LEAD.match(text, start, end)
         start = lead.end() if lead else start
+        program = _PROGRAM.search(text, start, end)
         if form != Format.CODE and _is_command(text[start:end]):
-            yield start, end
-        elif program := _PROGRAM.search(text, start, end):
+            yield start, text[start:end]
+        elif program and not program[0].endswith(" "):
+            if words := _LIST.match(text, max(start, text.rfind("[", start, program.start())), end):
+                first = program.start() - 1
+                yield first, _LIST_PUNCTUATION.sub(lambda found: found[1] or " ", text[first : words.end()])
+        elif program:
             opening = max(text.rfind(quote, start, program.start()) for quote in _STRING)
             if opening >= 0 and (string := _STRING[text[opening]].match(text, opening + 1, end)):
-                yield string.span()
+                yield string.start(), string[0]
 
 
 def _line_around(text: str, position: int, earliest: int) -> tuple[int, int]:

@@ -19,6 +19,8 @@ _EMPTY_QUOTES = re.compile(r"""(?:''|'""')*+""")
 _QUOTING = re.compile(r"""["'\\]""")
 _HOST_IN_A_URL = re.compile(r"(?:\w{1,20}://)?(?:[^/?#]*(?=@))?([^/?#]*)")
 _HOST_IN_A_LOGIN = re.compile(r"[^\s/]{0,200}(@[\w.-]+)(?::|\Z)")
+_METHOD_CALL = re.compile(r"""\w+(?:\.\w+)+\((["'])[^\s"'`$/]+\1\)""")
+"""Code such as `user.set_password('…')`, which is a syntax error to a shell."""
 
 
 class Layout:
@@ -52,6 +54,13 @@ class Layout:
             "program",
         }
         return is_option and word.origin[0] not in self._listed_options
+
+    def is_plain_option(self, word: Word) -> bool:
+        """Whether it is `--name=value` with a secret-like name, and the table says that the value is plain text."""
+        name, _, value = word.value.partition("=")
+        if not (name.startswith("--") and value.isalnum() and suspicion(name)):
+            return False
+        return "text" in self.roles(word[len(name) + 1 :])
 
     def is_in_one_word(self, secret: Secret) -> bool:
         """Whether no word of any script, however deeply quoted, starts or ends inside it."""
@@ -101,6 +110,8 @@ class Layout:
 
     def _show_program(self, name: Word) -> None:
         """All but a vendor's token that stands in a sentence, or in a command that was misread."""
+        if COMPUTED in name.kinds and _METHOD_CALL.fullmatch(name.value):
+            return
         is_doubtful = "/" not in name.value and (" " in name.value or not self._is_parsed)
         start = 0
         for token in shapes.find(name.value) if is_doubtful else ():
@@ -125,7 +136,8 @@ class Layout:
             self._in_words[start:end] = b"\1" * (end - start)
             for run in _EXPANDED.finditer(word.kinds):
                 # A substitution has words of its own, and a word that was misread is all marked as computed.
-                is_mixed = COMPUTED in run[0] and (word.scripts or not self._is_parsed)
+                is_misread = not self._is_parsed or _METHOD_CALL.fullmatch(word.value)
+                is_mixed = COMPUTED in run[0] and (word.scripts or is_misread)
                 if is_mixed and word.scripts:
                     self._show(word[run.start() : run.start() + 1])
                     self._show(word[run.end() - 1 : run.end()])

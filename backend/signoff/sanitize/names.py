@@ -66,6 +66,8 @@ _OTHER_WORDS = {
 @lru_cache(maxsize=1024)
 def suspicion(name: str) -> Suspicion:
     words = words_of(name)
+    if words[-2:] in (["secret", "value"], ["secret", "string"]):
+        return Suspicion.STRONG
     while len(words) > 1 and (words[-1] in _VARIANTS or words[-1].isdigit()):
         words.pop()
     if not words or words[0] == "alias" or words[-1] in _PROPERTIES:
@@ -84,6 +86,8 @@ def words_of(name: str) -> list[str]:
 def _by_last_word(words: list[str], name: str) -> Suspicion:
     last, before = words[-1], words[-2] if len(words) > 1 else ""
     if _PASSWORD.fullmatch(last):
+        if before in ("reset", "forgot", "change"):  # Most often an action or its label.
+            return Suspicion.SOME
         return Suspicion.NONE if before in _SWITCHES else Suspicion.PASSWORD
     if last in ("pass", "pwd", "pw") and before:
         is_a_passage = before in _SWITCHES or (before in _PASSAGES and not name.isupper())

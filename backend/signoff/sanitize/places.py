@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from signoff.sanitize import values
 from signoff.sanitize.formats import Format
 from signoff.sanitize.masks import Secret
-from signoff.sanitize.names import Suspicion
+from signoff.sanitize.names import Suspicion, suspicion
 from signoff.sanitize.scanning import line_before, scan
 
-KEYWORDS = r"://[^\s/]{0,200}@|@tcp|bearer|identified|login\(|:5432:|jdbc:oracle|securestring|\$\w{1,8}\$"
+KEYWORDS = (
+    r"://[^\s/]{0,200}@|@tcp|bearer|identified|login\(|:5432:|jdbc:oracle|securestring|\$\w{1,8}\$"
+    r"|connect(?:ion)?\(|mysqli\(|pdo\(|user\(|jwt\."
+)
 """A pattern. Each place here holds one of these in lower case, or a secret-like name."""
 
 _AUTHORITY_START = re.compile(r"://(?=[^\s/]{1,500}@)")
@@ -22,7 +25,9 @@ _SHELL_SYNTAX = re.compile(r"[;|<>]|&&")
 
 _VALUE = r"(?P<value>[\w+/=.~:|%-]{3,400}+)"
 _QUOTED = r"""(?P<quote>\\?["'])(?P<value>[^\n]{1,200}?)(?P=quote)(?!')"""
-_SECOND_ARGUMENT = rf"""\((?:"[^"\n]{{0,80}}"|'[^'\n]{{0,80}}'|\w{{1,40}}), ?{_QUOTED}\)"""
+_ARGUMENT = r"""(?:"[^"\n]{0,120}"|'[^'\n]{0,120}'|\{[^{}\n]{0,120}\}|[\w$.]{1,40}),\s{0,20}"""
+_SECOND_ARGUMENT = rf"\(\s{{0,20}}{_ARGUMENT}{_QUOTED}\s{{0,20}}[,)]"
+_THIRD_ARGUMENT = rf"\(\s{{0,20}}(?:{_ARGUMENT}){{2}}{_QUOTED}\s{{0,20}}[,)]"
 # Each is searched for in lower case, and only in text that holds its keyword.
 _PLACES = [
     (
@@ -39,6 +44,11 @@ _PLACES = [
     ("auth", Suspicion.PASSWORD, rf"auth(?: ?= ?)?{_SECOND_ARGUMENT}"),
     ("login(", Suspicion.PASSWORD, rf"login{_SECOND_ARGUMENT}"),
     ("credential", Suspicion.SOME, rf"credentials?{_SECOND_ARGUMENT}"),
+    ("jwt.", Suspicion.STRONG, rf"jwt\.(?:encode|decode|sign|verify){_SECOND_ARGUMENT}"),
+    *(
+        (call, Suspicion.SOME, call + _THIRD_ARGUMENT)
+        for call in ("getconnection", "_connect", "mysqli", "new pdo", "create_user", "create_superuser")
+    ),
     ("securestring", Suspicion.PASSWORD, rf"convertto-securestring (?:-string )?{_QUOTED}"),
     ("$", Suspicion.FAINT, r"(?P<value>\$(?:2[aby]|[156y]|apr1|argon2i?d?)\$[\w./$=,+]{20,200})"),
     ("@tcp(", Suspicion.PASSWORD, r"""(?<=\w):(?P<value>[^\s"':]{3,100})@tcp\("""),
@@ -48,6 +58,9 @@ _PLACES = [
 _PATTERNS = [(keyword, level, re.compile(pattern, re.ASCII)) for keyword, level, pattern in _PLACES]
 _REST_OF_VALUE = re.compile(r"[\w+/=.~%-]*+", re.ASCII)
 
+_INSERT = re.compile(r"""insert into [\w."`]{1,80} ?\(([\w\s,"`]{1,400})\)\s{1,20}values""")
+_ROW = re.compile(r"\s{0,20},?\s{0,20}\(")
+_CELL = re.compile(r"\s{0,20}(?:'((?:[^'\n]|''){0,400}+)'|[\w$?:.-]{1,40}(?:\(\))?)\s{0,20}[,)]")
 _COOKIE_HEADER = re.compile(r"""cookie["']? ?: ?["']?""")
 _COOKIE = re.compile(r"""([\w.-]{1,64})=([\w+/=.~:%-]*+)(?:; ?)?""", re.ASCII)
 _KUBERNETES_SECRET = re.compile(r"^kind: Secret\r?$", re.MULTILINE)
@@ -61,6 +74,8 @@ def find(text: str, lower: str, form: Format) -> Iterator[Secret]:
     for keyword, level, pattern in _PATTERNS:
         if keyword in lower:
             yield from _at(pattern, level, text, lower)
+    if "insert into" in lower:
+        yield from _in_inserted_rows(text, lower)
     if "cookie" in lower:
         for header in scan(_COOKIE_HEADER, lower):
             yield from in_cookies(text, header.end())
@@ -106,6 +121,21 @@ def _in_addresses(text: str, form: Format) -> Iterator[Secret]:
 def _is_a_password(value: str, form: Format) -> bool:
     could_run = "$(" in value or (form != Format.WORD and _SHELL_SYNTAX.search(value) is not None)
     return not (could_run or values.is_reference(value))
+
+
+def _in_inserted_rows(text: str, lower: str) -> Iterator[Secret]:
+    position = 0
+    for statement in scan(_INSERT, lower):
+        levels = [suspicion(column.strip()) for column in statement[1].split(",")]
+        position = max(position, statement.end())
+        while any(levels) and (row := _ROW.match(text, position)):
+            position = row.end()
+            for level in levels:
+                if not (cell := _CELL.match(text, position)):
+                    break
+                if cell[1] and values.is_secret(cell[1], level) and not values.could_be_code(cell[1]):
+                    yield Secret.at(text, *cell.span(1))
+                position = cell.end()
 
 
 def _in_kubernetes_secrets(text: str) -> Iterator[Secret]:

@@ -13,6 +13,7 @@ from signoff.sanitize.layout import Layout
 from signoff.sanitize.masks import Secret
 from signoff.sanitize.scanning import lowered
 from signoff.sanitize.shell import Command
+from signoff.sanitize.simplifying import simplified, unfollowed
 from signoff.sanitize.variables import Variables
 
 _KEYWORD = re.compile(f"{names.KEYWORDS}|{places.KEYWORDS}")
@@ -56,6 +57,9 @@ class Finder:
         self._depth = 0
 
     def in_command(self, text: str, reading: Reading) -> list[Secret]:
+        return self._in_reading(text, self._clarified(text, reading))
+
+    def _in_reading(self, text: str, reading: Reading) -> list[Secret]:
         return list(Command(text, reading, self._in_word).secrets())
 
     def in_script(self, text: str) -> list[Secret]:
@@ -63,7 +67,7 @@ class Finder:
         if not has_hint(text):
             return []
         reading = self.read(text)
-        return self.in_command(text, reading) if reading else self.in_text(text, Format.SHELL)
+        return self._in_reading(text, reading) if reading else self.in_text(text, Format.SHELL)
 
     def in_text(self, text: str, form: Format = Format.UNKNOWN) -> list[Secret]:
         if form == Format.KEY and "-----BEGIN" not in text:
@@ -73,7 +77,7 @@ class Finder:
         form = formats.of_text(text, form)
         whole = _AsScript(text, self)
         if form == Format.SHELL and whole.reading and whole.reading.is_parsed:
-            return self.in_command(text, whole.reading)
+            return self._in_reading(text, whole.reading)
         lower = lowered(text)
         named = list(_assigned(text, lower, form, whole))
         return [
@@ -82,6 +86,18 @@ class Finder:
         ]
 
     def read(self, text: str) -> Reading | None:
+        reading = self._read_within_limits(text)
+        return self._clarified(text, reading) if reading else None
+
+    def _clarified(self, text: str, reading: Reading) -> Reading:
+        """A reading of the same words in simpler syntax, if only that one is wholly parsed."""
+        if reading.is_parsed or len(text) > _LONGEST_SCRIPT:
+            return reading
+        simpler = simplified(text, reading)
+        second = self._read_within_limits(simpler) if simpler != text else None
+        return second if second and second.is_parsed else reading
+
+    def _read_within_limits(self, text: str) -> Reading | None:
         cost = len(text) + _COST_OF_A_READING
         if len(text) > _LONGEST_SCRIPT or cost > self._shell_left or self._depth >= _DEEPEST:
             return None
@@ -104,8 +120,7 @@ class Finder:
         """Add the secrets of each command in the text, and drop any of `found` that would hide part of one."""
         starts: list[int] = []
         layouts: list[Layout] = []
-        for start, end in embedded.commands(text, lower, form) if " " in text or form != Format.WORD else ():
-            line = text[start:end]
+        for start, line in embedded.commands(text, lower, form) if " " in text or form != Format.WORD else ():
             if not (reading := self.read(line)):
                 break
             command = Command(line, reading, self._in_word)
@@ -141,12 +156,16 @@ class _AsScript:
     def _layout(self) -> Layout | None:
         return Layout(self._text, self.reading) if self.reading and self.reading.is_parsed else None
 
+    @cached_property
+    def _unfollowed(self) -> set[int]:
+        return unfollowed(self._text, self.reading, self._layout.scripts) if self.reading and self._layout else set()
+
     def may_hide(self, secret: Secret, variable: str, *, is_quoted: bool) -> bool:
         if variable and not self._variables.may_hide(variable, secret.value):
             return False
         if not is_quoted or values.is_inert(secret.value):
             return True
-        return not self._layout or self._layout.is_in_one_word(secret)
+        return not self._layout or (self._layout.is_in_one_word(secret) and secret.start not in self._unfollowed)
 
 
 def _assigned(text: str, lower: str, form: Format, whole: _AsScript) -> Iterator[Secret]:

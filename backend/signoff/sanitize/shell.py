@@ -8,12 +8,13 @@ from signoff.effects import Reading
 from signoff.effects.reading import Argument
 from signoff.effects.syntax import Step
 from signoff.effects.words import COMPUTED, GLOB, VARIABLE, Word
-from signoff.sanitize import conventions, places, values
+from signoff.sanitize import conventions, places, shapes, values
 from signoff.sanitize.assignments import NEXT_FIELD
 from signoff.sanitize.formats import Format
 from signoff.sanitize.layout import Layout, words_of
 from signoff.sanitize.masks import Secret
 from signoff.sanitize.names import Suspicion, suspicion
+from signoff.sanitize.simplifying import unfollowed
 from signoff.sanitize.variables import Variables
 
 InText = Callable[[str, Format], Iterable[Secret]]
@@ -22,7 +23,7 @@ Found = Iterator[tuple[Word, Secret]]
 
 _NAMED = re.compile(r"(?:--?[\w-]{1,40}=(?=[\w.-]{1,100}=[^=]))?([\w./:@\[\]-]{1,100})\+?==?")
 _NAME = re.compile(r"[\w./:@-]{1,100}")
-_DEFAULT = re.compile(r"\$\{(\w{1,100}):?[-=]([\w@%+=:,./!-]{1,400})\}")
+_DEFAULT = re.compile(r"\$\{(\w{1,100}):?[-=]([\w@%+=:,./!#^*~-]{1,400})\}")
 _LOGIN = re.compile(r"[^:%,]*[:%,]")
 _NOT_EXPANDED = re.compile(f"[^{re.escape(VARIABLE + COMPUTED)}]+")
 _SETS = {"set", "config", "setx", "setenv", "add", "put"}
@@ -41,6 +42,9 @@ class Command:
         located = [layout.locate(word, secret) for word, secret in self._in_words()]
         found = [secret for secret in located if secret]
         if self._reading.is_parsed:
+            if found and (doubtful := unfollowed(self._text, self._reading, layout.scripts)):
+                sure = [secret for secret in found if secret.start not in doubtful]
+                found = [*sure, *_inert_parts(self._text, (each for each in found if each.start in doubtful))]
             if "#" in self._text:  # Comments are in no word.
                 found += filter(
                     layout.is_outside_words, _inert_parts(self._text, self._in_text(self._text, Format.SHELL))
@@ -67,6 +71,9 @@ class Command:
 
     def _inside(self, word: Word) -> Found:
         roles = self.layout.roles(word)
+        if self.layout.is_plain_option(word):
+            yield from ((word, secret) for secret in shapes.find(word.value))
+            return
         is_input = "input" in roles
         named = None if is_input or "code" in roles else _NAMED.match(word.value)
         if named and (level := suspicion(named[1])):
@@ -101,19 +108,20 @@ class Command:
 
     def _defaults(self) -> Iterator[Secret]:
         """The value in `${PASSWORD:-value}`."""
+        if "${" not in self._text:
+            return
+        previous = ""
         for argument in self._reading.arguments:
             word = argument.word
-            if argument.role in ("assignment", "secret") and "${" in word.value and not word.scripts:
-                found = _DEFAULT.search(word.value, 0, 600)
-                name = word.value.partition("=")[0]
-                if (
-                    found
-                    and values.is_secret(found[2], suspicion(found[1]))
-                    and self._variables.may_hide(name, found[2])
-                ):
-                    start, end = word.origin[found.start(2)], word.origin[found.end(2) - 1] + 1
-                    if self._text[start:end] == found[2]:
-                        yield Secret(start, end, found[2])
+            is_a_value = argument.role in ("assignment", "secret", "login") or previous == ":"
+            previous = word.value if argument.role == "program" else ""
+            if not is_a_value or not word.kinds or any(word.scripts) or word.origin[0] < 0:
+                continue
+            for found in _DEFAULT.finditer(self._text, word.origin[0], word.origin[-1] + 1):
+                names = (found[1], word.value.partition("=")[0])
+                level = max(map(suspicion, names))
+                if values.is_secret(found[2], level) and all(self._variables.may_hide(n, found[2]) for n in names):
+                    yield Secret.at(self._text, *found.span(2))
 
 
 def _as_a_keyword(name: str, value: str) -> Suspicion:

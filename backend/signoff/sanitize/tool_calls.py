@@ -11,12 +11,13 @@ from signoff.sanitize.formats import Format
 from signoff.sanitize.invisible import reveal
 from signoff.sanitize.json_text import Node
 from signoff.sanitize.masks import Secret, Tag, hide
-from signoff.sanitize.names import Suspicion, suspicion
+from signoff.sanitize.names import Suspicion, suspicion, words_of
 from signoff.sanitize.secrets import Finder
 
 MOST_FIELDS = 60
 _LONGEST_LABEL = 200
 _MOST_ARGUMENTS = 1000
+_MOST_SIBLINGS = 10
 
 _COMMANDS = {"command", "commands", "cmd", "script", "run", "shell_command"}
 _ARGUMENT_LISTS = {"command", "cmd", "args", "argv", "arguments", "entrypoint"}
@@ -36,6 +37,7 @@ _PAIR_NAMES = {
 }
 _PAIR_VALUES = {"value", "values", "parametervalue", "default", "text"}
 _VARIABLE = re.compile(r"(\w{1,100})=")
+_SOLANA_ADDRESS = re.compile(r"[1-9A-HJ-NP-Za-km-z]{43,44}")
 _SCHEME = re.compile(rf"(?:{values.SCHEMES}) +", re.IGNORECASE)
 
 
@@ -117,6 +119,8 @@ class _Call:
         if not node.key and name.lower() in ("env", "environment") and (variable := _VARIABLE.match(text)):
             start, name = variable.end(), variable[1]
         level = suspicion(name)
+        if level == Suspicion.SOME and name in ("pass", "pw", "token"):
+            level = _among_siblings(node)
         if level and (scheme := _SCHEME.match(text, start)):
             start, level = scheme.end(), Suspicion.PASSWORD
         if "\n" not in text.strip() and values.is_secret(text[start:], level, name):
@@ -136,6 +140,17 @@ class _Call:
         if node.name.lower() in _PAIR_VALUES and node.parent:
             return self._pair_names.get(node.parent) or node.parent.name[-100:]
         return node.name[-100:]
+
+
+def _among_siblings(node: Node) -> Suspicion:
+    """For a name with several meanings: `pass` beside a user is a password, and `token` beside an amount an asset."""
+    siblings = (node.parent and node.parent.children) or []
+    words = {word for sibling in siblings[:_MOST_SIBLINGS] for word in words_of(sibling.name)}
+    if node.name in ("pass", "pw") and words & {"user", "username", "login"}:
+        return Suspicion.PASSWORD
+    if node.name == "token" and "amount" in words and _SOLANA_ADDRESS.fullmatch(node.text):
+        return Suspicion.NONE
+    return Suspicion.SOME
 
 
 def _fields(nodes: list[Node]) -> tuple[Field, ...]:

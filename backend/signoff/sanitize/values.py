@@ -134,7 +134,12 @@ def could_be_code(value: str) -> bool:
     pieces = _OPERATORS.split(value)
     if " " in value or "\t" in value:
         first_words = [piece.split()[0] for piece in pieces if piece.strip()]
-        return " -" in value or "/" in value or any(map(is_program, first_words)) or bool(re.search(r"\w\(.*\)", value))
+        return (
+            " -" in value
+            or "/" in value
+            or any(map(is_program, first_words))
+            or bool(re.search(r"\w\(.*\)(?!\w)", value))
+        )
     return any(is_program(piece) or piece.startswith(("/", "./", "~/")) for piece in pieces[1:])
 
 

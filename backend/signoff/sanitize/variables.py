@@ -23,6 +23,7 @@ class Use(IntEnum):
 
 
 _REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w{0,100})", re.ASCII)
+_INDIRECTION = re.compile(r"\$\{!(?!\w{1,100}\[[@*]\]\})")
 _ACTED_ON: set[Role] = {*PATHS, "program", "name", "url", "other", "code"}
 _BEFORE_A_SECRET = re.compile(
     r"""(?:(?i:bearer|basic|token|by|password) '?|://[^/@\s]*|([\w-]+)\\?["']? ?[:=] ?\\?["']?)\Z"""
@@ -36,7 +37,7 @@ class Variables:
         self._least = Use.SECRET
         if not reading or not reading.is_parsed:
             self._uses = {found[1]: Use.UNKNOWN for found in scan(_REFERENCE, text)}
-        if "${!" in text or (reading and Unseen.COMPUTED_PROGRAM in reading.unseen):
+        if any(scan(_INDIRECTION, text)) or (reading and Unseen.COMPUTED_PROGRAM in reading.unseen):
             self._least = Use.UNKNOWN
         if reading:
             self._follow(reading)
@@ -51,9 +52,11 @@ class Variables:
 
     def _follow(self, reading: Reading) -> None:
         copied_from: dict[str, list[str]] = {}
-        previous, has_hidden_input = "", Unseen.HIDDEN_INPUT in reading.unseen
+        program, previous, has_hidden_input = "", "", Unseen.HIDDEN_INPUT in reading.unseen
         for argument in reading.arguments:
             word = argument.word
+            program = word.value if argument.role == "program" else program
+            is_only_tested = program in ("[", "test") and previous in ("-z", "-n") and argument.role == "name"
             if argument.role == "program" and word.value in ("env", "set", "printenv") and has_hidden_input:
                 self._least = Use.UNKNOWN
             for found in scan(_REFERENCE, word.value):
@@ -61,7 +64,7 @@ class Variables:
                     self._note(found[1], Use.UNKNOWN if argument.role in _ACTED_ON else Use.SECRET)
                 elif argument.role == "assignment":
                     copied_from.setdefault(word.value.partition("=")[0], []).append(found[1])
-                else:
+                elif not is_only_tested:
                     self._note(found[1], _use(argument, found, previous))
             previous = word.value
         waiting = list(self._uses)
