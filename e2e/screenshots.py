@@ -1,59 +1,87 @@
-"""Makes the pictures in docs/images from a real gateway. Given another folder, it puts every view there."""
+"""Makes the pictures in docs/images from real hook events. Given another folder, it puts every view there."""
 
 import json
+import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
 from e2e.support.browser import DESKTOP, LAUNCH, PHONE, button, expect_state, pair
-from e2e.support.gateway import Gateway
+from e2e.support.gateway import Gateway, until
 
 IN_README = {"queue-desktop-light", "approve-phone-light", "modal-edit-phone-dark"}
+RECORDED = json.loads((Path(__file__).parent / "agents/recorded.json").read_text())
+EVENTS = {"claude-code": "PermissionRequest", "codex": "PreToolUse", "gemini": "BeforeTool"}
+# The `signoff` command, on a made-up host, so that no picture names the machine that it was taken on.
+SIGNOFF = "import socket; socket.gethostname = lambda: 'build-01'; from signoff.cli.main import main; main()"
 EDIT = {
-    "file_path": "config/database.yml",
-    "old_string": "production:\n  pool: 5\n  timeout: 5000",
-    "new_string": "production:\n  pool: 25\n  timeout: 5000",
+    "file_path": "/srv/shop/config/database.yml",
+    "old_string": "production:\n  adapter: postgresql\n  pool: 5\n  timeout: 5000",
+    "new_string": "production:\n  adapter: postgresql\n  pool: 25\n  timeout: 5000",
 }
 
 
-def stage(gateway):
+class Agents:
+    """Coding agents, each with its own token. Their hooks wait until `stack` is closed."""
+
+    def __init__(self, gateway, stack):
+        self._gateway, self._stack = gateway, stack
+        self._tokens = {host: gateway.call("token.create", name=host)["token"] for host in EVENTS}
+
+    def call(self, host, minutes, tool, arguments, **more):
+        """Send a hook the event that its agent was recorded sending, with this call in it. Returns the request's id."""
+        event = RECORDED[f"{host} {EVENTS[host]}"] | {"tool_name": tool, "tool_input": arguments, "cwd": "/srv/shop"}
+        known = self._waiting()
+        command = [sys.executable, "-c", SIGNOFF, "hook", host, "--timeout", f"{minutes}m"]
+        env = self._gateway.env(SIGNOFF_URL=self._gateway.url, SIGNOFF_TOKEN=self._tokens[host])
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        hook = self._stack.enter_context(subprocess.Popen(command, env=env, stdin=subprocess.PIPE, **quiet))
+        self._stack.callback(hook.kill)
+        with hook.stdin:
+            hook.stdin.write(json.dumps(event | more).encode())
+        (approval_id,) = until(lambda: self._waiting() - known)
+        return approval_id
+
+    def run(self, host, minutes, command, **more):
+        return self.call(
+            host, minutes, "run_shell_command" if host == "gemini" else "Bash", {"command": command}, **more
+        )
+
+    def _waiting(self):
+        return {item["id"] for item in self._gateway.call("approval.list")["items"]}
+
+
+def stage(gateway, agents):
     """Returns the id of the request to show on the approve page."""
-    agents = {
-        name: gateway.connect(gateway.call("token.create", name=name)["token"]) for name in ("ci", "coder", "support")
-    }
-    for child, parent in [("migrate", "release"), ("smoke-tests", "release"), ("refactor", "main")]:
-        gateway.call("session.link", key=child, parentSessionKey=parent)
-
-    def ask(name, minutes, kind="exec", **params):
-        return gateway.ask(kind, agents[name], timeoutMs=minutes * 60_000, **params)
-
     for command, decision, note in [
         ("npm publish", "allow-once", None),
         ("kubectl delete namespace staging", "deny", "The demo is still running there."),
-        ("npm test", "allow-always", None),
+        ("git fetch origin", "allow-always", None),
     ]:
-        gateway.answer(ask("ci", 30, command=command), decision, note=note)
-    ask("ci", 12, command="terraform apply -auto-approve", cwd="/srv/infra", sessionKey="migrate")
-    edit = {"title": "Edit config/database.yml", "description": "", "toolName": "Edit", "severity": "info"}
-    ask("coder", 18, "plugin", **edit, detail=json.dumps(EDIT), cwd="/srv/shop", sessionKey="refactor")
-    refund = {"kind": "payment", "amount": "49.00", "currency": "EUR", "target": "the original card"}
-    ask("support", 25, "plugin", title="Refund order 1042", description="It arrived damaged.", scope=refund)
-    ask("ci", 29, command="./scripts/smoke.sh --env production", sessionKey="smoke-tests")
+        gateway.answer(agents.run("codex", 30, command, session_id="upgrade"), decision, note=note)
+    agents.run("codex", 12, "terraform apply -auto-approve", cwd="/srv/infra", session_id="upgrade")
+    agents.call("claude-code", 18, "Edit", EDIT, session_id="release", agent_id="tuning")
+    refund = {"order": 1042, "amount": "49.00", "reason": "It arrived damaged."}
+    agents.call("gemini", 25, "mcp_shop_refund", refund, session_id="support")
+    agents.run("claude-code", 29, "npm run smoke -- --env production", session_id="release", agent_id="smoke-tests")
     script = 'make release && rm -rf "$BUILD_DIR" && git push --force origin main'
-    return ask("coder", 5, command=script, cwd="/srv/shop", host="build-01", sessionKey="main")
+    return agents.run("claude-code", 5, script, session_id="release")
 
 
 def capture(page, gateway, approval_id, save):
-    paths = {"approve": f"/approve/{approval_id}", "history": "/history", "sessions": "/sessions?session=release"}
-    for name, path in (
-        paths | {"access": "/access", "grants": "/grants", "channels": "/channels", "queue": "/"}
-    ).items():
+    session = gateway.get(approval_id)["source"]["sessionKey"]
+    paths = {"approve": f"/approve/{approval_id}", "history": "/history", "sessions": f"/sessions?session={session}"}
+    paths |= {"access": "/access", "grants": "/grants", "channels": "/channels", "queue": "/"}
+    for name, path in paths.items():
         page.goto(gateway.url + path)
         expect_state(page, "pending" if name == "approve" else "ready")
+        if name == "approve":
+            expect(button(page, "Allow once")).to_be_enabled()
         save(name)
-    for name, text in [("modal", "make release"), ("modal-edit", "Edit config")]:
+    for name, text in [("modal", "make release"), ("modal-edit", "Edit")]:
         page.get_by_role("link", name=text).click()
         expect(button(page, "Allow once")).to_be_enabled()
         save(name)
@@ -62,8 +90,10 @@ def capture(page, gateway, approval_id, save):
 
 def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent / "docs/images"
-    with tempfile.TemporaryDirectory() as scratch, Gateway(Path(scratch)) as gateway, sync_playwright() as playwright:
-        approval_id, browser = stage(gateway), playwright.chromium.launch(**LAUNCH)
+    with ExitStack() as stack:
+        gateway = stack.enter_context(Gateway(Path(stack.enter_context(tempfile.TemporaryDirectory()))))
+        approval_id = stage(gateway, Agents(gateway, stack))
+        browser = stack.enter_context(sync_playwright()).chromium.launch(**LAUNCH)
         screens = {"desktop": DESKTOP | {"viewport": {"width": 1040, "height": 640}}, "phone": PHONE}
         for screen, options in screens.items():
             context = browser.new_context(**options, device_scale_factor=1.5, reduced_motion="reduce")

@@ -14,7 +14,7 @@ from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import ById, Watch
 from signoff_ui.answer import answer_form, settled
 from signoff_ui.answering import Report, is_answered_here, settle
-from signoff_ui.card import card, deliveries
+from signoff_ui.card import card, deliveries, prepare_card
 from signoff_ui.context import Context, Link, Pressed
 from signoff_ui.frame import State, frame, message, offline_notice, time_left
 from signoff_ui.outcome import Ending, outcome, read_ending
@@ -39,6 +39,7 @@ async def open_approve_page(context: Context, link: Link, approval_id: str) -> C
         streams = Streams(link.events(One), link.events(Pressed))
         await link.call("approval.watch", Watch(id=approval_id), dict)
         approval = (await link.call("approval.get", ById(id=approval_id), One)).approval
+        await prepare_card(approval)
         return approve_page(context, link, approval, await _read_extras(link, approval), streams)
     except GatewayError as error:
         if error.shape.retryable:

@@ -1,59 +1,86 @@
-"""A tool call's arguments: labelled fields, with an edit drawn as a diff."""
+"""A tool call's arguments: labelled fields, with the file's path first and an edit drawn as a diff."""
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 
 from reactpy import html
 from reactpy.types import VdomDict
 
 from signoff.protocol.approvals import Field, PluginPresentation
-from signoff_ui.text import code_block, diff_block, marked
+from signoff_ui.changes import compare, is_patch, patched_files, read_patch
+from signoff_ui.diff import diff_block
+from signoff_ui.direction import Kind
+from signoff_ui.text import MOST_ELEMENTS, code_block, fits, inline, text_line
 
-_OLD = re.compile(r"(.*\.)?old(_?(?:string|str|text|content))", re.IGNORECASE)
-_PATCH = re.compile(r"\*\*\* Begin Patch\n|diff --git |--- .*\n\+\+\+ |@@ -\d")
+_PATH = re.compile(r"(?:arguments\.)?(?:(?:\w+_|file)?path|(?:target_?)?file|file_?name)", re.IGNORECASE)
+_COMMAND = re.compile(r"(?:.*\.)?(?:commands?|cmd|script|shell_command)(?:\[\d+\])?", re.IGNORECASE)
+_OLD = re.compile(r"(.*\.)?(?:old(_?(?:string|str|text|content|source|code)|)|search|find)", re.IGNORECASE)
+_LIKE_JSON = re.compile(r'\s*(?:true|false|null|NaN|-?Infinity|-?\d[\d.eE+-]*|\[\]|\{\}|".*"|)\s*')
 
-_MOST_COMPARED_LINES = 200
-"""Matching lines up takes worse than linear time. Past this, the old text is shown whole and then the new."""
-_MOST_DRAWN_LINES = 1000
+_LONGEST_INLINE = 200
+_ELEMENTS_A_CARD = 3000
 
 
-def tool_blocks(shown: PluginPresentation) -> list[VdomDict]:
+def path_blocks(shown: PluginPresentation) -> list[VdomDict]:
+    """The files that the call names."""
+    blocks = [_argument(field, "name", MOST_ELEMENTS) for field in _paths(shown.arguments)]
+    files = [file for field in shown.arguments if is_patch(field.text) for file in patched_files(field.text)]
+    if files:
+        blocks.append(_argument(Field(label="Files", text="\n".join(files)), "name", MOST_ELEMENTS))
+    return blocks
+
+
+def argument_blocks(shown: PluginPresentation) -> list[VdomDict]:
+    """Everything that `path_blocks` does not draw."""
     if not shown.detail:
         return []
-    if not shown.arguments or sum(field.text.count("\n") for field in shown.arguments) > _MOST_DRAWN_LINES:
-        return [_verbatim("Detail", shown.detail)]
-    as_sent = html.details(html.summary("As it was sent"), code_block("Detail", shown.detail))
-    return [*_fields(shown.arguments), as_sent]
-
-
-def _fields(fields: Sequence[Field]) -> Iterator[VdomDict]:
-    rest = list(fields)
-    while rest:
-        field = rest.pop(0)
-        old = _OLD.fullmatch(field.label)
-        new = old and next((other for other in rest if other.label == f"{old[1] or ''}new{old[2]}"), None)
+    if not shown.arguments:
+        return [_long("Detail", shown.detail, "text", MOST_ELEMENTS)]
+    paths = _paths(shown.arguments)
+    contents: Kind = "command" if any(path.text.endswith((".sh", ".bash")) for path in paths) else "text"
+    entries = list(_paired([field for field in shown.arguments if not any(field is path for path in paths)]))
+    room = min(MOST_ELEMENTS, max(8, _ELEMENTS_A_CARD // max(1, len(entries))))
+    blocks = []
+    for field, new in entries:
         if new:
-            rest.remove(new)
-            yield diff_block(f"{field.label} → {new.label}", _diff(field.text.split("\n"), new.text.split("\n")))
-        elif "\n" in field.text or len(field.text) > 200:
-            yield _verbatim(field.label, field.text)
+            label = f"{field.label} → {new.label.rpartition('.')[2]}"
+            blocks.append(diff_block(label, compare(field.text, new.text), contents, room, folds=True))
         else:
-            value = marked(field.text, code=True) or html.em("empty")
-            yield html.dl({"class": "argument"}, html.dt(marked(field.label)), html.dd({"translate": "no"}, value))
+            blocks.append(_argument(field, "command" if _COMMAND.fullmatch(field.label) else contents, room))
+    return [*blocks, html.details(html.summary("As it was sent"), code_block("Detail", shown.detail, "text"))]
 
 
-def _verbatim(label: str, text: str) -> VdomDict:
-    return diff_block(label, text.split("\n")) if _PATCH.match(text) else code_block(label, text)
+def _paths(fields: Sequence[Field]) -> list[Field]:
+    """The first few, since a call can have any number of arguments that look like one."""
+    return [field for field in fields if _PATH.fullmatch(field.label)][:4]
 
 
-def _diff(old: list[str], new: list[str]) -> list[str]:
-    """Every line of both, with no context left out."""
-    steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
-    if len(old) + len(new) <= _MOST_COMPARED_LINES:
-        steps = SequenceMatcher(None, old, new).get_opcodes()
-    lines = []
-    for step, old_start, old_end, new_start, new_end in steps:
-        lines += [f"{' ' if step == 'equal' else '-'} {line}" for line in old[old_start:old_end]]
-        lines += [f"+ {line}" for line in new[new_start:new_end] if step != "equal"]
-    return lines
+def _paired(fields: Sequence[Field]) -> Iterator[tuple[Field, Field | None]]:
+    """Each field once. An edit's old text comes with its new text, whichever of the two was sent first."""
+    unpaired = {field.label.lower(): index for index, field in enumerate(fields) if field.is_string}
+    partners = {}
+    for index, field in enumerate(fields):
+        if field.is_string and (old := _OLD.fullmatch(field.label.lower())):
+            name = "replace" if old[2] is None else f"new{old[2]}"
+            if (partner := unpaired.pop(f"{old[1] or ''}{name}", None)) is not None:
+                partners[index] = partner
+    taken = set(partners.values())
+    for index, field in enumerate(fields):
+        if index not in taken:
+            yield field, fields[partners[index]] if index in partners else None
+
+
+def _argument(field: Field, kind: Kind, room: int) -> VdomDict:
+    if "\n" in field.text or len(field.text) > _LONGEST_INLINE or not fits(field.text, kind, room):
+        return _long(field.label, field.text, kind, room)
+    # Quotes tell the text "true" from the value true. Text that cannot be mistaken needs none.
+    text = f'"{field.text}"' if field.is_string and _LIKE_JSON.fullmatch(field.text) else field.text
+    value = text_line("value" if field.is_string else "value literal", text, kind, end="")
+    return html.dl({"class": "argument"}, html.dt(inline(field.label, "name")), html.dd({"translate": "no"}, value))
+
+
+def _long(label: str, text: str, kind: Kind, room: int) -> VdomDict:
+    if is_patch(text):
+        # Nothing folds: a patch has little context, and `apply_patch` takes an indented heading for a heading.
+        return diff_block(label, list(read_patch(text)), "text", room, folds=False)
+    return code_block(label, text, kind, room)

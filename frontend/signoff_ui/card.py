@@ -1,19 +1,29 @@
-"""The card: exactly what is being asked. What will run, and where, comes first."""
+"""The card: exactly what is being asked. Warnings come first, and then what will run, and where."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import lru_cache
 
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
-from signoff.effects.colours import colours
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, ExecPresentation, Field, Presentation
+from signoff.protocol.approvals import Approval, ExecPresentation, Field, PluginPresentation, Presentation
 from signoff.protocol.channels import Delivery
-from signoff_ui.arguments import tool_blocks
+from signoff_ui.arguments import argument_blocks, path_blocks
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
-from signoff_ui.text import code_block, marked
+from signoff_ui.text import code_block, inline, prose
+
+_MOST_INLINE_CHARACTERS = 32_768
+
+
+async def prepare_card(approval: Approval) -> None:
+    """Draw a long request in a thread, so that `card` finds it ready and does not hold up the event loop."""
+    shown = approval.presentation
+    text = shown.command_text if isinstance(shown, ExecPresentation) else shown.detail or ""
+    if len(text) > _MOST_INLINE_CHARACTERS:
+        await asyncio.to_thread(_request, shown)
 
 
 @lru_cache(maxsize=32)
@@ -23,19 +33,16 @@ def card(approval: Approval) -> VdomDict:
     heading = html.h1 if approval.status == "pending" else html.h2
     if isinstance(shown, ExecPresentation):
         title: list[VdomChild] = ["Run this command?" if approval.status == "pending" else "The request"]
-        body = _command(shown)
     else:
-        title = marked(shown.title)
-        lead = html.p({"class": "description"}, marked(shown.description)) if shown.description else None
-        body = [lead, _subject(tool_blocks(shown), shown.cwd, directory_at=0)]
+        title = [prose(shown.title)]
     notices = [_notice(notice) for notice in wording.notices(shown) if notice.label != wording.FLAG]
     return inert(
         html.article(
             {"class": "card", "key": approval.id},
             heading({"class": "title"}, title),
             _flags(shown),
-            body,
             notices,
+            _request(shown),
             _facts(approval),
         )
     )
@@ -50,11 +57,22 @@ def deliveries(sent: Sequence[Delivery]) -> VdomDict | None:
     return listed if rows else None
 
 
+@lru_cache(maxsize=32)
+def _request(shown: Presentation) -> VdomDict:
+    """Cached apart from the card, so that a long edit is not compared again each time its record changes."""
+    return inert(_command(shown) if isinstance(shown, ExecPresentation) else _tool_call(shown))
+
+
 def _command(shown: ExecPresentation) -> list[VdomChild]:
     forms = [Field(label="Command", text=shown.command_text), *shown.variants]
-    blocks = [code_block(form.label, form.text, colours(form.text)) for form in forms]
-    blocks += [code_block("Options", shown.options)] if shown.options else []
-    return [_subject(blocks, shown.cwd, directory_at=1)]
+    command, *others = (code_block(form.label, form.text, "command") for form in forms)
+    others += [code_block("Options", shown.options, "text")] if shown.options else []
+    return [_subject([command], shown.cwd, others)]
+
+
+def _tool_call(shown: PluginPresentation) -> list[VdomChild]:
+    lead = html.p({"class": "description"}, prose(shown.description)) if shown.description else None
+    return [lead, _subject(path_blocks(shown), shown.cwd, argument_blocks(shown))]
 
 
 def _flags(shown: Presentation) -> VdomDict | None:
@@ -62,10 +80,11 @@ def _flags(shown: Presentation) -> VdomDict | None:
     return html.ul({"class": "flags", "aria-label": "Flags"}, flags) if flags else None
 
 
-def _subject(blocks: list[VdomDict], cwd: str | None, *, directory_at: int) -> VdomDict | None:
+def _subject(first: list[VdomDict], cwd: str | None, rest: list[VdomDict]) -> VdomDict | None:
+    blocks = [*first, *rest]
     if cwd:
-        where = html.span({"translate": "no"}, html.span({"class": "sr"}, "In "), marked(cwd, code=True))
-        blocks.insert(directory_at, html.p({"class": "directory"}, icon("folder"), where))
+        where = html.span({"translate": "no"}, html.span({"class": "sr"}, "In "), inline(cwd, "name"))
+        blocks.insert(len(first), html.p({"class": "directory"}, icon("folder"), where))
     return html.div({"class": "subject"}, blocks) if blocks else None
 
 
@@ -73,7 +92,7 @@ def _notice(notice: wording.Notice) -> VdomDict:
     return html.div(
         {"class": f"notice {notice.severity}"},
         icon("info" if notice.severity == "info" else "warning"),
-        html.p(html.strong(f"{notice.label}: "), marked(notice.text)),
+        html.p(html.strong(f"{notice.label}: "), prose(notice.text)),
     )
 
 
@@ -84,15 +103,18 @@ def _facts(approval: Approval) -> VdomDict:
         html.dl(
             _row(
                 "Asked by",
-                html.strong(approval.requester),
+                html.strong(prose(approval.requester)),
+                " ",
                 html.span({"class": "tag"}, icon("key"), "verified credential"),
             )
         ),
         html.p({"class": "caption"}, "As stated by the requester") if claims else None,
-        html.dl({"class": "claims"}, [_row(label, *marked(value, code=True)) for label, value in claims])
-        if claims
-        else None,
+        html.dl({"class": "claims"}, [_claim(*claim) for claim in claims]) if claims else None,
     )
+
+
+def _claim(label: str, value: str) -> VdomDict:
+    return _row(label, prose(value)) if label == "Summary" else _row(label, *inline(value, "name"))
 
 
 def _row(label: str, *value: VdomChild) -> VdomDict:

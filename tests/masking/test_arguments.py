@@ -35,7 +35,7 @@ def test_arguments_are_sanitized_after_json_is_decoded():
     assert [(f.label, f.text) for f in shown] == [(r"a\u{202E}", r"\u{200B}\u{D800}"), ("db.password", "[redacted]")]
 
 
-@pytest.mark.parametrize("detail", ["text", "[1]", "{", "{}", '{"a":' * 5000, json.dumps({"a": [0] * 100})], ids=len)
+@pytest.mark.parametrize("detail", ["text", "[1]", "{", "{}", '{"a":' * 5000, json.dumps({"a": [0] * 4000})], ids=len)
 def test_anything_else_stays_verbatim(detail):
     assert fields(detail) == ()
 

@@ -21,6 +21,7 @@ _STYLES = {
         ("if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case", "esac"), "operator"
     ),
     **dict.fromkeys(("&&", "||", "|", "|&", ";", "&"), "chain"),
+    "comment": "comment",
     "command_substitution": "",
     "program": "",
 }

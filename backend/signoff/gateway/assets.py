@@ -17,7 +17,7 @@ _SCRIPT = (
     *("page", "pairing", "patching", "display", "connection", "address"),
     *("answers", "picks", "guards", "keys", "clicks", "push", "start"),
 )
-_STYLE = ("base", "answer", "lists", "access", "screens")
+_STYLE = ("base", "card", "answer", "lists", "access", "screens")
 """The parts of the one script and the one stylesheet. Each is served whole, to spare a slow link their round trips."""
 
 

@@ -14,7 +14,8 @@ from signoff.sanitize.masks import Secret, Tag, hide
 from signoff.sanitize.names import Suspicion, suspicion, words_of
 from signoff.sanitize.secrets import Finder
 
-MOST_FIELDS = 60
+MOST_FIELDS = 3001  # A path, and 1,000 edits with three fields each.
+_MOST_SIBLINGS = 60
 _LONGEST_LABEL = 200
 _MOST_ARGUMENTS = 1000
 _MOST_SIBLINGS = 10
@@ -92,7 +93,7 @@ class _Call:
         command = ""
         if node.name.lower() in ("args", "arguments"):
             siblings = (node.parent and node.parent.children) or []
-            named = (each.text for each in siblings[:MOST_FIELDS] if each.is_string and each.name in _COMMANDS)
+            named = (each.text for each in siblings[:_MOST_SIBLINGS] if each.is_string and each.name in _COMMANDS)
             command = next(named, "program")[:200] + " "
         starts, quoted = [], []
         for word in words:

@@ -12,7 +12,7 @@ from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Locate, Place, QueueChanged
 from signoff_ui.answer import answer_form, settled
 from signoff_ui.answering import Report, settle
-from signoff_ui.card import card, deliveries
+from signoff_ui.card import card, deliveries, prepare_card
 from signoff_ui.context import Pressed
 from signoff_ui.control.desk import Desk, Fields
 from signoff_ui.control.picked import open_picked_bar
@@ -154,6 +154,7 @@ def modal(
 
 async def _read(desk: Desk, approval_id: str) -> Opened:
     place = await desk.link.call("approval.place", Locate(id=approval_id, among=desk.queue_filter), Place)
+    await prepare_card(place.approval)
     return Opened(place, await read_ending(desk.link, place.approval))
 
 

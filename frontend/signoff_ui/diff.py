@@ -1,0 +1,78 @@
+"""Drawing an edit. Each line keeps its sign, so that colour is never the only cue, and no line is left out."""
+
+from collections.abc import Iterator, Sequence
+
+from reactpy import html
+from reactpy.types import VdomDict
+
+from signoff.protocol.wording import count
+from signoff_ui.changes import Run
+from signoff_ui.direction import Kind, isolated
+from signoff_ui.text import fits, labelled, scrolling, text_line
+
+_CONTEXT_LINES = 3
+_FEWEST_FOLDED_LINES = 4
+_STYLES = {"+": "change added", "-": "change removed", " ": "change", "": "change header"}
+
+
+def diff_block(label: str, runs: Sequence[Run], kind: Kind, room: int, *, folds: bool) -> VdomDict:
+    """With `folds`, unchanged lines far from any change are behind a disclosure.
+
+    `room` is roughly how many elements it may take. With too many lines for that, each run is one element. With too
+    many runs, the rest are one element, without colour.
+    """
+    first, rest = runs[:room], runs[room:]
+    parts = list(_folded(first)) if folds else [(run, False) for run in first]
+    by_line = fits(_joined([run for run, is_folded in parts if not is_folded]), kind, room)
+    all_by_line = by_line and fits(_joined(first), kind, room)
+    body = []
+    for run, is_folded in parts:
+        if is_folded:
+            summary = html.summary(count(len(run.lines), "unchanged line"))
+            body.append(html.details(summary, _drawn(run, kind, by_line=all_by_line)))
+        else:
+            body += _drawn(run, kind, by_line=by_line)
+    if rest:
+        body.append(html.span({"class": "changes"}, _signed(rest, kind)))
+    return labelled(label, _size(runs), html.div(scrolling(label) | {"class": "diff"}, body))
+
+
+def _folded(runs: Sequence[Run]) -> Iterator[tuple[Run, bool]]:
+    """The runs, with long unchanged ones split, and whether each part is folded."""
+    for index, run in enumerate(runs):
+        start = _CONTEXT_LINES if index else 0
+        end = len(run.lines) - (_CONTEXT_LINES if index < len(runs) - 1 else 0)
+        if run.sign != " " or end - start < _FEWEST_FOLDED_LINES:
+            yield run, False
+            continue
+        for lines, is_folded in ((run.lines[:start], False), (run.lines[start:end], True), (run.lines[end:], False)):
+            if lines:
+                yield Run(" ", lines), is_folded
+
+
+def _drawn(run: Run, kind: Kind, *, by_line: bool) -> list[VdomDict]:
+    style = _STYLES[run.sign]
+    if not by_line:
+        return [html.span({"class": f"changes {style}"}, _signed([run], kind))]
+    sign = html.span({"class": "sign", "dir": "ltr"}, f"{run.sign} ") if run.sign else None
+    return [text_line(style, line, kind, sign=sign) for line in run.lines]
+
+
+def _joined(runs: Sequence[Run]) -> str:
+    return "\n".join("\n".join(run.lines) for run in runs)
+
+
+def _signed(runs: Sequence[Run], kind: Kind) -> str:
+    """Plain text. The signs are added after the directions are found, or `- ` would be taken for a bullet."""
+    lines = isolated(_joined(runs), kind).split("\n")
+    parts, done = [], 0
+    for run in runs:
+        sign = f"{run.sign} " if run.sign else ""
+        parts.append(sign + f"\n{sign}".join(lines[done : done + len(run.lines)]) + "\n")
+        done += len(run.lines)
+    return "".join(parts)
+
+
+def _size(runs: Sequence[Run]) -> str:
+    removed, added = (sum(len(run.lines) for run in runs if run.sign == sign) for sign in "-+")
+    return f"{removed:,} removed, {added:,} added"
