@@ -158,6 +158,13 @@ def test_warnings_are_in_sight_and_a_keyboard_does_not_move_a_long_script(phone,
             assert box.evaluate("box => box.scrollTop") == 600
 
 
+def test_a_long_warning_scrolls_and_leaves_the_command_in_sight(phone, gateway):
+    phone.goto(f"{gateway.url}/approve/{gateway.ask(warningText='Take care. ' * 300)}")
+    expect(phone.locator(".notice").get_by_text("Scroll to read all")).to_be_visible()
+    expect(phone.locator("pre")).to_be_in_viewport(ratio=1)
+    expect_accessible(phone)
+
+
 def test_nothing_scrolls_sideways_with_text_at_200_percent(new_page, gateway, show):
     page = new_page(**DESKTOP)
     word = "a_very_long_name_" * 4

@@ -13,9 +13,10 @@ from signoff.protocol.channels import Delivery
 from signoff_ui.arguments import argument_blocks, path_blocks
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
-from signoff_ui.text import code_block, inline, prose
+from signoff_ui.text import code_block, inline, labelled, prose, scrolling
 
 _MOST_INLINE_CHARACTERS = 32_768
+_LONGEST_PLAIN_NOTICE = 200
 
 
 async def prepare_card(approval: Approval) -> None:
@@ -89,10 +90,15 @@ def _subject(first: list[VdomDict], cwd: str | None, rest: list[VdomDict]) -> Vd
 
 
 def _notice(notice: wording.Notice) -> VdomDict:
+    """A long one scrolls in its own box, so that a requester's words cannot push the request out of sight."""
+    if len(notice.text) > _LONGEST_PLAIN_NOTICE or notice.text.count("\n") > 2:
+        words = labelled(notice.label, None, html.p(scrolling(notice.label), prose(notice.text)))
+    else:
+        words = html.p(html.strong(f"{notice.label}: "), prose(notice.text))
     return html.div(
         {"class": f"notice {notice.severity}"},
         icon("info" if notice.severity == "info" else "warning"),
-        html.p(html.strong(f"{notice.label}: "), prose(notice.text)),
+        words,
     )
 
 
