@@ -159,6 +159,21 @@ async def test_the_tree_counts_a_request_in_every_session_above_it(agent, admin)
     assert (await admin.call("approval.list", session="roo"))["items"] == []
 
 
+async def test_the_tree_and_its_lists_follow_later_links_and_replay_does_not(agent, admin):
+    async def counted(key):
+        counts = {short(s["key"]): s["pending"] for s in (await admin.call("session.list"))["sessions"]}
+        assert len((await admin.call("approval.list", session=key))["items"]) == counts.get(key, 0)
+        return counts.get(key, 0)
+
+    for key, parent in (("great", "grand"), ("grand", "child"), ("child", "root")):
+        await link(agent, key, parent)
+        await agent.ask(sessionKey=key)
+    assert [await counted(key) for key in ("root", "child", "grand", "great")] == [3, 3, 2, 1]
+    assert len((await subscribe(admin, "root"))["approvalReplay"]["approvals"]) == 1
+    await link(agent, "child", "great")
+    assert [await counted(key) for key in ("root", "child", "grand", "great")] == [0, 3, 3, 3]
+
+
 async def test_old_links_are_pruned_unless_a_newer_one_hangs_from_them(rig, agent):
     await link(agent, "forgotten", "root")
     await link(agent, "parent", "root")

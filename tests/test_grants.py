@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 
+from signoff.protocol import limits
+from tests.support.pages import pair, rendered
 from tests.support.rig import on_both_databases, on_sqlite
 from tests.support.wire import refusal
 
@@ -166,3 +168,34 @@ async def test_revoking_ends_a_grant(rig, admin, grant, revoked):
     }[revoked]
     await admin.call(method, **params)
     assert rig.sql("SELECT * FROM grants") == []
+
+
+async def test_a_revocation_names_a_grant_that_may_still_cover_the_same(rig, agent, admin, grant):
+    async def revoke(made, by=admin):
+        return (await by.call("grant.revoke", id=made["grantId"])).get("overlappingId")
+
+    exact, other = await grant(**WHAT), await grant(**WHAT | {"command": "ls"})
+    elsewhere = await grant({"prefix": "echo"}, **WHAT | {"cwd": "/b"})
+    await grant({"wholeTool": True}, **TOOL)
+    wider = await grant({"prefix": "echo"}, **WHAT | {"command": "echo b"})
+    assert await revoke(other) is None
+    assert await revoke(wider) == exact["grantId"]
+    wider = await grant({"prefix": "echo"}, **WHAT | {"command": "echo b"})
+    assert (await revoke(exact), await covered(agent, **WHAT)) == (wider["grantId"], True)
+    assert (await revoke(wider), await covered(agent, **WHAT)) == (None, False)
+    assert (await refusal(revoke(wider))).reason == "GRANT_NOT_FOUND"
+    await grant(approvalReviewerDeviceIds=["someone-else"], **WHAT | {"cwd": "/b"})
+    assert await revoke(elsewhere, by=await rig.reviewer()) is None
+    last = await grant(**WHAT)
+    rig.sql("DELETE FROM operator_approvals")
+    assert await revoke(last) is not None
+
+
+async def test_a_listed_grant_links_to_its_request_only_while_that_is_kept(rig, grant):
+    made = await grant(**WHAT)
+    await pair(rig)
+    assert made["urlPath"] in await rendered(rig, url="/grants")
+    rig.clock.now += limits.RETENTION_MS
+    page = await rendered(rig, url="/grants")
+    assert made["urlPath"] not in page
+    assert [text for text in ("echo a", "in /a on h", "15 Jan 2027, 08:00:00 UTC") if text not in page] == []

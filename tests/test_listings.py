@@ -4,12 +4,18 @@ import asyncio
 import csv
 import io
 import json
+import re
+from collections import Counter
+from datetime import date, datetime
+from html import unescape
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from signoff.protocol import limits
 from tests.support.pages import export, pair, rendered
 from tests.support.rig import on_both_databases
+from tests.support.wire import refusal
 
 pytestmark = on_both_databases
 
@@ -34,6 +40,9 @@ async def mixed(rig):
         ({"text": "/srv"}, [1]),
         ({"text": "mail"}, [2]),
         ({"text": "commandText"}, []),
+        ({"text": "main"}, []),
+        ({"text": "deploy"}, [0]),
+        ({"text": "agent:main:deploy"}, [0]),
         ({"agent": "bot"}, [1, 2]),
         ({"agent": "helper"}, [1]),
         ({"agent": "bot", "kind": "plugin"}, [2]),
@@ -50,6 +59,64 @@ async def test_a_filter_gives_the_same_rows_in_the_queue_its_count_and_history(r
         await admin.resolve(asked)
     assert [item["id"] for item in (await admin.call("approval.history", **wanted))["items"]] == ids
     assert sum((await admin.call("approval.stats", **wanted))["waits"]) == len(ids)
+
+
+async def found(client, text):
+    return [item["id"] for item in (await client.call("approval.history", text=text))["items"]]
+
+
+async def test_search_finds_notes_and_who_decided(rig, admin, mixed):
+    judge = await rig.connect(await rig.token(name="night-shift", role="admin"), caps=["signoff-v1"])
+    await judge.resolve(mixed[0], "deny", note="Falsche STRAßE, Ärger")
+    await admin.resolve(mixed[1])
+    for text in ("strasse ärger", "Night-Shift", "git falsche night"):
+        assert await found(admin, text) == ["push"]
+
+
+async def test_search_treats_records_of_the_last_format_as_new_ones(rig, agent, admin):
+    await admin.resolve(await agent.ask(id="old", command="ls", sessionKey="größe"), "deny", note="ÄRGER")
+    await admin.resolve(await agent.ask(id="own", command="cat <<E\nagent:main:x\nE", sessionKey="s"))
+    await rig.stop()
+    for key in ("grösse", "s"):
+        rig.sql(
+            f"UPDATE operator_approvals SET search_text = replace(search_text, '\n{key}\n', '\nagent:main:{key}\n')"
+        )
+    assert len(rig.sql("SELECT 1 FROM operator_approvals WHERE search_text LIKE 'bot1_agent:main:%'")) == 2
+    rig.sql("ALTER TABLE operator_approvals DROP COLUMN outcome_search_text")
+    rig.sql("UPDATE alembic_version SET version_num = '0004'")
+    await rig.start()
+    assert [await found(rig.admin, text) for text in ("main", "größe ärger admin")] == [["own"], ["old"]]
+
+
+@pytest.mark.parametrize("view", ["/", "/history", "/sessions?session=s", "/grants"])
+async def test_previous_page_retraces_next_page(rig, agent, admin, view):
+    asked = await asyncio.gather(*(agent.ask(command=f"job {n}", sessionKey="s") for n in range(55)))
+    if view in ("/history", "/grants"):
+        await asyncio.gather(*(admin.resolve(each, "allow-always") for each in asked))
+    await pair(rig)
+
+    async def follow(url, label):
+        """The rows of each page, until one has no such link, and the address of that one."""
+        page = await rendered(rig, url=url)
+        rows = re.findall(r">job (\d+)<", page)
+        if link := re.search(f'href="([^"]+)"[^>]*>{label}<', page):
+            later, url = await follow(unescape(link[1]), label)
+            return [rows, *later], url
+        return [rows], url
+
+    forward, last = await follow(view, "Next page")
+    assert ([len(rows) for rows in forward], len(set().union(*forward))) == ([25, 25, 5], 55)
+    assert (await follow(last, "Previous page"))[0] == forward[::-1]
+
+
+async def test_going_back_to_a_page_that_has_shrunk_gives_a_whole_first_page(agent, admin):
+    asked = [await agent.ask(id=name) for name in "abcde"]
+    second = await admin.call(
+        "approval.list", limit=2, cursor=(await admin.call("approval.list", limit=2))["nextCursor"]
+    )
+    await admin.resolve(asked[0])
+    first = await admin.call("approval.list", limit=2, cursor=second["previousCursor"])
+    assert ([item["id"] for item in first["items"]], "previousCursor" in first) == (["b", "c"], False)
 
 
 async def test_counts_hold_only_what_the_caller_may_review(rig, admin):
@@ -80,6 +147,28 @@ async def test_stats_count_outcomes_by_day_and_only_peoples_waits(rig, admin, mi
     stats = await admin.call("approval.stats")
     assert stats["days"] == {str(today): {"allowed": 1, "denied": 1}, str(today + 1): {"expired": 1}}
     assert stats["waits"] == [1, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("Australia/Lord_Howe", "2027-04-04"),  # Back by half an hour.
+        ("America/St_Johns", "2027-03-14"),  # Forward, in a half-hour zone.
+        ("America/Santiago", "2027-04-04"),  # Back, at midnight.
+        ("Asia/Katmandu", "2027-04-04"),  # No change, an offset of 5:45, and a name that only browsers still use.
+    ],
+)
+async def test_stats_count_the_days_of_a_time_zone_as_its_clocks_change(rig, agent, admin, name, change):
+    expected = Counter()
+    for day in range(date.fromisoformat(change).toordinal() - 1, date.fromisoformat(change).toordinal() + 3):
+        midnight = datetime.fromordinal(day).replace(tzinfo=ZoneInfo(name))
+        for before_ms in (1, 0):
+            rig.clock.now = int(midnight.timestamp() * 1000) - before_ms
+            await admin.resolve(await agent.ask())
+            expected[str(day - date(1970, 1, 1).toordinal() - before_ms)] += 1
+    days = (await admin.call("approval.stats", timeZone=name))["days"]
+    assert {day: outcomes["allowed"] for day, outcomes in days.items()} == expected
+    assert "timeZone is not" in str(await refusal(admin.call("approval.stats", timeZone="../Mars")))
 
 
 async def test_a_read_that_begins_after_a_commit_never_joins_one_from_before_it(rig, agent, admin):
@@ -118,7 +207,10 @@ async def test_an_export_holds_every_page_and_no_live_formula(rig, agent, admin)
     assert (await export(rig, "signoff-history.csv?kind=what")).status_code == 400
 
 
-@pytest.mark.parametrize("url", ["/?after=x", "/history?status=what", "/sessions?session=a&kind=b", "/?q=" + "x" * 300])
-async def test_an_address_that_makes_no_sense_is_explained(rig, url):
+async def test_an_address_that_makes_no_sense_is_explained_in_plain_words(rig):
     await pair(rig)
-    assert "This address does not work" in await rendered(rig, url=url)
+    cursors = ("/?after=x", "/history?after=before.", "/grants?after=before.x")
+    for url in (*cursors, "/history?status=what", "/sessions?session=a&kind=b", "/?q=" + "x" * 300):
+        said = re.findall("<h1>(.*?)</h1><p>(.*?)</p>", await rendered(rig, url=url))
+        why = "Its search, filter or page is not valid. It may be mistyped or cut short."
+        assert said == [("This address does not work", why)]

@@ -3,18 +3,20 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from datetime import tzinfo
 
 from signoff.approvals import access, intake
 from signoff.approvals.service import ApprovalService
+from signoff.audience import walk
 from signoff.identity.keys import Keys
 from signoff.identity.principal import Principal
 from signoff.protocol import limits
 from signoff.protocol.approvals import Status
+from signoff.protocol.days import offsets
 from signoff.protocol.listings import WAIT_STEPS_MS, Filter, Session, Sessions, Stats, Tally
 from signoff.record import Position, Record
 from signoff.store.approvals import CHUNK
 from signoff.store.listings import Group, Listings
-from signoff.store.rows import to_strings
 
 
 class ApprovalLists:
@@ -24,20 +26,27 @@ class ApprovalLists:
         self._listings = listings
 
     async def pending(
-        self, who: Principal, wanted: Filter, limit: int | None = None, after: Position | None = None
+        self,
+        who: Principal,
+        wanted: Filter,
+        limit: int | None = None,
+        start: Position | None = None,
+        back: bool = False,
     ) -> list[Record]:
-        """Soonest deadline first."""
-        return await self._collect(who, wanted, limit, after)
+        """Soonest deadline first, or latest first with `back`."""
+        return await self._collect(who, wanted, limit, start, back=back)
 
     async def replay(self, who: Principal, key: str, limit: int) -> list[Record]:
         """Pending records whose stored audience holds this session."""
         records = await self._service.still_pending()
         return [record for record in records if key in record.audience and access.may_review(who, record)][:limit]
 
-    async def history(self, who: Principal, wanted: Filter, limit: int, before: Position | None) -> list[Record]:
-        """Newest first."""
+    async def history(
+        self, who: Principal, wanted: Filter, limit: int, start: Position | None, back: bool = False
+    ) -> list[Record]:
+        """Newest first, or oldest first with `back`."""
         await self._service.expire_overdue()
-        return await self._collect(who, wanted, limit, before, ended=True, back=True)
+        return await self._collect(who, wanted, limit, start, ended=True, back=not back)
 
     async def neighbours(self, who: Principal, wanted: Filter, at: Position) -> tuple[str | None, str | None]:
         """The ids of the pending records on either side."""
@@ -53,12 +62,13 @@ class ApprovalLists:
             agents.update(dict.fromkeys(filter(None, group.values), group.size))
         return Tally(total=sum(group.size for group in groups), agents=dict(agents.most_common(limits.AGENTS_LISTED)))
 
-    async def stats(self, who: Principal, wanted: Filter) -> Stats:
+    async def stats(self, who: Principal, wanted: Filter, zone: tzinfo, now: int) -> Stats:
         await self._service.expire_overdue()
+        kept = offsets(zone, now - limits.RETENTION_MS - limits.DAY_MS, now + limits.DAY_MS)
         days: dict[int, dict[Status, int]] = defaultdict(lambda: defaultdict(int))
         waits = [0] * (len(WAIT_STEPS_MS) + 1)
         names: Counter[str] = Counter()
-        for group in _visible(who, await self._listings.ended_by_day(self._canonical(wanted))):
+        for group in _visible(who, await self._listings.ended_by_day(self._canonical(wanted), kept)):
             *askers, day, status, step = group.values
             names.update(dict.fromkeys(filter(None, askers), group.size))
             days[day][status] += group.size
@@ -71,14 +81,18 @@ class ApprovalLists:
         )
 
     async def sessions(self, who: Principal) -> Sessions:
-        """The busiest sessions that hold a request that `who` may review. An admin also sees the latest links."""
+        """The busiest sessions that hold a request that `who` may review. An admin also sees the latest links.
+
+        Counts go by today's links. A stored audience lacks any ancestor that was linked after the request was made.
+        """
         await self._service.expire_overdue()
         own: Counter[str] = Counter()
         pending: Counter[str] = Counter()
-        for group in _visible(who, await self._listings.pending_by_audience()):
-            for depth, key in enumerate(to_strings(group.values[0])):
-                own[key] += 0 if depth else group.size
-                pending[key] += group.size
+        groups, links = await self._listings.pending_by_session()
+        for group in _visible(who, groups):
+            (source,) = group.values
+            own[source] += group.size
+            pending.update(dict.fromkeys(walk(source, links), group.size))
         busiest = [key for key, _ in pending.most_common(limits.SESSIONS_LISTED)]
         links = await self._listings.links(busiest, recent=limits.SESSIONS_LISTED if who.is_admin else 0)
         linked = (key for child, owners in links.items() for key in (*owners, child)) if who.is_admin else ()

@@ -18,7 +18,7 @@ from signoff.identity.principal import Principal
 from signoff.protocol import errors, limits, wording
 from signoff.protocol.approvals import Kind
 from signoff.protocol.facts import Facts, Lookup
-from signoff.protocol.grants import GrantTerms
+from signoff.protocol.grants import GRANT_NOT_FOUND, GrantTerms
 from signoff.protocol.listings import Linked, LinkSession
 from signoff.protocol.requests import Ask
 from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, GrantRecord, Outcome, Position, Record
@@ -158,22 +158,25 @@ class ApprovalService:
             raise errors.unavailable("the gateway that holds this allow was away for a moment; try again")
         raise errors.unusable(reason)
 
-    async def grants(self, who: Principal, before: Position | None, limit: int) -> list[GrantRecord]:
-        """Newest first."""
+    async def grants(self, who: Principal, limit: int, start: Position | None, back: bool) -> list[GrantRecord]:
+        """Newest first, or oldest first with `back`."""
         found: list[GrantRecord] = []
-        while len(found) < limit and (chunk := await self._store.grants(before)):
+        while len(found) < limit and (chunk := await self._store.grants(start, back=back)):
             found += (grant for grant in chunk if access.may_review(who, grant))
-            before = chunk[-1].position
+            start = chunk[-1].position
         return found[:limit]
 
     async def has_live_grant(self, record: Record) -> bool:
         grant = await self._store.grant(record.grant_id) if record.grant_id else None
         return grant is not None and (grant.expires_at_ms is None or grant.expires_at_ms > self._clock())
 
-    async def revoke_grant(self, who: Principal, grant_id: str) -> None:
+    async def revoke_grant(self, who: Principal, grant_id: str) -> GrantRecord | None:
+        """Returns another grant that `who` may see, and that may still cover some of the same requests."""
         if (grant := await self._store.grant(grant_id)) is None or not access.may_review(who, grant):
-            raise errors.invalid("id is not that of a grant; see `signoff grants`")
+            raise errors.invalid("id is not that of a grant; see `signoff grants`", reason=GRANT_NOT_FOUND)
         await self._store.revoke_grant(grant_id)
+        others = await self._store.overlapping_grants(grant)
+        return next((other for other in others if access.may_review(who, other)), None)
 
     async def link_session(self, who: Principal, link: LinkSession) -> Linked:
         named = (link.controller_session_key, link.requester_session_key, link.parent_session_key, link.spawned_by)

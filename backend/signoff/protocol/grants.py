@@ -10,6 +10,8 @@ Term = Literal["forever", "hour", "session"]
 Reach = Literal["exact", "prefix", "tool", "variables"]
 """A grant of `variables` allows nothing itself. It names variables that the credential's other grants ignore."""
 
+GRANT_NOT_FOUND = "GRANT_NOT_FOUND"
+
 
 class GrantTerms(Params, frozen=True, kw_only=True):
     """By default a grant covers the whole binding, until it is revoked."""
@@ -56,3 +58,10 @@ class GrantPaging(Params, frozen=True, kw_only=True):
 class Grants(Payload, frozen=True, kw_only=True):
     items: list[Grant]
     next_cursor: str | None = None
+    previous_cursor: str | None = None
+
+
+class RevokedGrant(Payload, frozen=True, kw_only=True):
+    id: str
+    overlapping_id: str | None = None
+    """Another grant that the caller may see, and that may still cover some of what this one did."""

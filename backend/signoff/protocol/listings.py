@@ -23,7 +23,7 @@ class Filter(Params, frozen=True, kw_only=True):
     agent: Paragraph | None = None
     """A credential's name, or the agent that a request stated."""
     session: Paragraph | None = None
-    """This session, or any below it."""
+    """This session, or any below it: by today's links for a pending request, and by its audience for an ended one."""
 
 
 class Paging(Filter, frozen=True, kw_only=True):
@@ -34,6 +34,7 @@ class Paging(Filter, frozen=True, kw_only=True):
 class Listing(Payload, frozen=True, kw_only=True):
     items: list[Approval]
     next_cursor: str | None = None
+    previous_cursor: str | None = None
 
 
 async def pages(read: Callable[[Paging], Awaitable[Listing]], wanted: Filter) -> AsyncIterator[list[Approval]]:
@@ -67,9 +68,14 @@ class Place(Payload, frozen=True, kw_only=True):
     deliveries: tuple[Delivery, ...]
 
 
+class StatsQuery(Filter, frozen=True, kw_only=True):
+    time_zone: Name = "UTC"
+    """The IANA name of the zone whose days are counted."""
+
+
 class Stats(Payload, frozen=True, kw_only=True):
     days: dict[int, dict[Status, int]]
-    """Outcomes, by UTC day since the Unix epoch."""
+    """Outcomes, by date in the zone that was asked for, as days since 1 January 1970."""
     waits: list[int]
     """How many answers came within each of `WAIT_STEPS_MS`, and then how many later."""
     agents: list[str]
@@ -101,3 +107,8 @@ class Session(Linked, frozen=True, kw_only=True):
 class Sessions(Payload, frozen=True, kw_only=True):
     sessions: list[Session]
     truncated: bool
+
+
+def short_session(key: str) -> str:
+    """As people type and see it: a bare key means a session of the main agent."""
+    return key.removeprefix("agent:main:")

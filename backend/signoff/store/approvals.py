@@ -109,8 +109,11 @@ class ApprovalStore:
     def grant(self, grant_id: str) -> Awaitable[GrantRecord | None]:
         return self._database.read(lambda connection: grants.get(connection, grant_id))
 
-    def grants(self, before: Position | None) -> Awaitable[list[GrantRecord]]:
-        return self._database.read(lambda connection: grants.page(connection, before, CHUNK, self._clock()))
+    def grants(self, start: Position | None, *, back: bool) -> Awaitable[list[GrantRecord]]:
+        return self._database.read(lambda connection: grants.page(connection, start, CHUNK, self._clock(), back=back))
+
+    def overlapping_grants(self, grant: GrantRecord) -> Awaitable[list[GrantRecord]]:
+        return self._database.read(lambda connection: grants.overlapping(connection, grant, self._clock()))
 
     def revoke_grant(self, grant_id: str) -> Awaitable[None]:
         return self._write(lambda connection: grants.remove(connection, grant_id))

@@ -6,13 +6,13 @@ from typing import Any, cast
 
 import msgspec
 from msgspec.structs import asdict
-from sqlalchemy import Connection, Table, and_, bindparam, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, exists, false, or_, select, tuple_
 
 from signoff.protocol import limits
 from signoff.record import GrantRecord, Position
 from signoff.store.models import GrantRow
 from signoff.store.prepared import Prepared, keys
-from signoff.store.rows import from_strings, to_strings
+from signoff.store.rows import TABLE, from_strings, to_strings
 
 GRANTS = cast(Table, GrantRow.__table__)
 _g = GRANTS.c
@@ -46,14 +46,23 @@ def get(connection: Connection, grant_id: str) -> GrantRecord | None:
     return None if row is None else _grant(row)
 
 
-def page(connection: Connection, before: Position | None, limit: int, now: int) -> list[GrantRecord]:
-    """Newest first."""
+def page(connection: Connection, start: Position | None, limit: int, now: int, *, back: bool) -> list[GrantRecord]:
+    """Newest first, or oldest first with `back`."""
     order = (_g.created_at_ms, _g.grant_id)
-    query = _LIVE.order_by(*(column.desc() for column in order)).limit(limit)
-    return [
-        _grant(row)
-        for row in connection.execute(query.where(tuple_(*order) < before) if before else query, {"now": now})
-    ]
+    query = _LIVE.order_by(*(column if back else column.desc() for column in order)).limit(limit)
+    if start:
+        query = query.where(tuple_(*order) > start if back else tuple_(*order) < start)
+    return [_grant(row) for row in connection.execute(query, {"now": now})]
+
+
+def overlapping(connection: Connection, grant: GrantRecord, now: int) -> list[GrantRecord]:
+    """The live grants that may cover a request that this one covers. Where that cannot be known, it errs to yes."""
+    which = _g.match_key == grant.match_key
+    if grant.reach != "variables":
+        wider = and_(_g.reach.in_(("prefix", "tool")), _may_cover(_g.match_key, grant.approval_id))
+        narrower = false() if grant.reach == "exact" else _may_cover(grant.match_key, _g.approval_id)
+        which |= and_(_g.requester_id == grant.requester_id, _g.reach != "variables", or_(wider, narrower))
+    return [_grant(row) for row in connection.execute(_LIVE.where(which), {"now": now})]
 
 
 def remove(connection: Connection, grant_id: str) -> None:
@@ -73,6 +82,11 @@ def remove_timed_after(connection: Connection, time_ms: int) -> None:
 def prune(connection: Connection, now: int, limit: int) -> int:
     lapsed = select(_g.grant_id).where(_g.expires_at_ms <= now).limit(limit)
     return connection.execute(GRANTS.delete().where(_g.grant_id.in_(lapsed))).rowcount
+
+
+def _may_cover(match_key: ColumnElement[str] | str, approval_id: ColumnElement[str] | str) -> ColumnElement[bool]:
+    """A request's basis lists the key of every grant that could cover it. Once its record is gone, any might."""
+    return ~exists().where(TABLE.c.approval_id == approval_id, ~TABLE.c.grant_basis.contains(match_key))
 
 
 def _row(grant: GrantRecord) -> dict[str, Any]:

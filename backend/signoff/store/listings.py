@@ -8,6 +8,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select, tuple_
 
 from signoff.protocol import limits
+from signoff.protocol.days import Offsets
 from signoff.protocol.listings import WAIT_STEPS_MS, Filter
 from signoff.record import Position, Record
 from signoff.store import sessions
@@ -60,7 +61,7 @@ class Listings:
 
         def read(connection: Connection) -> list[Record]:
             order = _BY_ENDING if ended else _BY_DEADLINE
-            query = select(*COLUMNS).where(_ENDED if ended else PENDING, *_matching(wanted)).limit(limit)
+            query = select(*COLUMNS).where(_ENDED if ended else PENDING, *_matching(wanted, ended=ended)).limit(limit)
             if start:
                 query = query.where(tuple_(*order) < start if back else tuple_(*order) > start)
             query = query.order_by(*(column.desc() if back else column for column in order))
@@ -74,24 +75,33 @@ class Listings:
 
     async def pending_by_agent(self, wanted: Filter, before: Position | None = None) -> list[Group]:
         """Each group's values are the credential's name and the agent that it stated."""
-        which = [PENDING, *([tuple_(*_BY_DEADLINE) < before] if before else [])]
+        which = [PENDING, *_matching(wanted, ended=False), *([tuple_(*_BY_DEADLINE) < before] if before else [])]
         by = (_c.requester_name, _c.source_agent_id)
-        return await self._read(("agents", wanted, before), lambda c: _groups(c, [*which, *_matching(wanted)], by))
+        return await self._read(("agents", wanted, before), lambda c: _groups(c, which, by))
 
-    async def pending_by_audience(self) -> list[Group]:
-        which = [PENDING, _c.source_session_key.is_not(None)]
-        return await self._read("audiences", lambda connection: _groups(connection, which, [_c.audience]))
+    async def pending_by_session(self) -> tuple[list[Group], sessions.Links]:
+        """Each group's value is the session that asked. The links are those at and above these sessions."""
 
-    async def ended_by_day(self, wanted: Filter) -> list[Group]:
-        """Each group's values are the two names of who asked, the UTC day, the status, and the step of the wait."""
+        def read(connection: Connection) -> tuple[list[Group], sessions.Links]:
+            source = _c.source_session_key
+            groups = _groups(connection, [PENDING, source.is_not(None)], [source])
+            return groups, sessions.links_above_selected(connection, select(source).where(PENDING))
+
+        return await self._read("sessions", read)
+
+    async def ended_by_day(self, wanted: Filter, offsets: Offsets) -> list[Group]:
+        """Each group's values are the two names of who asked, the local day, the status, and the step of the wait."""
+        latest_first = [(_c.resolved_at_ms >= since, offset) for since, offset in reversed(offsets.changes)]
+        offset = case(*latest_first, else_=offsets.first) if latest_first else offsets.first
         by = (
             _c.requester_name,
             _c.source_agent_id,
-            _c.resolved_at_ms // limits.DAY_MS,
+            (_c.resolved_at_ms + offset) // limits.DAY_MS,
             _c.status,
             case((and_(_c.reason == "user", _c.resolver_kind != "system"), _WAIT_STEP)),
         )
-        return await self._read(("days", wanted), lambda c: _groups(c, [_ENDED, *_matching(wanted)], by))
+        which = [_ENDED, *_matching(wanted, ended=True)]
+        return await self._read(("days", wanted, offsets), lambda connection: _groups(connection, which, by))
 
     async def links(self, keys: Collection[str], recent: int) -> sessions.Links:
         """The links at and above `keys` and the `recent` latest sessions."""
@@ -108,22 +118,29 @@ class Listings:
         return result
 
 
-def _matching(wanted: Filter) -> list[ColumnElement[bool]]:
-    clauses = [
-        or_(_c.search_text.contains(word.casefold(), autoescape=True), _c.approval_id == word)
-        for word in (wanted.text or "").split()
-    ]
+def _matching(wanted: Filter, *, ended: bool) -> list[ColumnElement[bool]]:
+    clauses = [_has_word(word) for word in (wanted.text or "").split()]
     if wanted.kind:
         clauses.append(_c.kind == wanted.kind)
     if wanted.status:
         clauses.append(_c.status + "" == wanted.status)  # As in `transitions`, this keeps the planner off an index.
     if wanted.agent:
         clauses.append(or_(_c.source_agent_id == wanted.agent, _c.requester_name == wanted.agent))
-    if wanted.session:
+    if wanted.session and not ended:
+        source = _c.source_session_key
+        clauses.append(or_(source == wanted.session, source.in_(sessions.below(wanted.session))))
+    elif wanted.session:
         # With its quotes, a key matches only a whole element: inside another, a quote would be escaped.
         element = msgspec.json.encode(wanted.session).decode()
         clauses.append(or_(*(_c.audience.contains(lead + element, autoescape=True) for lead in "[,")))
     return clauses
+
+
+def _has_word(word: str) -> ColumnElement[bool]:
+    """An id, or a session's key with its hidden prefix, matches only as a whole."""
+    texts = (_c.search_text, _c.outcome_search_text)
+    inside = (text.contains(word.casefold(), autoescape=True) for text in texts)
+    return or_(*inside, _c.approval_id == word, _c.source_session_key == word.lower())
 
 
 def _groups(connection: Connection, which: list[ColumnElement[bool]], by: Sequence[ColumnElement[Any]]) -> list[Group]:

@@ -9,7 +9,8 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Table
 
 from signoff.protocol.approvals import ExecPresentation, Kind
-from signoff.record import GrantBasis, Record, placeholder
+from signoff.protocol.listings import short_session
+from signoff.record import GrantBasis, Outcome, Record, placeholder
 from signoff.store.models import ApprovalRow
 
 TABLE = cast(Table, ApprovalRow.__table__)
@@ -33,6 +34,7 @@ def to_row(record: Record) -> dict[str, Any]:
     row["reviewers"] = from_strings(record.reviewers)
     row["grant_basis"] = record.grant_basis and _json(record.grant_basis)
     row["search_text"] = _search_text(record)
+    row["outcome_search_text"] = outcome_search_text(record)
     return row
 
 
@@ -68,11 +70,15 @@ def is_corrupt(record: Record) -> bool:
     return record.presentation is _UNREADABLE[record.kind]
 
 
+def outcome_search_text(ended: Outcome | Record) -> str | None:
+    return "\n".join(filter(None, (ended.resolver_name, ended.note))).casefold() or None
+
+
 def _search_text(record: Record) -> str:
     shown = record.presentation
     words = [
         record.requester_name,
-        record.source_session_key,
+        short_session(record.source_session_key or ""),
         shown.agent_id,
         shown.host,
         shown.cwd,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, literal, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, exists, insert, literal, or_, select, update
 from sqlalchemy.orm import aliased
 
 from signoff.protocol import limits
@@ -26,6 +26,26 @@ def links_above(connection: Connection, sources: Collection[str]) -> Links:
     """The links of these sessions and of all their ancestors, in one statement."""
     rows = _ABOVE.rows(connection, {}, sources)
     return {key: [*filter(None, owners)] for key, *owners in rows}
+
+
+def links_above_selected(connection: Connection, sources: Select[str | None]) -> Links:
+    """As `links_above`, for the sessions that a query selects, which may be more than a statement can list."""
+    found = select(*_link).where(SessionRow.session_key.in_(sources)).cte(recursive=True)
+    found = found.union(select(*_link).where(SessionRow.session_key.in_([found.c.first_owner, found.c.second_owner])))
+    return {key: [*filter(None, owners)] for key, *owners in connection.execute(select(found)).all()}
+
+
+def below(key: str) -> Select[str]:
+    """A query for the descendants of a session by today's links, as far down as an audience reaches up."""
+    owners = (SessionRow.first_owner, SessionRow.second_owner)
+    children = select(SessionRow.session_key, literal(2).label("depth")).where(or_(*(o == key for o in owners)))
+    found = children.cte(recursive=True)
+    found = found.union(
+        select(SessionRow.session_key, found.c.depth + 1).where(
+            or_(*(owner == found.c.session_key for owner in owners)), found.c.depth < limits.AUDIENCE
+        )
+    )
+    return select(found.c.session_key)
 
 
 def recent_links(connection: Connection, limit: int) -> Links:

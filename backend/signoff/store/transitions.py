@@ -17,7 +17,7 @@ from signoff.record import CORRUPT, EXPIRED, RESTARTED, GrantRecord, Outcome, Re
 from signoff.store import grants, sessions
 from signoff.store.database import is_alive
 from signoff.store.prepared import Prepared, keys
-from signoff.store.rows import COLUMNS, TABLE, is_corrupt, to_record, to_row
+from signoff.store.rows import COLUMNS, TABLE, is_corrupt, outcome_search_text, to_record, to_row
 from signoff.store.writer import DivideBatchError
 
 _c = TABLE.c
@@ -198,7 +198,8 @@ def prune(connection: Connection, now: int, limit: int) -> int:
 
 
 def _ending(outcome: Outcome, now: int) -> dict[str, Any]:
-    return structs.asdict(outcome) | {"now": now, "resolved_at_ms": now, "updated_at_ms": now}
+    times = {"now": now, "resolved_at_ms": now, "updated_at_ms": now}
+    return structs.asdict(outcome) | times | {"outcome_search_text": outcome_search_text(outcome)}
 
 
 def _fetch(

@@ -118,6 +118,7 @@ async def _load(desk: Desk, url: str) -> Shown:
             raise
         desk.location = Location(location.view)
         start = nav_link(desk.href(desk.location), "Start over", **{"class": "button"})
-        explanation = message("search", "This address does not work", html.p(f"{error}."), start)
+        why = html.p("Its search, filter or page is not valid. It may be mistyped or cut short.")
+        explanation = message("search", "This address does not work", why, start)
         return Shown(url, location, tally.total, lambda: explanation)
     return Shown(url, location, tally.total, screen)

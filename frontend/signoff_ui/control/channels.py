@@ -32,8 +32,8 @@ def _row(desk: Desk, channel: ChannelHealth) -> VdomDict:
         try:
             trials = (await desk.link.call("channels.test", TryChannels(name=channel.name), Trials)).trials
             problems = [trial.problem for trial in trials if trial.problem]
-        except GatewayError as error:
-            problems = [str(error)]
+        except GatewayError:
+            problems = ["the gateway could not send it. Try again."]
         desk.announce(f"The test failed: {problems[0]}" if problems else f"A test message went to {channel.name}.")
 
     works = channel.targets and not channel.problem

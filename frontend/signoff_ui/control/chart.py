@@ -1,13 +1,14 @@
 """Two small charts: outcomes by day, and how long answers took."""
 
 from collections import Counter
-from datetime import date, timedelta
+from datetime import UTC, date, timedelta, tzinfo
 
 from reactpy import Vdom, html
 from reactpy.types import VdomDict
 
 from signoff.protocol import limits, wording
 from signoff.protocol.approvals import Status
+from signoff.protocol.days import day_number
 from signoff.protocol.listings import WAIT_STEPS_MS, Stats
 from signoff_ui.inert import inert
 
@@ -18,11 +19,12 @@ _DAYS = limits.RETENTION_MS // limits.DAY_MS + 1
 _HEIGHT = 60
 
 
-def charts(stats: Stats, now: int) -> VdomDict:
-    return inert(html.div({"class": "charts"}, _outcomes(stats, now // limits.DAY_MS), _waits(stats)))
+def charts(stats: Stats, now: int, zone: tzinfo) -> VdomDict:
+    return inert(html.div({"class": "charts"}, _outcomes(stats, now, zone), _waits(stats)))
 
 
-def _outcomes(stats: Stats, today: int) -> VdomDict:
+def _outcomes(stats: Stats, now: int, zone: tzinfo) -> VdomDict:
+    today = day_number(now, zone)
     tallest = max(sum(outcomes.values()) for outcomes in stats.days.values())
     totals: Counter[Status] = Counter()
     bars = [_rect({"class": "track", "x": 10 * n + 1, "y": _HEIGHT - 1, "width": 8, "height": 1}) for n in range(_DAYS)]
@@ -31,12 +33,12 @@ def _outcomes(stats: Stats, today: int) -> VdomDict:
         top, x = float(_HEIGHT), 10 * (day - today + _DAYS - 1) + 1
         for status in (status for status in _STATUSES if status in outcomes):
             top -= (height := _HEIGHT * outcomes[status] / tallest)
-            tip = f"{date(1970, 1, 1) + timedelta(day):%d %b} (UTC): {outcomes[status]:,} {status}"
+            tip = f"{date(1970, 1, 1) + timedelta(day):%d %b}: {outcomes[status]:,} {status}"
             bars.append(
                 _rect({"class": status, "x": x, "y": f"{top:.2f}", "width": 8, "height": f"{height:.2f}"}, _title(tip))
             )
     return html.figure(
-        html.figcaption("Outcomes by day"),
+        html.figcaption("Outcomes by day (UTC)" if zone is UTC else "Outcomes by day"),
         _plot("days", 10 * _DAYS, _HEIGHT, bars),
         html.p({"class": "axis"}, html.span("30 days ago"), html.span("Today")),
         html.ul(

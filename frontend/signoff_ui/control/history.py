@@ -2,16 +2,17 @@
 
 import asyncio
 
+from msgspec.structs import asdict
 from reactpy import html
 from reactpy.types import VdomChildren, VdomDict
 
 from signoff.protocol import wording
 from signoff.protocol.approvals import Approval
-from signoff.protocol.listings import Listing, Stats, Tally
+from signoff.protocol.listings import Listing, Stats, StatsQuery, Tally
 from signoff_ui.control.chart import charts
 from signoff_ui.control.desk import Desk, Screen
 from signoff_ui.control.location import Location
-from signoff_ui.control.widgets import filters, heading, origin, pager, row_flags
+from signoff_ui.control.widgets import filters, heading, origin, pager, row_flags, viewer_zone
 from signoff_ui.frame import moment
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
@@ -20,9 +21,10 @@ from signoff_ui.text import marked
 
 
 async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
+    zone = viewer_zone(desk)
     listing, stats = await asyncio.gather(
         desk.link.call("approval.history", location.paging, Listing),
-        desk.link.call("approval.stats", location.filter, Stats),
+        desk.link.call("approval.stats", StatsQuery(**asdict(location.filter), time_zone=str(zone)), Stats),
     )
 
     def export(label: str, suffix: str) -> VdomDict:
@@ -38,13 +40,13 @@ async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
                 heading("History", html.div({"class": "actions"}, export("CSV", "csv"), export("JSON Lines", "jsonl")))
             ),
             filters(desk, location, {*agents, *stats.agents}, listing.items),
-            charts(stats, desk.context.clock()) if stats.days else None,
+            charts(stats, desk.context.clock(), zone) if stats.days else None,
             inert(
                 html.ul({"class": "rows ended"}, [_row(approval) for approval in listing.items])
                 if listing.items
                 else html.p({"class": "empty"}, empty)
             ),
-            pager(desk, location, listing.next_cursor),
+            pager(desk, location, listing),
         ]
 
     return draw
@@ -63,7 +65,7 @@ def _row(approval: Approval) -> VdomDict:
                 {"class": "how"}, marked(f"{wording.outcome(approval)}, after {wording.span(approval.waited_ms)}")
             ),
             html.span({"class": "how"}, marked(f"The grant: {approval.grant_text}")) if approval.grant_text else None,
-            html.q(marked(approval.note)) if approval.note else None,
+            html.q({"dir": "auto"}, marked(approval.note)) if approval.note else None,
             html.span({"class": "who"}, marked(origin(approval))),
             moment(approval.resolved_at_ms or 0),
         ),

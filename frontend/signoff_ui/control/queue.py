@@ -47,7 +47,7 @@ def rows(desk: Desk, location: Location, listing: Listing) -> VdomDict:
     return html.div(
         {"class": "picker", "key": "rows"},
         html.ul({"class": "rows", "onClick": review}, _rows(tuple(listing.items))),
-        pager(desk, location, listing.next_cursor),
+        pager(desk, location, listing),
     )
 
 

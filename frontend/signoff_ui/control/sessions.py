@@ -6,11 +6,11 @@ from reactpy import html
 from reactpy.types import VdomChildren, VdomDict
 
 from signoff.protocol.frames import Params
-from signoff.protocol.listings import Filter, Listing, Session, Sessions, Tally
+from signoff.protocol.listings import Filter, Listing, Session, Sessions, Tally, short_session
 from signoff_ui.control.desk import Desk, Screen
 from signoff_ui.control.location import Location
 from signoff_ui.control.queue import rows
-from signoff_ui.control.widgets import heading, nav_link, short_session
+from signoff_ui.control.widgets import heading, nav_link
 from signoff_ui.frame import message
 from signoff_ui.inert import inert
 from signoff_ui.text import marked
@@ -31,20 +31,41 @@ async def load(desk: Desk, location: Location, _: Tally) -> Screen:
         more = html.p({"class": "hint"}, "Only the busiest are shown. Search the queue for others.")
         tree = html.nav(
             {"class": "tree", "aria-label": "Sessions"},
+            _namesakes(known.sessions),
             _Tree(desk, known.sessions, chosen).draw(),
             more if known.truncated else None,
         )
         if chosen and listing:
+            back = nav_link(desk.href(Location("sessions")), "All sessions", **{"class": "button small back"})
             title = html.h2("Waiting in ", marked(short_session(chosen)), " and below")
-            detail = [inert(title), rows(desk, location, listing)]
+            detail = [inert(back, title), rows(desk, location, listing)]
         else:
             detail = [inert(html.p({"class": "empty"}, "Choose a session to see its requests, and those below it."))]
         return [
             inert(heading("Sessions")),
-            html.div({"class": "split"}, inert(tree), html.div({"class": "detail"}, detail)),
+            html.div(
+                {"class": "split chosen" if chosen else "split"}, inert(tree), html.div({"class": "detail"}, detail)
+            ),
         ]
 
     return draw
+
+
+def _namesakes(sessions: list[Session]) -> VdomDict | None:
+    """Explains two parents of one name. A key is `agent:AGENT:NAME`, so a bare `--parent` stays within its agent."""
+    by_name: dict[str, list[str]] = defaultdict(list)
+    for key in sorted({owner for session in sessions for owner in session.owners}):
+        by_name[key.split(":", 2)[-1]].append(key)
+    for name, keys in by_name.items():
+        if len(keys) > 1:
+            return html.p(
+                {"class": "hint"},
+                f"Each agent has its own sessions, so {len(keys):,} are named ",
+                html.strong(marked(name)),
+                ". To share one parent, give its whole key: ",
+                html.code(marked(f"--parent {keys[0]}")),
+            )
+    return None
 
 
 class _Tree:

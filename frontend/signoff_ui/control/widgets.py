@@ -1,12 +1,16 @@
 """Pieces that several views use."""
 
 from collections.abc import Iterable, Mapping
+from datetime import UTC, tzinfo
 from functools import lru_cache
 
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol.approvals import Approval
+from signoff.protocol.days import find_zone
+from signoff.protocol.grants import Grants
+from signoff.protocol.listings import Listing, short_session
 from signoff_ui.control.desk import Desk
 from signoff_ui.control.location import Location
 from signoff_ui.frame import message
@@ -71,13 +75,21 @@ def _choice(name: str, label: str, options: Mapping[str, str], chosen: str | Non
     )
 
 
-def pager(desk: Desk, location: Location, next_cursor: str | None) -> VdomDict | None:
-    return _pager(desk.context.path(""), location, next_cursor)
+def pager(desk: Desk, location: Location, listing: Listing | Grants) -> VdomDict | None:
+    # A later page whose rows have all gone has no cursors. It still needs a way back.
+    is_stranded = bool(location.cursor) and not listing.items
+    return _pager(desk.context.path(""), location, listing.previous_cursor, listing.next_cursor, is_stranded)
 
 
 @lru_cache(maxsize=16)
-def _pager(base: str, location: Location, next_cursor: str | None) -> VdomDict | None:
-    pages = [("First page", None, location.cursor), ("Next page", next_cursor, next_cursor)]
+def _pager(
+    base: str, location: Location, previous_cursor: str | None, next_cursor: str | None, is_stranded: bool
+) -> VdomDict | None:
+    pages = [
+        ("First page", None, previous_cursor or is_stranded),
+        ("Previous page", previous_cursor, previous_cursor),
+        ("Next page", next_cursor, next_cursor),
+    ]
     links = [
         nav_link(base + location._replace(cursor=cursor).url, label, key=label, **{"class": "button small"})
         for label, cursor, exists in pages
@@ -86,9 +98,9 @@ def _pager(base: str, location: Location, next_cursor: str | None) -> VdomDict |
     return inert(html.nav({"class": "pager", "aria-label": "Pages"}, links)) if links else None
 
 
-def short_session(key: str) -> str:
-    """As people type it: a bare key means a session of the main agent."""
-    return key.removeprefix("agent:main:")
+def viewer_zone(desk: Desk) -> tzinfo:
+    """UTC stands in for a zone that the gateway does not know, so whatever uses this must name UTC."""
+    return find_zone(desk.context.time_zone) or UTC
 
 
 def origin(approval: Approval) -> str:

@@ -1,12 +1,44 @@
 """A place in a listing, as callers hold it."""
 
 import base64
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
 from signoff.protocol import errors
-from signoff.record import Position
+from signoff.record import GrantRecord, Position, Record
+
+T = TypeVar("T", Record, GrantRecord)
+
+Read = Callable[[int, Position | None, bool], Awaitable[list[T]]]
+"""Reads at most so many items that follow a position. Given `True`, it reads those before it, nearest first."""
+
+_BEFORE = "before."
+"""Begins a cursor for the page that ends before a position. Any other cursor's page starts after its position."""
+
+
+class Page(NamedTuple, Generic[T]):
+    items: list[T]
+    next_cursor: str | None
+    previous_cursor: str | None
+
+
+async def read_page(read: Read[T], cursor: str | None, limit: int) -> Page[T]:
+    """Going back, where no more than a page is left, gives the whole first page."""
+    if cursor and cursor.startswith(_BEFORE):
+        earlier = await read(limit + 1, to_position(cursor.removeprefix(_BEFORE)), True)
+        start = earlier[limit].position if len(earlier) > limit else None
+    else:
+        start = to_position(cursor)
+    found = await read(limit + 1, start, False)
+    items = found[:limit]
+    return Page(
+        items,
+        next_cursor=to_cursor(items[-1].position) if len(found) > limit else None,
+        previous_cursor=_BEFORE + to_cursor(items[0].position) if start and items else None,
+    )
 
 
 def to_cursor(position: Position) -> str:

@@ -1,21 +1,22 @@
 """Listing and revoking grants. One is made only by answering a request with allow-always."""
 
+from functools import partial
+
 from signoff.gateway.methods.call import REVIEWERS, Call, Method
-from signoff.gateway.methods.cursors import to_cursor, to_position
-from signoff.protocol.grants import GrantPaging, Grants
+from signoff.gateway.methods.cursors import read_page
+from signoff.protocol.grants import GrantPaging, Grants, RevokedGrant
 from signoff.protocol.requests import ById
 
 
 async def list_grants(call: Call, params: GrantPaging) -> object:
-    found = await call.gateway.approvals.grants(call.who, to_position(params.cursor), params.limit + 1)
-    page = found[: params.limit]
-    items = [grant.snapshot() for grant in page]
-    return Grants(items=items, next_cursor=to_cursor(page[-1].position) if len(found) > len(page) else None)
+    page = await read_page(partial(call.gateway.approvals.grants, call.who), params.cursor, params.limit)
+    items = [grant.snapshot() for grant in page.items]
+    return Grants(items=items, next_cursor=page.next_cursor, previous_cursor=page.previous_cursor)
 
 
 async def revoke(call: Call, params: ById) -> object:
-    await call.gateway.approvals.revoke_grant(call.who, params.id)
-    return {"id": params.id}
+    overlapping = await call.gateway.approvals.revoke_grant(call.who, params.id)
+    return RevokedGrant(id=params.id, overlapping_id=overlapping.grant_id if overlapping else None)
 
 
 METHODS = (

@@ -1,32 +1,33 @@
 """The methods that list and count."""
 
 import asyncio
+from functools import partial
 
 from signoff.gateway import v4
 from signoff.gateway.methods.call import REVIEWERS, Call, Method
-from signoff.gateway.methods.cursors import to_cursor, to_position
-from signoff.protocol.listings import Filter, Locate, Paging, Place
+from signoff.gateway.methods.cursors import Read, read_page
+from signoff.protocol import errors
+from signoff.protocol.days import find_zone
+from signoff.protocol.listings import Filter, Locate, Paging, Place, StatsQuery
 from signoff.record import Record
 
 
 async def history(call: Call, params: Paging) -> object:
-    return _listing(
-        call, await call.gateway.lists.history(call.who, params, params.limit + 1, to_position(params.cursor)), params
-    )
+    return await _listing(call, partial(call.gateway.lists.history, call.who, params), params)
 
 
 async def pending(call: Call, params: Paging) -> object:
-    return _listing(
-        call, await call.gateway.lists.pending(call.who, params, params.limit + 1, to_position(params.cursor)), params
-    )
+    return await _listing(call, partial(call.gateway.lists.pending, call.who, params), params)
 
 
 async def tally(call: Call, params: Filter) -> object:
     return await call.gateway.lists.tally(call.who, params)
 
 
-async def stats(call: Call, params: Filter) -> object:
-    return await call.gateway.lists.stats(call.who, params)
+async def stats(call: Call, params: StatsQuery) -> object:
+    if (zone := find_zone(params.time_zone)) is None:
+        raise errors.invalid("timeZone is not the IANA name of a time zone, such as Australia/Brisbane")
+    return await call.gateway.lists.stats(call.who, params, zone, call.gateway.clock())
 
 
 async def place(call: Call, params: Locate) -> object:
@@ -47,12 +48,13 @@ async def place(call: Call, params: Locate) -> object:
     )
 
 
-def _listing(call: Call, records: list[Record], params: Paging) -> object:
-    """`records` holds one more than the limit if there is a next page."""
-    page = records[: params.limit]
-    listing: v4.Json = {"items": [call.view(record, attributed=True) for record in page]}
-    if len(records) > len(page):
-        listing["nextCursor"] = to_cursor(page[-1].position)
+async def _listing(call: Call, read: Read[Record], params: Paging) -> object:
+    page = await read_page(read, params.cursor, params.limit)
+    listing: v4.Json = {"items": [call.view(record, attributed=True) for record in page.items]}
+    if page.next_cursor:
+        listing["nextCursor"] = page.next_cursor
+    if page.previous_cursor and call.peer.ours:
+        listing["previousCursor"] = page.previous_cursor
     return listing
 
 
@@ -60,6 +62,6 @@ METHODS = (
     Method("approval.history", REVIEWERS, Paging, history),
     Method("approval.list", REVIEWERS, Paging, pending),
     Method("approval.tally", REVIEWERS, Filter, tally),
-    Method("approval.stats", REVIEWERS, Filter, stats),
+    Method("approval.stats", REVIEWERS, StatsQuery, stats),
     Method("approval.place", REVIEWERS, Locate, place),
 )
