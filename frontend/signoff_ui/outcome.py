@@ -13,7 +13,7 @@ from signoff_ui.answering import is_answered_here
 from signoff_ui.context import Context, Link
 from signoff_ui.frame import moment
 from signoff_ui.icons import Icon, icon
-from signoff_ui.text import marked
+from signoff_ui.text import marked, prose
 
 SYMBOLS: dict[Status, Icon] = {
     "allowed": "check",
@@ -60,7 +60,7 @@ def outcome(approval: Approval, ending: Ending, context: Context) -> VdomDict:
         html.p(marked(how), " (", moment(approval.resolved_at_ms or 0), ")."),
         html.p(effect) if effect else None,
         _grant(approval, ending, context) if approval.grant_id else None,
-        html.blockquote({"dir": "auto"}, marked(approval.note)) if approval.note else None,
+        html.blockquote({"dir": "auto"}, prose(approval.note)) if approval.note else None,
     )
 
 

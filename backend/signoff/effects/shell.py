@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from signoff.effects import programs, targets
+from signoff.effects.guesses import commands_among
 from signoff.effects.parser import Budget
 from signoff.effects.programs import Call, Program
 from signoff.effects.reading import Argument, Part, Reading, Role, Unseen
@@ -16,12 +17,9 @@ from signoff.protocol.flags import Flag
 
 _DEEPEST = 16
 _MOST_DIRECTORIES = 16
-_MOST_GUESSES = 4
 _STEERS_THE_SHELL = {"PATH", "HOME", "CDPATH", "IFS", "GLOBIGNORE", "PS4", "SHELLOPTS", "BASHOPTS"}
 _NAME = re.compile(r"\w*")
-_COMMAND_OPTION = re.compile(r"-[a-z]*c|--(?:command|cmd|exec|run)")
 _PATHS: set[Role] = {"name", "read", "write", "restore", "script", "maybe", "argument"}
-_MAY_BE_A_COMMAND: set[Role] = {"maybe", "argument", "other"}
 _ONLY_A_PATH: set[Role] = {"option", "script", "maybe"}
 _RUNS: set[Role] = {"script", "code", "shell"}
 _BEYOND_A_PREFIX: set[Role] = {"code", "shell", "other", "assignment", "variable"}
@@ -225,15 +223,8 @@ class ShellReader:
         if program.name == "cd":
             return self._change_directory(call, where)
 
-        start, result = where, Result(where, where)
-        where = self._working_directory(call, where)
-        places = {id(word): index for index, word in enumerate(words)}
-        for argument in call.arguments:
-            word, role = argument.word, argument.role
-            if word.kinds or role not in _ONLY_A_PATH:
-                result = self._argument(call, argument, where, fed, places.get(id(word))) or result
-            elif role != "option":
-                add_path(reading, word, role, where, places.get(id(word)))
+        start, where = where, self._working_directory(call, where)
+        result = self._arguments(call, words, where, fed)
         if row.runs:
             targets.add_files_run_unasked(reading, row.runs, call.arguments, where)
         for role, inner in call.commands:
@@ -243,6 +234,16 @@ class ShellReader:
         if self._paths_before_rewrite is None and call.rewrites_files:
             self._paths_before_rewrite = len(reading.paths)
         return result._replace(output=output) if row.builtin else Result(start, start, output)
+
+    def _arguments(self, call: Call, words: list[Word], where: Directories, fed: Stream) -> Result:
+        result, positions = Result(where, where), {id(word): index for index, word in enumerate(words)}
+        for argument in call.arguments:
+            word, role = argument.word, argument.role
+            if word.kinds or role not in _ONLY_A_PATH:
+                result = self._argument(call, argument, where, fed, positions.get(id(word))) or result
+            elif role != "option":
+                add_path(self._reading, word, role, where, positions.get(id(word)))
+        return result
 
     def _working_directory(self, call: Call, where: Directories) -> Directories:
         """Where options such as `git -C` take it."""
@@ -341,24 +342,12 @@ class ShellReader:
         return result
 
     def _guess(self, call: Call, words: list[Word], where: Directories) -> None:
-        """A program that is not wholly known may be a wrapper, so read whatever looks like a command in its words."""
+        """Read whatever looks like a command among the words, for its flags, scripts and secrets."""
         if call.commands and call.is_lost:
             self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)
         if self._is_guess or call.program.row.harmless:
             return
-        roles = {id(argument.word): argument.role for argument in call.arguments}
-        guesses: list[tuple[Role, list[Word]]] = []
-        for index, word in enumerate(words):
-            role = roles.get(id(word))
-            if len(guesses) == _MOST_GUESSES:
-                break
-            follows_an_option = call.is_lost and any(each.value[:1] == "-" for each in words[max(0, index - 2) : index])
-            if not index or role == "program" or not (role in _MAY_BE_A_COMMAND or follows_an_option):
-                continue
-            if " " in word.value and (role == "other" or _COMMAND_OPTION.fullmatch(words[index - 1].value)):
-                guesses.append(("joined", [word]))
-            elif index + 1 < len(words) and (program := programs.find(word.value)) and program.is_notable:
-                guesses.append(("command", words[index:]))
+        guesses = commands_among(call, words)
         if guesses and call.is_lost:
             self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)
         for role, inner in guesses:
