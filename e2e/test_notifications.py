@@ -105,8 +105,10 @@ def test_one_tap_turns_push_on_and_the_worker_shows_and_replaces_notifications(n
         # Subscribing is the one step that needs the browser maker's servers.
         page.add_init_script(f"""PushManager.prototype.subscribe = async ({{applicationServerKey}}) => {{
             window.serverKey = applicationServerKey;
+            sessionStorage.subscribed = "yes";
             return {{toJSON: () => ({json.dumps(push.subscription())})}};
-        }}""")
+        }};
+        PushManager.prototype.getSubscription = async () => (sessionStorage.subscribed ? {{}} : null)""")
         devtools, workers = page.context.new_cdp_session(page), []
         devtools.on("ServiceWorker.workerRegistrationUpdated", lambda event: workers.extend(event["registrations"]))
         devtools.send("ServiceWorker.enable")

@@ -1,4 +1,4 @@
-"""What a browser sees until it is paired."""
+"""Where a browser takes a pairing code: before it is paired, and when a reviewer opens a view for admins."""
 
 from reactpy import component, html
 from reactpy.types import VdomDict
@@ -8,8 +8,38 @@ from signoff_ui.frame import frame, message, offline_notice
 
 
 @component
-def pairing_page(context: Context) -> VdomDict:
-    form = html.form(
+def pairing_page(context: Context, was_paired: bool) -> VdomDict:
+    if was_paired:
+        title = "This browser was signed out"
+        why = "An admin revoked it, or its stored data was cleared. Pair it again, as a new device."
+    else:
+        title = "Pair this browser"
+        why = "A link alone cannot answer a request. Pair once, and this browser is remembered."
+    how = html.p(
+        {"class": "hint how-to-pair"},
+        ["To get a code, ask an admin, or run ", html.code("signoff pair"), " where the gateway runs. "],
+        ["That makes a reviewer. For an admin, run ", html.code("signoff pair --admin"), "."],
+    )
+    content = message("key", title, html.p(why), _form(context, admin_only=False), how)
+    return frame("auth-required", None, content, dock=offline_notice())
+
+
+def for_admins(context: Context) -> VdomDict:
+    how = html.p(
+        {"class": "how-to-pair"},
+        "This browser is paired as a reviewer. For this view, type an admin’s code from ",
+        html.code("signoff pair --admin"),
+        ".",
+    )
+    cost = html.p(
+        {"class": "hint"},
+        "The browser then becomes a new device. Its grants end, and so does its place among a token’s reviewers.",
+    )
+    return message("key", "For admins", how, _form(context, admin_only=True), cost)
+
+
+def _form(context: Context, *, admin_only: bool) -> VdomDict:
+    return html.form(
         {"class": "pairing", "method": "post", "action": context.path("/pair"), "data-pairs": True},
         html.label({"for": "code"}, "Pairing code"),
         html.input(
@@ -24,9 +54,7 @@ def pairing_page(context: Context) -> VdomDict:
                 "spellcheck": "false",
             }
         ),
+        html.input({"type": "hidden", "name": "admin_only", "value": "true"}) if admin_only else None,
         html.p({"class": "problem", "role": "alert"}),
         html.button({"class": "button primary"}, "Pair"),
     )
-    why = html.p("A link alone cannot answer a request. Pair once, and this browser is remembered.")
-    how = html.p({"class": "hint"}, "To get a code, run ", html.code("signoff pair"), " where the gateway runs.")
-    return frame("auth-required", None, message("key", "Pair this browser", why, form, how), dock=offline_notice())

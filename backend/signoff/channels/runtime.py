@@ -167,7 +167,9 @@ class Channels:
         await self._identity.set_push(device_id, msgspec.json.encode(subscription).decode() if subscription else None)
         await self._refresh()
 
-    def is_subscribed(self, device_id: str) -> bool:
+    async def is_subscribed(self, device_id: str) -> bool:
+        if self._devices_changed.is_set() or self._refreshing.locked():
+            await self._refresh()
         return any(lane.account.name == PUSH and lane.target.device_id == device_id for lane in self._lanes.values())
 
     def target_at(self, account: Account, address: str) -> Target:

@@ -7,7 +7,7 @@ from signoff.cli import terminal
 from signoff.cli.calls import call
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table, say, styled
 from signoff.client.target import Target
-from signoff.protocol import wording
+from signoff.protocol import losses, wording
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import (
     ADMIN,
@@ -81,7 +81,9 @@ def rename_device(args: Namespace) -> None:
 def revoke_device(args: Namespace) -> None:
     target = Target.admin()
     device = _device(target, args.device)
+    loss = call(target, "access.losses", Params(), losses.Losses).devices.get(device.device_id)
     revoked = call(target, "device.pair.remove", ByDevice(device_id=device.device_id), dict[str, str])
+    _warn(loss)
     _report(args, revoked, f"Revoked {device.display_name}.")
 
 
@@ -110,7 +112,10 @@ def list_tokens(args: Namespace) -> None:
 
 
 def revoke_token(args: Namespace) -> None:
-    revoked = call(Target.admin(), "token.revoke", ByToken(name=args.name), dict[str, str])
+    target = Target.admin()
+    loss = call(target, "access.losses", Params(), losses.Losses).tokens.get(args.name.strip().lower())
+    revoked = call(target, "token.revoke", ByToken(name=args.name), dict[str, str])
+    _warn(loss)
     _report(args, revoked, "Revoked. Its pending requests are cancelled.")
 
 
@@ -133,6 +138,12 @@ def _device(target: Target, typed: str) -> Device:
     if len(found) != 1 or not wanted:
         raise CommandError(f"{typed!r} names {len(found) or 'no'} devices; see `signoff devices`")
     return found[0]
+
+
+def _warn(loss: losses.Loss | None) -> None:
+    for paragraph in losses.warnings(loss or losses.Loss()):
+        for line in paragraph.splitlines():
+            say(line)
 
 
 def _report(args: Namespace, result: object, sentence: str) -> None:

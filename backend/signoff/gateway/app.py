@@ -21,7 +21,8 @@ from signoff.gateway.http import bearer, status_of
 from signoff.gateway.line import Line, Socket
 from signoff.gateway.mount import mounted
 from signoff.gateway.plugins import plugin_app
-from signoff.protocol import errors, limits
+from signoff.identity.principal import Principal
+from signoff.protocol import errors, limits, losses
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.export import Format, export
 from signoff.protocol.frames import Params
@@ -38,6 +39,8 @@ _POLICY = (
 )
 _EVERY_RESPONSE = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
 _PAGE = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
+_OUR_WORDS = {"Signoff-Message": "1"}
+"""Marks a reply whose text a page may show. A proxy's error page does not have it."""
 _EXPORTS: dict[str, tuple[Format, str]] = {
     "signoff-history.csv": ("csv", "text/csv"),
     "signoff-history.jsonl": ("jsonl", "application/jsonl"),
@@ -53,6 +56,12 @@ class AppState(State):
 class PairingForm(Struct):
     code: Annotated[str, Meta(max_length=64)]
     key: browsers.BrowserKey
+    admin_only: bool = False
+
+
+class SignOutForm(Struct):
+    key: browsers.BrowserKey
+    confirmed: bool = False
 
 
 class ExportForm(Struct):
@@ -82,13 +91,11 @@ async def metrics(request: HttpRequest, state: AppState) -> Response[str]:
 async def download(
     request: HttpRequest, state: AppState, name: FromPath[str], data: URLEncodedBody[ExportForm]
 ) -> Stream:
-    """An export. A form's POST keeps the key out of the URL, and lets the browser stream the file to disk."""
+    """An export. A POST keeps the key out of the URL."""
     gateway = state.gateway
     if name not in _EXPORTS:
         raise NotFoundException
-    principal = await gateway.identity.browser(browsers.cookie_of(gateway, request), data.key)
-    if principal is None or not browsers.is_own_origin(gateway, request):
-        raise errors.wrong_token()
+    principal = await _paired_browser(gateway, request, data.key)
     form, media_type = _EXPORTS[name]
     caller, wanted = Caller(gateway, principal), Location.parse(_url(request)).filter
     await caller.call("approval.tally", wanted, Tally)  # A bad filter is refused before the file begins.
@@ -125,10 +132,28 @@ async def live(socket: Socket, state: AppState) -> None:
 async def pair(request: HttpRequest, state: AppState, data: URLEncodedBody[PairingForm]) -> Response[str]:
     gateway = state.gateway
     if not browsers.is_own_origin(gateway, request):
-        return Response("This page is not the gateway’s own. Behind a proxy, set --public-url.", status_code=403)
-    name, address = browsers.device_name(request), browsers.address_of(request)
-    value = await gateway.identity.pair_browser(data.code, data.key, name, address)
+        return _message("This page is not the gateway’s own. Behind a proxy, set --public-url.", 403)
+    value = await gateway.identity.pair_browser(
+        data.code,
+        data.key,
+        browsers.browser_kind(request),
+        browsers.address_of(request),
+        old_cookie=browsers.cookie_of(gateway, request),
+        admin_only=data.admin_only,
+    )
     return Response("Paired.", cookies=[browsers.new_cookie(gateway, request, value)])
+
+
+@post("/sign-out", media_type=MediaType.TEXT, status_code=200)
+async def sign_out(request: HttpRequest, state: AppState, data: URLEncodedBody[SignOutForm]) -> Response[str]:
+    """End the calling device. Until that is `confirmed`, change nothing, and reply with the question to ask."""
+    gateway = state.gateway
+    device_id = (await _paired_browser(gateway, request, data.key)).credential
+    if not data.confirmed:
+        loss = (await gateway.identity.losses()).devices.get(device_id, losses.Loss())
+        return _message(losses.question("Sign out? This browser will need a new pairing code.", loss), 200)
+    await gateway.identity.revoke_device(device_id)
+    return Response("Signed out.", cookies=[browsers.expired_cookie(gateway, request)])
 
 
 @route("/assets/{name:str}", http_method=["GET", "HEAD"])
@@ -142,18 +167,28 @@ async def asset(name: FromPath[str], request: HttpRequest, state: AppState) -> R
     return Response(found.body, media_type=found.media_type, headers=headers)
 
 
+async def _paired_browser(gateway: Gateway, request: HttpRequest, key: str) -> Principal:
+    principal = await gateway.identity.browser(browsers.cookie_of(gateway, request), key)
+    if principal is None or not browsers.is_own_origin(gateway, request):
+        raise errors.wrong_token()
+    return principal
+
+
 def _url(request: HttpRequest) -> str:
     return f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}"
 
 
 def _refusal(_: HttpRequest, error: GatewayError) -> Response[str]:
-    status, headers = status_of(error)
-    return Response(str(error), status_code=status, media_type=MediaType.TEXT, headers=headers)
+    return _message(str(error), *status_of(error))
+
+
+def _message(text: str, status: int, headers: dict[str, str] | None = None) -> Response[str]:
+    return Response(text, status_code=status, media_type=MediaType.TEXT, headers=_OUR_WORDS | (headers or {}))
 
 
 def create_app(gateway: Gateway) -> ASGIApp:
     app = Litestar(
-        [protocol, healthz, metrics, *([page, live, pair, download, asset] if gateway.settings.ui else [])],
+        [protocol, healthz, metrics, *([page, live, pair, sign_out, download, asset] if gateway.settings.ui else [])],
         state=AppState({"gateway": gateway, "assets": load_assets(), "early_script": load_early_script()}),
         compression_config=CompressionConfig("gzip", gzip_compress_level=6),
         response_headers=_EVERY_RESPONSE,

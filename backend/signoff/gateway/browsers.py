@@ -4,6 +4,7 @@ Cookies go to every port of a host, so a program on this machine could be handed
 the key, which lives in storage that belongs to this origin alone.
 """
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from litestar.connection import ASGIConnection
@@ -42,6 +43,10 @@ def new_cookie(gateway: Gateway, connection: Connection, value: str) -> Cookie:
     )
 
 
+def expired_cookie(gateway: Gateway, connection: Connection) -> Cookie:
+    return replace(new_cookie(gateway, connection, ""), max_age=0)
+
+
 def is_own_origin(gateway: Gateway, connection: Connection) -> bool:
     """Whether the page that made this request is ours. `Host` is fit for this check, and never for links."""
     origin = connection.headers.get("origin", "").lower()
@@ -49,7 +54,7 @@ def is_own_origin(gateway: Gateway, connection: Connection) -> bool:
     return origin in (f"http://{host}", f"https://{host}", gateway.urls.origin)
 
 
-def device_name(connection: Connection) -> str:
+def browser_kind(connection: Connection) -> str:
     agent = connection.headers.get("user-agent", "")
     browser = next((name for mark, name in _BROWSERS.items() if mark in agent), None)
     system = next((name for name in _SYSTEMS if name in agent), None)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -17,9 +17,12 @@ from signoff.gateway.views import snapshot
 from signoff.identity.principal import Principal
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import Approval, One
+from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import UNAUTHORIZED
+from signoff.protocol.identity import DevicesUpdated
 from signoff.record import Record
-from signoff.store.wakeups import Change, Revoked, Wakeup
+from signoff.store.models import DeviceRow
+from signoff.store.wakeups import Change, DevicesChanged, Revoked, Wakeup
 
 Topic = tuple[Literal["kind", "session", "approval", "queue"], str]
 
@@ -42,6 +45,7 @@ class Hub:
     def __init__(self, urls: Urls) -> None:
         self.changed = asyncio.Event()
         """Set when a reviewer comes, goes or begins to watch."""
+        self._devices_changed = asyncio.Event()
         self._urls = urls
         self._topics: dict[Peer, set[Topic]] = {}
         self._listeners: dict[Topic, dict[Peer, None]] = defaultdict(dict)
@@ -107,12 +111,35 @@ class Hub:
     def connected(self) -> set[str]:
         return {peer.principal.credential for peer in self._topics if not peer.revoked}
 
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Give open connections their devices' names, which their answers will carry. `names` is by device id."""
+        for peer in self._topics:
+            name = names.get(peer.principal.credential, peer.principal.name)
+            if name != peer.principal.name:
+                peer.principal = replace(peer.principal, name=name)
+
+    async def follow_devices(self, read: Callable[[], Awaitable[Sequence[DeviceRow]]]) -> None:
+        """Bring each change of a device, made on any gateway, to the open connections."""
+        while await self._devices_changed.wait():
+            self._devices_changed.clear()
+            try:
+                self.rename({device.device_id: device.name for device in await read()})
+            except GatewayError:
+                await asyncio.sleep(1)
+                self._devices_changed.set()
+                continue
+            for peer in self._topics:
+                if peer.principal.surface == "page":
+                    peer.hear(Broadcast("devices", DevicesUpdated()))
+
     def on_commit(self, wakeup: Wakeup) -> None:
         if isinstance(wakeup, Revoked):
             for peer in self._topics:
                 if peer.principal.credential == wakeup.credential:
                     peer.revoked = True
                     peer.close(UNAUTHORIZED, "this credential was revoked")
+        elif isinstance(wakeup, DevicesChanged):
+            self._devices_changed.set()
         elif isinstance(wakeup, Change):
             # A turn later, so that the reply to whoever made the change is queued first.
             asyncio.get_running_loop().call_soon(self._announce, wakeup)

@@ -14,7 +14,7 @@ from signoff.protocol import limits
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import UNAUTHORIZED
 from signoff_ui import layout
-from signoff_ui.app import open_page
+from signoff_ui.app import open_page, unpaired_page
 from signoff_ui.context import Context, Navigate, OpenRequest, Picked, Pressed
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ async def converse(gateway: Gateway, line: Line, cookie: str, own_origin: bool) 
 
     try:
         if (principal := await gateway.identity.browser(cookie, hello.key)) is None:
-            await send(await layout.first_update(await open_page(context, None, hello.url, hello.approval)))
+            await send(await layout.first_update(unpaired_page(context, was_paired=bool(cookie))))
             raise ClosedError(UNAUTHORIZED, "this browser is not paired")
         line.signed_in()
         with gateway.hub.joined(caller := Caller(gateway, principal, line)):

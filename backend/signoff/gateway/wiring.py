@@ -90,6 +90,7 @@ async def open_gateway(
     await approvals.start()
 
     jobs = {"deadlines": sweeper.watch_deadlines, "pruning": sweeper.prune, "channels": channels.run}
+    jobs |= {"devices": partial(hub.follow_devices, identities.devices)}
     if database.shared:
         jobs |= {"orphans": sweeper.watch_gateways, "presence": cluster.run}
     chores = [asyncio.create_task(job(), name=name) for name, job in jobs.items()]

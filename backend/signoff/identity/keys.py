@@ -35,6 +35,14 @@ def token_hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def browser_id(key: str) -> str:
-    """The prefix keeps a browser from choosing a key that gives it the id of an Ed25519 device."""
+def browser_id(key: str, cookie: str) -> str:
+    """The gateway chooses the cookie, so each pairing has a new id, whatever key the browser sends."""
+    return legacy_browser_id(f"{key}:{cookie}")
+
+
+def legacy_browser_id(key: str) -> str:
+    """The id of a browser that was paired when ids came from the key alone, as in 0.1.0.
+
+    The prefix keeps a browser from choosing a key that gives it the id of an Ed25519 device.
+    """
     return token_hash(f"signoff browser key, not a public key:{key}")

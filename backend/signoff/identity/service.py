@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple, cast
 from msgspec.structs import replace
 
 from signoff import sanitize
-from signoff.identity import codes, proof
-from signoff.identity.keys import Keys, browser_id, token_hash
+from signoff.identity import codes, losses, proof
+from signoff.identity.keys import Keys, browser_id, legacy_browser_id, token_hash
 from signoff.identity.principal import Principal
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import Surface
@@ -26,11 +26,12 @@ from signoff.protocol.identity import (
     Token,
     TokenRole,
 )
+from signoff.protocol.losses import Losses
 from signoff.record import BUILT_IN_CREDENTIALS, Clock
 from signoff.state import new_token
 from signoff.store.identity import IdentityStore
 from signoff.store.models import DeviceRow, TokenRow
-from signoff.store.wakeups import Revoked, Wakeup
+from signoff.store.wakeups import DevicesChanged, Revoked, Wakeup
 
 _TOKEN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 
@@ -59,8 +60,8 @@ class IdentityService:
         self._accept_proof = accept_proof
         self._guesses = codes.Guesses()
         self._hashing = asyncio.Lock()
-        self._revocations = 0
-        store.wakeups.subscribe(self._count_revocation)
+        self._changes = 0
+        store.wakeups.subscribe(self._count_change)
 
     async def sign_in(self, connect: Connect, nonce: str, address: str) -> SignedIn:
         """A connection gets the scopes that it asks for, within what its credential holds."""
@@ -86,15 +87,23 @@ class IdentityService:
         row = await self._lookup(cookie)
         if not isinstance(row, DeviceRow) or row.public_key is not None:
             return None
-        if not hmac.compare_digest(browser_id(key), row.device_id):
+        if not (_same(browser_id(key, cookie), row.device_id) or _same(legacy_browser_id(key), row.device_id)):
             return None
         return replace(_principal(row), surface="page")
 
-    async def pair_browser(self, code: str, key: str, name: str, address: str) -> str:
-        """Use up a code, and return the value of the cookie."""
-        newcomer = _Newcomer(browser_id(key), name, None, new_token("browser"))
-        await self._redeem(code, newcomer, address)
-        return newcomer.token
+    async def pair_browser(
+        self, code: str, key: str, kind: str, address: str, *, old_cookie: str, admin_only: bool
+    ) -> str:
+        """Use up a code to make a new device, and return its cookie. The device that the browser was until now ends.
+
+        `kind` is such as "Chrome on Linux". With `admin_only`, a reviewer's code is refused and stays unused.
+        """
+        old = await self.browser(old_cookie, key)
+        cookie = new_token("browser")
+        device_id = browser_id(key, cookie)
+        newcomer = _Newcomer(device_id, _default_name(kind, device_id), None, cookie)
+        await self._redeem(code, newcomer, address, replaces=old.device_id if old else None, admin_only=admin_only)
+        return cookie
 
     async def new_code(self, *, admin: bool) -> tuple[str, int]:
         """A code, and when it expires."""
@@ -104,6 +113,19 @@ class IdentityService:
         await self._store.add_code(code_hash, admin, now + limits.PAIRING_CODE_MS, now)
         self._guesses.reset()
         return code, now + limits.PAIRING_CODE_MS
+
+    async def unused_codes(self) -> list[int]:
+        """When each expires."""
+        return await self._store.code_expiries(self._clock())
+
+    async def losses(self) -> Losses:
+        """What would end with each device and token."""
+        devices, tokens = await self._store.devices(), await self._store.tokens()
+        grants = await self._store.grants(self._clock())
+        return Losses(
+            devices={row.device_id: losses.of_device(row.device_id, devices, tokens, grants) for row in devices},
+            tokens={row.name: losses.of_credential(row.token_id, grants) for row in tokens},
+        )
 
     async def devices(self) -> Sequence[DeviceRow]:
         return await self._store.devices()
@@ -181,16 +203,20 @@ class IdentityService:
         row = await self._store.pair(lambda: self._device(newcomer, ADMIN_SCOPES.intersection(connect.scopes)))
         return SignedIn(_principal(row), newcomer.token)
 
-    async def _redeem(self, code: str, newcomer: _Newcomer, address: str) -> DeviceRow:
+    async def _redeem(
+        self, code: str, newcomer: _Newcomer, address: str, *, replaces: str | None = None, admin_only: bool = False
+    ) -> DeviceRow:
         self._guesses.admit(address, now := self._clock())
         code_hash = await self._code_hash(code)
         row = await self._store.pair_by_code(
             code_hash,
             self._clock(),
             lambda admin: self._device(newcomer, ADMIN_SCOPES if admin else REVIEWER_SCOPES),
+            replaces=replaces,
+            admin_only=admin_only,
         )
         if row is None:
-            raise errors.wrong_code()
+            raise errors.wrong_admin_code() if admin_only else errors.wrong_code()
         self._guesses.forgive(address, now)
         return row
 
@@ -205,15 +231,15 @@ class IdentityService:
         )
 
     async def _lookup(self, secret: str) -> TokenRow | DeviceRow | None:
-        # A revocation closes the connections that exist. One that is still signing in must look again.
+        # A revocation or a rename reaches the connections that exist. One that is still signing in must look again.
         while True:
-            revocations = self._revocations
+            changes = self._changes
             row = await self._store.by_secret(token_hash(secret))
-            if revocations == self._revocations:
+            if changes == self._changes:
                 return row
 
-    def _count_revocation(self, wakeup: Wakeup) -> None:
-        self._revocations += isinstance(wakeup, Revoked)
+    def _count_change(self, wakeup: Wakeup) -> None:
+        self._changes += isinstance(wakeup, Revoked | DevicesChanged)
 
     async def _code_hash(self, code: str) -> str:
         async with self._hashing:  # One at a time, so that a flood of guesses takes one core and little memory.
@@ -222,6 +248,11 @@ class IdentityService:
 
 def _same(given: str, known: str) -> bool:
     return hmac.compare_digest(given.encode(), known.encode())
+
+
+def _default_name(kind: str, device_id: str) -> str:
+    """The start of the id tells it from others of its kind, including revoked ones that the history still names."""
+    return f"{kind} ({device_id[:6]})"
 
 
 def _newcomer(connect: Connect, device: DeviceProof) -> _Newcomer:

@@ -80,6 +80,11 @@ def wrong_code() -> GatewayError:
     return invalid(message, code="AUTH_BOOTSTRAP_TOKEN_INVALID")
 
 
+def wrong_admin_code() -> GatewayError:
+    message = "That is not an admin’s code, or it is used or too old. Get a new one with `signoff pair --admin`."
+    return invalid(message, code="AUTH_BOOTSTRAP_TOKEN_INVALID")
+
+
 def too_many_guesses() -> GatewayError:
     message = "Too many wrong codes. Wait a minute, or get a new one with `signoff pair`."
     return invalid(message, code="AUTH_RATE_LIMITED")

@@ -72,6 +72,15 @@ class PairingCode(Payload, frozen=True, kw_only=True):
     """If it cannot, the command that would let it."""
 
 
+class UnusedCodes(Payload, frozen=True, kw_only=True):
+    expires_at_ms: list[int]
+    """A code is never shown twice, so its expiry stands for it."""
+
+
+class DevicesUpdated(Payload, frozen=True, kw_only=True):
+    """Tells an open page that a device was paired or renamed, or changed its push subscription."""
+
+
 class ByDevice(Params, frozen=True, kw_only=True):
     device_id: Name
 

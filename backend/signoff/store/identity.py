@@ -10,15 +10,17 @@ from sqlalchemy import Connection, delete
 from sqlalchemy.orm import Session
 
 from signoff.protocol import limits
+from signoff.record import GrantRecord
 from signoff.store import grants
 from signoff.store.database import Database
 from signoff.store.models import DeviceRow, PairingCodeRow, SeenTokenFileRow, TokenRow
-from signoff.store.wakeups import DevicesChanged, Revoked
+from signoff.store.wakeups import DevicesChanged, Revoked, Wakeup
 from signoff.store.writer import News
 
 T = TypeVar("T")
 
 _OLDEST_FIRST = OrderBy("created_at_ms")
+_NO_LIMIT = 2**31 - 1
 
 
 class _Devices(SQLAlchemySyncRepository[DeviceRow]):
@@ -45,6 +47,7 @@ class _Repositories:
     """Synchronous in form only: they run on an async connection, through `run_sync`."""
 
     def __init__(self, session: Session) -> None:
+        self.connection = session.connection()
         self.devices = _Devices(session=session, wrap_exceptions=False)
         self.tokens = _Tokens(session=session, wrap_exceptions=False)
         self.codes = _Codes(session=session, wrap_exceptions=False)
@@ -69,6 +72,13 @@ class IdentityStore:
     def tokens(self) -> Awaitable[Sequence[TokenRow]]:
         return self._read(lambda r: r.tokens.get_many(_OLDEST_FIRST))
 
+    def grants(self, now: int) -> Awaitable[list[GrantRecord]]:
+        """Every live grant, newest first."""
+        return self._database.read(lambda connection: grants.page(connection, None, _NO_LIMIT, now))
+
+    def code_expiries(self, now: int) -> Awaitable[list[int]]:
+        return self._read(lambda r: [row.expires_at_ms for row in r.codes.get_many(PairingCodeRow.expires_at_ms > now)])
+
     def add_code(self, code_hash: str, admin: bool, expires_at_ms: int, now: int) -> Awaitable[None]:
         def add(r: _Repositories) -> None:
             r.codes.delete_where(PairingCodeRow.expires_at_ms <= now)
@@ -80,16 +90,26 @@ class IdentityStore:
         return self._write(lambda r: _save(r, device()), _devices_changed)
 
     def pair_by_code(
-        self, code_hash: str, now: int, device: Callable[[bool], DeviceRow]
+        self, code_hash: str, now: int, device: Callable[[bool], DeviceRow], *, replaces: str | None, admin_only: bool
     ) -> Awaitable[DeviceRow | None]:
-        """Use up a live code and save its device, in one transaction. `device` is told if it is an admin's."""
+        """Use up a live code, save its device and revoke the one that it `replaces`, in one transaction.
+
+        `device` is told if the code is an admin's.
+        """
 
         def redeem(r: _Repositories) -> DeviceRow | None:
             live = PairingCodeRow.expires_at_ms.between(now + 1, now + limits.PAIRING_CODE_MS + limits.CLOCK_SLACK_MS)
-            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, live)
-            return _save(r, device(used[0].admin)) if used else None
+            role = [PairingCodeRow.admin.is_(True)] if admin_only else []
+            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, live, *role)
+            if not used:
+                return None
+            if replaces:
+                r.devices.delete_where(device_id=replaces)
+                grants.remove_credentials(r.connection, [replaces])
+            return _save(r, device(used[0].admin))
 
-        return self._write(redeem, lambda paired: [DevicesChanged()] if paired else [])
+        news: list[Wakeup] = [Revoked(replaces), DevicesChanged()] if replaces else [DevicesChanged()]
+        return self._write(redeem, lambda paired: news if paired else [])
 
     def rename_device(self, device_id: str, name: str) -> Awaitable[bool]:
         def rename(r: _Repositories) -> bool:
@@ -166,7 +186,7 @@ def _in_session(connection: Connection, job: Callable[[_Repositories], T]) -> T:
 
 
 def _save(r: _Repositories, device: DeviceRow) -> DeviceRow:
-    """A device that pairs again keeps its name and age, and gets a new token and scopes."""
+    """An Ed25519 device that pairs again keeps its name and age, and gets a new token and scopes."""
     known = r.devices.get_one_or_none(device_id=device.device_id)
     if known is None:
         return r.devices.add(device)

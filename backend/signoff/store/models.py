@@ -153,7 +153,7 @@ class DeviceRow(DefaultBase):
     device_id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
     public_key: Mapped[str | None]
-    """An Ed25519 key. A browser has none: its id is a hash of the random key that it stores."""
+    """An Ed25519 key. A browser has none: its id is a hash of its cookie and the random key that it stores."""
     token_hash: Mapped[str] = mapped_column(unique=True)
     scopes: Mapped[list[str]] = mapped_column(JSON)
     push_subscription: Mapped[str | None] = mapped_column(Text)

@@ -1,11 +1,13 @@
-"""The one tap that turns this browser's notifications on or off."""
+"""This browser's own controls: the one tap that turns its notifications on or off, and Sign out beside it."""
 
-from reactpy import component, html, use_state
+from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import VdomDict
 
 from signoff.protocol.channels import PushKeys, PushStatus, PushSubscription
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
+from signoff.protocol.identity import DevicesUpdated
+from signoff_ui.control.chrome import SIGN_OUT
 from signoff_ui.control.desk import Desk, Fields
 from signoff_ui.icons import icon
 
@@ -20,6 +22,16 @@ _OBSTACLES = {
 @component
 def bell(desk: Desk, first: PushStatus) -> VdomDict:
     status, set_status = use_state(first)
+
+    @use_async_effect(dependencies=[])
+    async def follow_other_tabs_and_the_push_service() -> None:
+        updates = desk.link.events(DevicesUpdated)
+        try:
+            while True:
+                set_status(await desk.link.call("push.status", Params(), PushStatus))
+                await updates()
+        except GatewayError:
+            desk.link.hang_up()
 
     async def toggle(fields: Fields) -> None:
         if "obstacle" in fields:
@@ -38,6 +50,9 @@ def bell(desk: Desk, first: PushStatus) -> VdomDict:
     if status.subscribed:
         look, label = {"class": "tool on", "aria-label": "Turn off notifications"}, None
     else:
-        look, label = {"class": "button small", "data-push": status.public_key or ""}, "Notify me"
-    button = html.button({"type": "button", "onClick": toggle, **look}, icon("bell"), label)
-    return html.aside({"class": "bell", "aria-label": "Notifications"}, button)
+        look, label = {"class": "button small", "data-push": status.public_key or ""}, html.span("Notify me")
+    button = html.button({"type": "button", "key": "bell", "onClick": toggle, **look}, icon("bell"), label)
+    # The script presses this when the browser has lost its permission or its subscription.
+    lost = html.button({"type": "button", "key": "lost", "hidden": True, "data-push-lost": True, "onClick": toggle})
+    controls = html.div(button, SIGN_OUT, lost if status.subscribed else None)
+    return html.aside({"class": "this-browser", "aria-label": "This browser"}, controls)

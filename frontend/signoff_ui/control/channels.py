@@ -10,14 +10,15 @@ from signoff.protocol.frames import Params
 from signoff.protocol.listings import Tally
 from signoff_ui.control.desk import Desk, Fields, Screen
 from signoff_ui.control.location import Location
-from signoff_ui.control.widgets import for_admins, heading
+from signoff_ui.control.widgets import heading
 from signoff_ui.frame import moment
 from signoff_ui.icons import icon
+from signoff_ui.pairing import for_admins
 
 
 async def load(desk: Desk, _location: Location, _tally: Tally) -> Screen:
     if not desk.link.is_admin:
-        return for_admins
+        return lambda: for_admins(desk.context)
     channels = (await desk.link.call("channels.list", Params(), ChannelList)).channels
     how = html.p({"class": "hint"}, "Add Telegram, Slack, ntfy or Apprise in ", html.code("config.toml"), ".")
     return lambda: [

@@ -32,6 +32,9 @@ _KEYS = {
 }
 
 
+SIGN_OUT = inert(html.button({"type": "button", "class": "button small quiet", "data-signs-out": True}, "Sign out"))
+
+
 @lru_cache(maxsize=64)
 def top_bar(base: str, current: View, waiting: int, is_admin: bool) -> VdomDict:
     count = html.span({"class": "pill"}, f"{waiting:,}") if waiting else None

@@ -13,7 +13,6 @@ from signoff.protocol.grants import Grants
 from signoff.protocol.listings import Listing, short_session
 from signoff_ui.control.desk import Desk
 from signoff_ui.control.location import Location
-from signoff_ui.frame import message
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
 
@@ -28,13 +27,6 @@ def nav_link(href: str, *label: VdomChild, **attributes: object) -> VdomDict:
 
 def heading(title: str, *extras: VdomChild) -> VdomDict:
     return html.div({"class": "heading"}, html.h1(title), *extras)
-
-
-def for_admins() -> VdomDict:
-    how = html.p(
-        "This browser is paired as a reviewer. For this view, pair one with ", html.code("signoff pair --admin"), "."
-    )
-    return message("key", "For admins", how)
 
 
 def filters(desk: Desk, location: Location, agents: Iterable[str], shown: Iterable[Approval]) -> VdomDict:

@@ -12,6 +12,7 @@ from signoff.protocol.identity import (
     PairingCode,
     RenameDevice,
     Tokens,
+    UnusedCodes,
 )
 
 
@@ -26,6 +27,14 @@ async def new_code(call: Call, params: NewCode) -> object:
         phone_url=phone_url,
         phone_command=None if phone_url else urls.phone_command,
     )
+
+
+async def unused_codes(call: Call, _: Params) -> object:
+    return UnusedCodes(expires_at_ms=await call.gateway.identity.unused_codes())
+
+
+async def losses(call: Call, _: Params) -> object:
+    return await call.gateway.identity.losses()
 
 
 async def list_devices(call: Call, _: Params) -> object:
@@ -47,6 +56,7 @@ async def list_devices(call: Call, _: Params) -> object:
 
 async def rename_device(call: Call, params: RenameDevice) -> object:
     label = await call.gateway.identity.rename_device(params.device_id, params.label)
+    call.gateway.hub.rename({params.device_id: label})  # Before the reply, so that the very next answer has it.
     return {"deviceId": params.device_id, "label": label}
 
 
@@ -71,10 +81,12 @@ async def revoke_token(call: Call, params: ByToken) -> object:
 
 METHODS = (
     Method("device.pair.code", ADMINS, NewCode, new_code),
+    Method("device.pair.codes", ADMINS, Params, unused_codes),
     Method("device.pair.list", DEVICE_MANAGERS, Params, list_devices),
     Method("device.pair.rename", DEVICE_MANAGERS, RenameDevice, rename_device),
     Method("device.pair.remove", DEVICE_MANAGERS, ByDevice, remove_device),
     Method("token.create", ADMINS, NewToken, create_token),
     Method("token.list", ADMINS, Params, list_tokens),
     Method("token.revoke", ADMINS, ByToken, revoke_token),
+    Method("access.losses", ADMINS, Params, losses),
 )

@@ -25,7 +25,7 @@ async def deliveries(call: Call, params: ById) -> object:
 async def push_status(call: Call, _: Params) -> object:
     channels = call.gateway.channels
     key = channels.push.public_key if channels.push else None
-    return PushStatus(public_key=key, subscribed=channels.is_subscribed(call.who.credential))
+    return PushStatus(public_key=key, subscribed=await channels.is_subscribed(call.who.credential))
 
 
 async def set_push(call: Call, params: Params) -> object:
