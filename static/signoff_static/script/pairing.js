@@ -69,6 +69,7 @@ function showProblem(text) {
 // Leaves nothing of the last user in this tab: no content, no typed note, and no search in the address.
 function startAfresh() {
   app.hidden = true;
+  markLoading();
   for (const name of Object.keys(sessionStorage)) if (name.startsWith("signoff")) sessionStorage.removeItem(name);
   const reload = () => {
     history.replaceState(null, "", location.pathname);
@@ -78,9 +79,15 @@ function startAfresh() {
   reload();
 }
 
+// Until the reload is done, whatever the old page's socket still draws.
+function markLoading() {
+  app.querySelector("[data-state]:not([data-state=loading])")?.setAttribute("data-state", "loading");
+}
+
 function followDevice() {
+  if (app.hidden) return markLoading();
   const device = app.querySelector("[data-device]")?.dataset.device;
-  if (!device || device === drawnFor || changingDevice || app.hidden) return;
+  if (!device || device === drawnFor || changingDevice) return;
   if (drawnFor && drawnFor !== "none") return startAfresh();
   drawnFor = device;
   if (device === "none") forgetPush();
@@ -146,7 +153,7 @@ app.addEventListener("submit", (event) => {
   oneAtATime(event.target, () => download(event.target));
 });
 
-new MutationObserver(followDevice).observe(app, { subtree: true, childList: true, attributeFilter: ["data-device"] });
+new MutationObserver(followDevice).observe(app, { subtree: true, childList: true, attributeFilter: ["data-device", "data-state"] });
 otherTabs.onmessage = () => (drawnFor === "none" ? connect() : startAfresh());
 
 // Back can restore a page that was left before someone signed out.
