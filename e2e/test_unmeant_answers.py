@@ -127,7 +127,8 @@ def test_a_tap_is_ignored_on_a_row_or_a_request_that_has_just_taken_anothers_pla
     pair(page, gateway).get_by_label("Select two").check()
     page.evaluate("""new MutationObserver(() => {
         const box = document.querySelector("[aria-label='Select urgent']");
-        const allow = document.querySelector("dialog[open] pre")?.textContent === "two" && document.querySelector("dialog .primary");
+        const isNext = document.querySelector("dialog[open] pre")?.textContent === "two";
+        const allow = isNext && document.querySelector("dialog .primary");
         for (const control of [box, allow]) if (control && !control.tapped) (control.tapped = true) && control.click();
     }).observe(document, {subtree: true, childList: true})""")
     urgent = gateway.ask(command="urgent", timeoutMs=60_000)
@@ -174,7 +175,8 @@ def test_choosing_a_term_leaves_the_note_alone_and_the_outcome_follows_its_grant
     phone.set_viewport_size({"width": 360, "height": 500})
     button(phone, "Always allow").click()
     expect(phone.get_by_role("status")).to_contain_text("The grant: make deploy, for an hour")
-    assert "note" not in (approval := gateway.get(approval_id))
+    approval = gateway.get(approval_id)
+    assert "note" not in approval
     gateway.call("grant.revoke", id=approval["grantId"])
     expect(phone.get_by_role("status")).to_contain_text("has since been revoked")
 

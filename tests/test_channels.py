@@ -41,6 +41,12 @@ async def is_routed(rig, **params):
     return "status" in (await rig.admin.ask(requireDeliveryRoute=True, **params)).accepted
 
 
+async def test_a_push_carries_the_flags_that_were_stored(rig, push):
+    asked = await rig.admin.ask(command="git push --force origin main")
+    (flag,) = asked.accepted["approval"]["presentation"]["flags"]
+    assert flag in (await push.nth(1))["body"]
+
+
 async def test_a_push_decrypts_to_the_request_and_is_replaced_by_the_outcome(rig, push):
     asked = await rig.admin.ask(
         command="curl -H 'Authorization: Bearer t0psecret' " + '"é' * 3000, requireDeliveryRoute=True
@@ -51,7 +57,7 @@ async def test_a_push_decrypts_to_the_request_and_is_replaced_by_the_outcome(rig
         f"/approve/{asked.id}",
         False,
     )
-    assert re.fullmatch(r"Command: curl -H 'Authorization: Bearer \[redacted]' .*\[cut]", request["body"])
+    assert re.fullmatch(r"Command: curl -H 'Authorization: Bearer \[redacted:\w+]' .*\[cut]", request["body"])
     await rig.admin.resolve(asked, "deny")
     outcome = await push.nth(2)
     assert (outcome["tag"], outcome["quiet"], outcome["body"]) == (

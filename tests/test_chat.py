@@ -2,6 +2,7 @@
 
 import asyncio
 import html
+import re
 
 import pytest
 
@@ -116,7 +117,14 @@ async def test_detail_never_goes_to_a_channel_and_secrets_and_padding_show_as_on
         True
     ] * 3
     await rig.admin.ask(command="curl https://me:hunter2@example.com" + "\n" * 200 + "; echo b")
-    assert "1│ curl https://me:[redacted]@example.com\\u{A}{×199}\n2│ ; echo b" in (await chat.nth(2))["text"]
+    text = re.sub(r"redacted:\w+", "redacted", (await chat.nth(2))["text"])
+    assert "1│ curl https://me:[redacted]@example.com\\u{A}{×199}\n2│ ; echo b" in text
+
+
+async def test_a_message_carries_the_flags_that_were_stored(rig, chat):
+    asked = await rig.admin.ask(command="git push --force origin main")
+    (flag,) = asked.accepted["approval"]["presentation"]["flags"]
+    assert flag in (await chat.nth(1))["text"]
 
 
 async def test_a_restricted_request_goes_to_and_is_answered_in_a_tied_target_only(rig, chat):

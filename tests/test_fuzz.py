@@ -127,9 +127,18 @@ ADDRESSES = st.builds(lambda view, query: f"{view}?{urlencode(query)}", VIEWS, Q
 def test_page_messages(target):
     fields = st.dictionaries(st.sampled_from(["value", "note", "name", "role", "decision", "id"]), STRINGS)
     events = st.tuples(st.integers(0, 40), fields)
+    answers = st.fixed_dictionaries(
+        {
+            "type": st.sampled_from(["answer", "picked"]),
+            "ids": st.lists(st.text("ab", min_size=1), min_size=1, max_size=3),
+            "decision": st.sampled_from(["deny", "allow-once", "allow-always"]),
+            "at": st.integers(0, 2**50),
+            "note": STRINGS,
+        }
+    )
 
     @examples(60, 1_000)
-    @given(ADDRESSES, st.none() | STRINGS, st.lists(events | ADDRESSES, max_size=4), JSON.map(json.dumps))
+    @given(ADDRESSES, st.none() | STRINGS, st.lists(events | answers | ADDRESSES, max_size=4), JSON.map(json.dumps))
     def check(url, approval, steps, last):
         async def example():
             rig = target.rig
@@ -141,8 +150,8 @@ def test_page_messages(target):
                     # Revoking is left out, since this browser could sign itself out.
                     targets = [t for t in re.findall(r'"target":"(.*?)"', drawn) if "/access" not in url] or ["none"]
                     for step in steps:
-                        message = {"type": "navigate", "url": step}
-                        if not isinstance(step, str):
+                        message = {"type": "navigate", "url": step} if isinstance(step, str) else step
+                        if isinstance(step, tuple):
                             message = {
                                 "type": "layout-event",
                                 "target": targets[step[0] % len(targets)],

@@ -162,7 +162,7 @@ async def test_an_answer_sent_just_before_the_socket_closes_counts(rig, agent):
 async def test_the_note_reaches_the_requester_sanitized(agent, admin):
     asked = await agent.ask()
     await admin.resolve(asked, "deny", note="use\r\nstaging \x1b[2J")
-    assert (await asked.verdict())["approval"]["note"] == r"use staging \u{1B}[2J"
+    assert (await asked.verdict())["approval"]["note"] == "use\nstaging \\u{1B}[2J"
 
 
 async def test_a_note_past_its_limit_is_refused_and_decides_nothing(agent, admin):

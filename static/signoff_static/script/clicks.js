@@ -55,8 +55,8 @@ app.addEventListener("close", ({ target }) => dismissed.has(target) || target.qu
 
 app.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.hasAttribute("data-sends-key")) return; // The browser sends it, and saves the reply as a download.
   event.preventDefault();
+  if (form.hasAttribute("data-sends-key")) return oneAtATime(form, () => download(form));
   if (form.hasAttribute("data-pairs")) return pair(form);
   form.querySelector("[data-default]")?.click();
   rest();

@@ -147,12 +147,6 @@ app.addEventListener("click", ({ target }) => {
   if (button) oneAtATime(button, signOut);
 });
 
-app.addEventListener("submit", (event) => {
-  if (!event.target.hasAttribute("data-sends-key")) return;
-  event.preventDefault();
-  oneAtATime(event.target, () => download(event.target));
-});
-
 new MutationObserver(followDevice).observe(app, { subtree: true, childList: true, attributeFilter: ["data-device", "data-state"] });
 otherTabs.onmessage = () => (drawnFor === "none" ? connect() : startAfresh());
 
