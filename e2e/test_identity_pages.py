@@ -8,6 +8,7 @@ from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import expect
 
 from e2e.support.browser import DESKTOP, button, enter_code, expect_accessible, expect_state, pair
+from e2e.support.fit import SMALLEST, expect_to_fit
 from e2e.support.gateway import until
 from e2e.test_notifications import configured
 from tests.support.services import PushService
@@ -142,12 +143,7 @@ def test_the_last_admin_is_warned_and_a_reviewer_can_become_the_next(page, own_g
 
 
 def test_access_says_what_happened_and_fits_a_small_screen_with_large_text(new_page, own_gateway):
-    def expect_to_fit(page):
-        for size in ("200%", "100%"):
-            page.evaluate("size => document.documentElement.style.fontSize = size", size)
-            assert page.evaluate("document.documentElement.scrollWidth") == 320
-
-    desk, phone = (new_page(viewport={"width": 320, "height": 640}) for _ in range(2))
+    desk, phone = (new_page(**SMALLEST) for _ in range(2))
     pair(desk, own_gateway, admin=True).goto(f"{own_gateway.url}/access")
     button(desk, "Pair a reviewer").click()
     expect(desk.locator(".secret")).to_contain_text("A phone cannot reach this gateway")
@@ -175,6 +171,12 @@ def test_access_says_what_happened_and_fits_a_small_screen_with_large_text(new_p
     expect(desk.locator("[data-keep]")).to_contain_text("signoff_agent_")
     expect_to_fit(desk)
     expect_accessible(desk)
+    token = desk.locator("[data-keep] code").first.inner_text()
+    own_gateway.stop()
+    expect_state(desk, "connection-error")
+    own_gateway.start()
+    expect_state(desk, "ready")
+    expect(desk.locator("[data-keep]")).to_contain_text(token)
     desk.locator("[data-keep] [data-dismisses]").click()
     expect(desk.locator("[data-keep]")).to_have_count(0)
 

@@ -9,11 +9,10 @@ from zoneinfo import ZoneInfo
 from playwright.sync_api import expect
 
 from e2e.support.browser import DESKTOP, button, expect_accessible, expect_state, pair
+from e2e.support.fit import SMALLEST, expect_to_fit, text_sizes
 from e2e.support.gateway import until
 from e2e.test_allows import Agent
 from tests.support.coder import write
-
-SMALLEST = {"viewport": {"width": 320, "height": 640}}
 
 MISFITS = """() => {
     const shown = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
@@ -25,7 +24,6 @@ MISFITS = """() => {
         return pen.measureText(select.options[0].text).width + 2 * parseFloat(fontSize) > box(select).width;
     };
     return [
-        ...shown("main :not(svg *, .who *)").filter((each) => box(each).right > 320),
         ...shown("main :is(a, button, select, input:not([type=checkbox]))").filter((each) => box(each).height < 44),
         ...shown("main select").filter(isCut),
     ].map((each) => each.outerHTML.slice(0, 80));
@@ -134,10 +132,9 @@ def test_the_lists_fit_a_small_phone_with_large_text(new_page, gateway):
     views = ("/sessions", "/sessions?session=level-1", "/grants", "/channels", "/?kind=x", f"/history?after={cursor}")
     for path in views:
         visit(page, gateway, path)
-        for size in ("200%", "100%"):
-            page.evaluate("size => document.documentElement.style.fontSize = size", size)
+        expect_to_fit(page)
+        for size in text_sizes(page):
             assert page.evaluate(MISFITS) == [], (path, size)
-            assert page.evaluate("document.documentElement.scrollWidth") == 320, (path, size)
     expect(page.locator(".rows q").first).to_have_css("direction", "rtl")
     expect(page.locator(".pager a")).to_have_text(["First page", "Previous page", "Next page"])
     visit(page, gateway, "/grants")

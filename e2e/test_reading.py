@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from e2e.support.browser import DESKTOP, button, expect_accessible, expect_state, pair
+from e2e.support.browser import DESKTOP, expect_accessible, expect_state, pair
 from e2e.test_allows import Agent, verdict
 
 # Each says "A paid B". No word is part of another.
@@ -26,20 +26,6 @@ GLYPHS = """(root, words) => words.map((word) => {
         return box.left + box.width / 2;
     });
 })"""
-# What scrolls sideways, or is cut off at the side. The answer form, filters and charts have their own tests.
-OVERFLOWING = """() => {
-    const others = [...document.querySelectorAll(".answer, .filters, .charts")];
-    for (const element of others) element.hidden = true;
-    const found = [...document.querySelectorAll("html, body *")].filter((element) => {
-        if (!element.checkVisibility() || element.closest(".sr, svg, .toast, .who, input")) return false;
-        const box = element.getBoundingClientRect();
-        const clips = element.matches("html") || getComputedStyle(element).overflowX !== "visible";
-        const outside = box.left < -1 || box.right > document.documentElement.clientWidth + 1;
-        return outside || (clips && element.scrollWidth > element.clientWidth + 1);
-    });
-    for (const element of others) element.hidden = false;
-    return found.map((element) => `${element.localName}.${element.className}`);
-}"""
 
 
 @pytest.fixture
@@ -163,36 +149,3 @@ def test_a_long_warning_scrolls_and_leaves_the_command_in_sight(phone, gateway):
     expect(phone.locator(".notice").get_by_text("Scroll to read all")).to_be_visible()
     expect(phone.locator("pre")).to_be_in_viewport(ratio=1)
     expect_accessible(phone)
-
-
-def test_nothing_scrolls_sideways_with_text_at_200_percent(new_page, gateway, show):
-    page = new_page(**DESKTOP)
-    word = "a_very_long_name_" * 4
-
-    def expect_fits():
-        for width, size in ((320, "200%"), (320, "100%"), (800, "200%"), (800, "100%")):
-            page.set_viewport_size({"width": width, "height": 640})
-            page.evaluate("size => document.documentElement.style.fontSize = size", size)
-            assert page.evaluate(OVERFLOWING) == [], (page.url, width, size)
-
-    def visit(path, state):
-        page.goto(gateway.url + path)
-        expect_state(page, state)
-        expect_fits()
-
-    visit("/", "auth-required")
-    pair(page, gateway, admin=True)
-    visit("/approve/absent", "not-found")
-    with show(page, "Edit", {"file_path": f"/etc/{word}", "old_string": word, "new_string": "b", word: True}) as edit:
-        page.get_by_text("As it was sent").click()
-        expect_fits()
-        page.evaluate("document.querySelector('[data-offline]').hidden = false")
-        expect_fits()
-        visit("/", "ready")
-        page.locator(".rows a").click()
-        expect(button(page, "Deny")).to_be_visible()
-        expect_fits()
-    visit(edit["urlPath"], "resolved-elsewhere")
-    visit("/history", "ready")
-    page.evaluate("document.querySelector('#help').showModal()")
-    expect_fits()

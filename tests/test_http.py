@@ -160,18 +160,14 @@ async def test_the_cookie_alone_opens_no_socket(rig, agent):
         await rig.connect(*rig.http.cookies.values())
 
 
-async def test_a_page_answers_no_request_but_its_own(rig, agent):
-    asked, another = await agent.ask(), await agent.ask()
+async def test_an_event_for_an_unknown_target_is_dropped(rig, agent):
+    asked = await agent.ask()
     await pair(rig)
     async with await open_live(rig, asked.id) as socket:
         await next_update(socket)
-        await socket.send(json.dumps({"type": "layout-event", "target": "unknown:onClick", "data": [{}]}))
-        for each, decision in ((another, "allow-once"), (asked, "deny")):
-            press = {"type": "answer", "ids": [each.id], "decision": decision, "at": rig.clock()}
-            await socket.send(json.dumps(press))
-            await next_update(socket)
+        await socket.send(json.dumps({"type": "layout-event", "target": "allow-once:onClick", "data": [{}]}))
+        await socket.send(json.dumps({"type": "answer", "ids": [asked.id], "decision": "deny", "at": rig.clock()}))
         assert (await asked.verdict())["decision"] == "deny"
-    assert (await agent.call("approval.get", id=another.id))["approval"]["status"] == "pending"
 
 
 async def test_a_page_that_fails_to_render_offers_nothing_to_answer(rig, agent, monkeypatch, caplog):

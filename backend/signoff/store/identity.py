@@ -74,7 +74,7 @@ class IdentityStore:
 
     def grants(self, now: int) -> Awaitable[list[GrantRecord]]:
         """Every live grant, newest first."""
-        return self._database.read(lambda connection: grants.page(connection, None, _NO_LIMIT, now))
+        return self._database.read(lambda connection: grants.page(connection, None, _NO_LIMIT, now, back=False))
 
     def code_expiries(self, now: int) -> Awaitable[list[int]]:
         return self._read(lambda r: [row.expires_at_ms for row in r.codes.get_many(PairingCodeRow.expires_at_ms > now)])
