@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-in-process test-end-to-end soak lint format compat agents bench screenshots
+.PHONY: run test test-in-process test-end-to-end soak lint format compat agents browsers bench screenshots
 
 run: .venv/installed
 	@$(BIN)/signoff serve $(ARGS)
@@ -25,6 +25,7 @@ soak: .venv/installed-dev
 	$(BIN)/python -m tests.support.programs
 	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -n 2 --timeout 3600 tests/test_model.py tests/test_fuzz.py tests/test_properties.py
 	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -s --timeout 3600 e2e/test_kills.py e2e/test_endurance.py
+	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -s --timeout 3600 e2e/test_random_user.py
 	unshare --map-root-user --mount $(BIN)/pytest -q e2e/check_disks.py
 
 lint: .venv/installed-dev
@@ -46,6 +47,11 @@ compat: .venv/installed-dev
 agents: .venv/installed-dev
 	npm install --silent --no-package-lock --prefix e2e/agents
 	$(BIN)/pytest -q -n 2 e2e/agents/check_hosts.py
+
+# The pages in WebKit and Firefox, through WebDriver. Needs Linux. Screenshots go to test-results/browsers.
+browsers: .venv/installed-dev
+	$(BIN)/python -m e2e.browsers.programs
+	$(BIN)/pytest -q -s e2e/browsers/check_pages.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.support.programs
