@@ -13,7 +13,7 @@ from e2e.browsers.programs import DEBIAN, geckodriver
 from tests.support.programs import find
 
 # MiniBrowser's toolbar would keep its window wider than a phone.
-SMALL_TOOLBAR = "toolbar, toolbar * { min-width: 0; padding: 0; margin: 0; border: 0; font-size: 6px; }"
+SMALL_TOOLBAR = "* { min-width: 0; padding: 0; margin: 0; border: 0; } entry { font-size: 2px; }"
 
 
 def required(path, name):

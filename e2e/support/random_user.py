@@ -18,6 +18,7 @@ ENDINGS = (
     "deploy after lunch\n",
     "and\n",
     "a bad idea\n",
+    "\ndo it later\n",
     "do plan a\n",
     "add a\nday and\n",
 )
