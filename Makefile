@@ -48,7 +48,7 @@ agents: .venv/installed-dev
 	npm install --silent --no-package-lock --prefix e2e/agents
 	$(BIN)/pytest -q -n 2 e2e/agents/check_hosts.py
 
-# The pages in WebKit and Firefox, through WebDriver. Needs Linux. Screenshots go to test-results/browsers.
+# The pages in WebKit and Firefox, through WebDriver. Needs Linux. Screenshots go to browser-screenshots.
 browsers: .venv/installed-dev
 	$(BIN)/python -m e2e.browsers.programs
 	$(BIN)/pytest -q -s e2e/browsers/check_pages.py

@@ -17,7 +17,7 @@ from e2e.support.gateway import until
 # Selenium's own WebKit class sets this off.
 pytestmark = pytest.mark.filterwarnings("ignore:setting remote_server_addr")
 
-PICTURES = Path(__file__).parents[2] / "test-results/browsers"
+PICTURES = Path(__file__).parents[2] / "browser-screenshots"
 SIZES = {"phone": (360, 640), "desktop": (1200, 800)}
 COMMAND = (
     "rsync -a --delete build/ deploy@web-1.example.com:/srv/releases/2f9c41d7e8b3a6c05f9c41d7e8b3a6c0 && rm -rf build"
