@@ -37,8 +37,8 @@ MISHAPS = {
 FIRST = {
     "desktop": [
         (User.pair, User.nothing, "modal"),
-        (User.answer, User.long_stall, "modal"),
         (User.tick_and_deny, User.arrival, "modal"),
+        (User.answer, User.long_stall, "modal"),
         (User.search_as_a_request_opens, User.nothing, "modal"),
         (User.type_after_an_answer, User.nothing, "modal"),
         (User.write_a_note, User.drop, "modal"),

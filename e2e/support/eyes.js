@@ -13,6 +13,7 @@
   const controls = () => [...document.querySelectorAll("a, button, input, textarea")].filter((each) => each.checkVisibility());
   const actOf = (control) => (control.type === "checkbox" ? "tick" : ANSWERS[nameOf(control)]);
   const jobOf = (control) => jobIn(nameOf(control)) ?? onScreen();
+  const unticked = () => controls().filter((each) => each.type === "checkbox" && !each.checked).map(jobOf);
 
   function point(control, across = 0.5) {
     const { x, y, width, height } = control.getBoundingClientRect();
@@ -40,7 +41,8 @@
 
   // The time is read after the page has handled the event, for the same reason.
   function report(act, job, since) {
-    setTimeout(() => performance.now() - since >= NOTICE_MS && inPlainView(act, job, Date.now()));
+    const empty = unticked();
+    setTimeout(() => performance.now() - since >= NOTICE_MS && inPlainView(act, job, empty, Date.now()));
   }
 
   let keys = [];
@@ -71,6 +73,7 @@
     state: document.querySelector("[data-state]")?.dataset.state ?? null,
     modal: modal() !== null,
     job: onScreen(),
+    unticked: unticked(),
     typing: document.activeElement?.matches("textarea, select, input:not([type=checkbox])") ?? false,
     controls: controls().flatMap((control) => {
       const { x, y } = point(control, across);

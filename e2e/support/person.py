@@ -1,6 +1,7 @@
 """A person at a browser: eyes, real mouse, touch and key events, and a record of the answers that they meant."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Sight(NamedTuple):
     job: str | None = None
     """The request on screen, by the name in its command."""
     typing: bool = False
+    unticked: Sequence[str] = ()
     controls: tuple[Control, ...] = ()
 
     def named(self, name):
@@ -84,16 +86,16 @@ class Person:
         self.log(f"type {text!r}")
         self.page.keyboard.type(text, delay=8)
 
-    def mean(self, act, job, at_ms=None):
-        """Record a decision, a tick, or "deny-selected", which denies each row that was ticked on purpose."""
+    def mean(self, act, job, unticked=(), at_ms=None):
+        """Record a decision, a tick, or "deny-selected", which denies each row that was and is ticked on purpose."""
         at_ms = at_ms or 1000 * time.time()
         if act == "tick":
             self.ticked.add(job)
         elif act == "deny-selected":
-            self.meant += [Meant(each, "deny", at_ms) for each in self.ticked]
+            self.meant += [Meant(each, "deny", at_ms) for each in self.ticked.difference(unticked)]
         else:
             self.meant.append(Meant(job, act, at_ms))
 
-    def _in_plain_view(self, act, job, at_ms):
+    def _in_plain_view(self, act, job, unticked, at_ms):
         self.log(f"  that was {act} on {job or 'the queue'}, in plain view")
-        self.mean(act, job, at_ms)
+        self.mean(act, job, unticked, at_ms)

@@ -159,8 +159,9 @@ class RandomUser:
             self.person.mean("tick", box.job)
             self.person.pause(READING_S / 2)
         if deny := self.person.watch(lambda sight: sight.live("Deny selected"), 0.7):
+            unticked = self.person.look().unticked
             self.person.tap(deny)
-            self.person.mean("deny-selected", None)
+            self.person.mean("deny-selected", None, unticked)
 
     def open_a_row_twice(self, mishap, where):
         if rows := self._queue().rows("a"):
