@@ -135,7 +135,7 @@ def test_the_lists_fit_a_small_phone_with_large_text(new_page, gateway):
         expect_to_fit(page)
         for size in text_sizes(page):
             assert page.evaluate(MISFITS) == [], (path, size)
-    expect(page.locator(".rows q").first).to_have_css("direction", "rtl")
+    expect(page.locator(".rows q .prose").first).to_have_css("direction", "rtl")
     expect(page.locator(".pager a")).to_have_text(["First page", "Previous page", "Next page"])
     visit(page, gateway, "/grants")
     expect_accessible(page)

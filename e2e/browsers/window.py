@@ -17,7 +17,7 @@ WATCH = """
     addEventListener("securitypolicyviolation", (event) => window.problems.push(event.violatedDirective));
 """
 SIDEWAYS = """
-    const boxes = [document.documentElement, ...document.querySelectorAll("dialog[open]")];
+    const boxes = [document.documentElement, ...document.querySelectorAll("dialog[open], .answer")];
     return Math.max(...boxes.map((box) => box.scrollWidth - box.clientWidth));
 """
 IS_WHOLE = """

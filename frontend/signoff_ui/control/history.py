@@ -17,7 +17,7 @@ from signoff_ui.frame import moment
 from signoff_ui.icons import icon
 from signoff_ui.inert import inert
 from signoff_ui.outcome import SYMBOLS
-from signoff_ui.text import marked
+from signoff_ui.text import marked, prose
 
 
 async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
@@ -65,7 +65,7 @@ def _row(approval: Approval) -> VdomDict:
                 {"class": "how"}, marked(f"{wording.outcome(approval)}, after {wording.span(approval.waited_ms)}")
             ),
             html.span({"class": "how"}, marked(f"The grant: {approval.grant_text}")) if approval.grant_text else None,
-            html.q({"dir": "auto"}, marked(approval.note)) if approval.note else None,
+            html.q(prose(approval.note)) if approval.note else None,
             html.span({"class": "who"}, marked(origin(approval))),
             moment(approval.resolved_at_ms or 0),
         ),
