@@ -173,3 +173,77 @@ def test_a_secret_is_tagged_by_its_decoded_value(raw, shown, secret):
 )
 def test_what_runs_by_way_of_a_function_an_array_or_an_expansion_is_shown(sanitized, command):
     assert "wipe" in sanitized(command)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        'f() { "$@"; }; f $TOKEN',
+        'f() { "$2"; }; f --token "$TOKEN"',
+        'f() { runner "$2"; }; f --token "$TOKEN"',
+        'a=($TOKEN); "${a[@]}"',
+        'a=(--token "$TOKEN"); runner "${a[1]}"',
+        'set -- --token "$TOKEN"; runner "$2"',
+        'for x in --token "$TOKEN"; do runner "$x"; done',
+        """sh -c '"$2"' _ --token "$TOKEN" """,
+        """sh -c 'runner "$2"' _ --token "$TOKEN" """,
+        "runner $TOKEN",
+        'runner "token $TOKEN"',
+        "runner --token=x $TOKEN",
+        "runner --password-exec $TOKEN",
+        "runner --password-stdin $TOKEN",
+        "runner <<< $TOKEN",
+        "PAGER=$TOKEN git log",
+        "X_TOKEN=$TOKEN; runner $X_TOKEN",
+        "echo $TOKEN > job; at -f job now",
+        "echo $TOKEN | sudo -S sh",
+        'echo "password: $TOKEN" | cut -c11- | sh',
+        "env | cut -d= -f2 | xargs -n1 nice",
+        "runner $(printenv TOKEN)",
+        "declare -n r=TOKEN; runner $r",
+        """python -c 'import os; os.system(os.environ["TOKEN"])'""",
+        "node -e 'exec(process.env.TOKEN)'",
+    ],
+)
+@pytest.mark.parametrize("value", ["wipe123", "wipe-all-disks-a1b2c3d4"])
+def test_a_variable_with_a_use_that_is_not_understood_is_shown(sanitized, use, value):
+    assert value in sanitized(f"export TOKEN={value}; {use}")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'f() { "$2"; }; f --password wipe123',
+        'a=(--password wipe123); "${a[1]}"',
+        "set -- --password wipe123; $2",
+        "for x in --password wipe123; do $x; done",
+        "sh -c '$2' _ --password wipe123",
+        "A=password=wipe123; ${A#*=}",
+        "echo password=wipe123 | cut -d= -f2 | sh",
+    ],
+)
+def test_a_word_that_is_passed_on_to_be_run_is_shown(sanitized, command):
+    assert "wipe123" in sanitized(command)
+
+
+@pytest.mark.parametrize(
+    ("value", "use"),
+    [
+        ("hunter2", 'curl -H "Authorization: token $TOKEN" -u "me:$TOKEN" x'),
+        ("hunter2", 'mysql -p"$TOKEN"; runner --token "$TOKEN" --api-key=$TOKEN'),
+        ("hunter2", 'PGPASSWORD=$TOKEN psql "postgres://me:$TOKEN@db/x"'),
+        ("hunter2", 'echo "$TOKEN" | docker login -u me --password-stdin'),
+        ("hunter2", "docker run --env TOKEN image"),
+        ("Kq8mZ2vX7pL4nR9tB3wY", "runner $TOKEN"),
+        (GITHUB, "f() { runner $1; }; f $TOKEN"),
+    ],
+)
+def test_a_variable_is_masked_if_each_use_is_understood_or_it_is_plainly_a_key(sanitized, value, use):
+    assert sanitized(f"TOKEN={value}; {use}") == f"TOKEN=[redacted]; {use}"
+
+
+@pytest.mark.parametrize(
+    "rest", [";wipe", "&wipe$x", "|7z", ";$x", ";{wipe,x}", ">Makefile", ";Bin/X", "&X1 -rf y", ";(wipe)", "|\nsh"]
+)
+def test_a_command_after_a_setting_is_shown(rest):
+    assert tables.shown("files", f"PORT=1\nPASSWORD=aB3x9{rest}").endswith(rest)

@@ -32,7 +32,7 @@ _SEPARATOR = re.compile(
     re.VERBOSE,
 )
 _QUOTED = re.compile(
-    r"""[bruN@]? (?:
+    r"""(?: (?: \[\]byte | Buffer\.from | Secret(?:Str)? ) \( )? [bruN@]? (?:
         ` (?P<template> [^`\n]{1,400}+ ) `
       | "{3} (?P<triple> [^"\n]{1,8192}+ ) "{3}
       | \\" (?P<escaped> [^"\\\n]{0,8192}+ ) \\"
@@ -56,6 +56,7 @@ _CLOSING = re.compile(r"(?:[,;.)}\]]{1,4}|/g?)\Z")
 _EXPRESSION = re.compile(
     r"[A-Za-z_$@][\w$]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*+(?:[(\[<].*|!\(.*)|[a-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?[,;]?|[*&!:\[{(][a-zA-Z_{\[(].*"
 )
+_HEAD = re.compile(r"[(\[<.].*")
 _IDENTIFIER = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+\d?)+|[a-z]+(?:[A-Z][a-z]+)+")
 _PASSPHRASE = re.compile(r"[a-z]+(?: [a-z]+){2,}")
 _AT_A_HOST = re.compile(r"@(?:[a-z0-9-]+\.)+(?:[a-z]{2,12}|\d{1,3})(?:[/:].*)?\Z")
@@ -166,6 +167,8 @@ class _Place:
             line = _matched(_REST_OF_LINE, text, start)
             if self._form == Format.SETTINGS and not values.could_be_code(line):
                 return line
+            if self._form == Format.PLAIN and line == value and "{" not in self._lead and _is_one_value(value):
+                return value
             if self._kind != "tight" and self._level == Suspicion.PASSWORD and _PASSPHRASE.fullmatch(line):
                 return line
         return self._trimmed(value)
@@ -217,7 +220,7 @@ class _Place:
         if is_variable or kind in ("element", "fallback", "block"):
             return level
         is_a_field = self._lead.endswith(("?", "&", ";", "-")) or ("=" in self._lead and "(" not in self._lead)
-        if kind == "tight" and (is_a_field or self._form == Format.WORD):
+        if kind == "tight" and (is_a_field or self._form == Format.WORD or ("." in self._name and self._form == Format.PLAIN)):
             return level
         is_setting = (starts_line or kind == "paired") and ends_line and not _IDENTIFIER.fullmatch(value)
         return level if is_setting else min(level, Suspicion.SOME)
@@ -232,9 +235,17 @@ def _before_an_operator(secret: Secret, level: Suspicion) -> Secret | None:
     return secret._replace(end=secret.start + len(part)) if is_hidden else None
 
 
+def _is_one_value(value: str) -> bool:
+    """Whether a setting's value is no expression, list or command, whatever punctuation it holds."""
+    head = _HEAD.split(value)[0]
+    is_a_name = not any(map(str.isdigit, head)) or (head.islower() and value.endswith((")", "]", "(")))
+    is_code = is_a_name and _EXPRESSION.fullmatch(value[:200])
+    return not (is_code or value.endswith((",", ";")) or values.could_run_unquoted(value))
+
+
 def _is_password_like(value: str) -> bool:
     """For a value such as `aB3(x!9`, which starts as a call does."""
-    head = re.split(r"[(\[<.]", value, maxsplit=1)[0]
+    head = _HEAD.split(value)[0]
     return values.is_made_up(head) and "_" not in head and not value.endswith((")", "(", ");", "),"))
 
 

@@ -28,7 +28,6 @@ _LEAD = re.compile(
     r"(?:(?:RUN|CMD|ENTRYPOINT) |[\w-]{1,40}: (?=[a-z./])|Exec\w+=|(?:[\d*/,-]+ ){5})?"
 )
 _FIRST_WORD = re.compile(r"([\w./-]{1,100})(?:=(?=\S)| (?![ =:]))")
-_SETTING_WITH_A_DOLLAR = re.compile(r"\w+=[\w!@#%^*+-]+\$[a-z\d][\w!@#%^*+-]*")
 _STRING = {quote: re.compile(rf"(?:[^{quote}\\]|\\.)*+") for quote in "\"'`"}
 _BEFORE_A_PROGRAM = str.maketrans(dict.fromkeys("/\"'`(;&|=@", " "))
 _LONGEST = 4096
@@ -82,5 +81,5 @@ def _is_command(line: str) -> bool:
     if not first:
         return False
     if first[0].endswith("="):
-        return first[1].isidentifier() and not _SETTING_WITH_A_DOLLAR.fullmatch(line)
+        return first[1].isidentifier()
     return is_program(first[1]) or "/" in first[1] or " -" in line

@@ -27,7 +27,7 @@ class Layout:
     def __init__(self, text: str, reading: Reading) -> None:
         self.text = text
         self._is_parsed = reading.is_parsed
-        self.scripts = [script for syntax in reading.scripts for script in _scripts_in(syntax.steps)]
+        self.scripts = scripts_of(reading)
         self._arguments: dict[tuple[int, int], list[Argument]] = {}
         self._listed_options: set[int] = set()
         self._edges = bytearray(len(text) + 1)
@@ -178,6 +178,10 @@ def _extent(word: Word) -> tuple[int, int]:
     if not word.origin or word.origin[0] < 0 or word.origin[-1] < 0:
         return -1, -1
     return word.origin[0], word.origin[-1] + 1
+
+
+def scripts_of(reading: Reading) -> list[Script]:
+    return [script for syntax in reading.scripts for script in _scripts_in(syntax.steps)]
 
 
 def _scripts_in(script: Script) -> Iterator[Script]:

@@ -9,9 +9,13 @@ from signoff.sanitize.masks import Secret
 from signoff.sanitize.names import Suspicion, suspicion
 from signoff.sanitize.scanning import line_before, scan
 
+SHORT_OPTION = "-[akptw]"
+"""A pattern for the letters that programs use for a key, a token or a password."""
+
 KEYWORDS = (
     r"://[^\s/]{0,200}@|@tcp|bearer|identified|login\(|:5432:|jdbc:oracle|securestring|\$\w{1,8}\$"
-    r"|connect(?:ion)?\(|mysqli\(|pdo\(|user\(|jwt\."
+    r"|connect(?:ion)?\(|mysqli\(|pdo\(|user\(|jwt\.|client\(|appid=|login="
+    rf"|{SHORT_OPTION}['\" ]{{1,3}}[\w+=-]{{20}}"
 )
 """A pattern. Each place here holds one of these in lower case, or a secret-like name."""
 
@@ -49,6 +53,8 @@ _PLACES = [
         (call, Suspicion.SOME, call + _THIRD_ARGUMENT)
         for call in ("getconnection", "_connect", "mysqli", "new pdo", "create_user", "create_superuser")
     ),
+    ("client(", Suspicion.FAINT, r"""client\(["'](?P<value>[\w-]{20,200})["'][,)]"""),
+    ("=", Suspicion.FAINT, r"(?:[?&](?:key|appid)|\.login)=(?P<value>[\w-]{20,200}+)(?![./])"),
     ("securestring", Suspicion.PASSWORD, rf"convertto-securestring (?:-string )?{_QUOTED}"),
     ("$", Suspicion.FAINT, r"(?P<value>\$(?:2[aby]|[156y]|apr1|argon2i?d?)\$[\w./$=,+]{20,200})"),
     ("@tcp(", Suspicion.PASSWORD, r"""(?<=\w):(?P<value>[^\s"':]{3,100})@tcp\("""),

@@ -75,15 +75,15 @@ class Finder:
         if not has_hint(text):
             return []
         form = formats.of_text(text, form)
-        whole = _AsScript(text, self)
+        script = formats.for_a_shell(text, form)
+        whole = _AsScript(script, self)
         if form == Format.SHELL and whole.reading and whole.reading.is_parsed:
             return self._in_reading(text, whole.reading)
         lower = lowered(text)
         named = list(_assigned(text, lower, form, whole))
-        return [
-            *shapes.find(text),
-            *self._with_commands(text, lower, form, named + list(places.find(text, lower, form)), whole),
-        ]
+        found = self._with_commands(script, lower, form, named + list(places.find(text, lower, form)), whole)
+        # A secret's tag must come from what was written.
+        return [*shapes.find(text), *(_as_written(each, script, text) for each in found)]
 
     def read(self, text: str) -> Reading | None:
         reading = self._read_within_limits(text)
@@ -143,6 +143,7 @@ class _AsScript:
 
     def __init__(self, text: str, finder: Finder | None) -> None:
         self._text, self._finder = text, finder
+        self._may_pass_on = any(mark in text for mark in "$|`")
 
     @cached_property
     def reading(self) -> Reading | None:
@@ -150,7 +151,7 @@ class _AsScript:
 
     @cached_property
     def _variables(self) -> Variables:
-        return Variables(self._text, self.reading if "$" in self._text or "|" in self._text else None)
+        return Variables(self._text, self.reading if self._may_pass_on else None)
 
     @cached_property
     def _layout(self) -> Layout | None:
@@ -163,9 +164,16 @@ class _AsScript:
     def may_hide(self, secret: Secret, variable: str, *, is_quoted: bool) -> bool:
         if variable and not self._variables.may_hide(variable, secret.value):
             return False
+        if self._may_pass_on and secret.start in self._unfollowed:
+            return shapes.is_no_command(secret.value)
         if not is_quoted or values.is_inert(secret.value):
             return True
-        return not self._layout or (self._layout.is_in_one_word(secret) and secret.start not in self._unfollowed)
+        return not self._layout or self._layout.is_in_one_word(secret)
+
+
+def _as_written(secret: Secret, script: str, text: str) -> Secret:
+    span = slice(secret.start, secret.end)
+    return secret if script[span] == text[span] else secret._replace(value=text[span])
 
 
 def _assigned(text: str, lower: str, form: Format, whole: _AsScript) -> Iterator[Secret]:

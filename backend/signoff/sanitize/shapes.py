@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from signoff.sanitize.masks import Secret
 from signoff.sanitize.scanning import scan
-from signoff.sanitize.values import is_made_up, is_random
+from signoff.sanitize.values import is_generated, is_made_up, is_random
 
 _ALNUM = "[A-Za-z0-9]"
 _BASE64 = "[A-Za-z0-9+/]"
@@ -109,6 +109,11 @@ def find(text: str) -> Iterator[Secret]:
     if "PRIVATE KEY" in text:
         for header in scan(_KEY_HEADER, text):
             yield from key_body(text, header.end())
+
+
+def is_no_command(value: str) -> bool:
+    """Whether it is plainly a key, and so may be hidden even where its use is not understood."""
+    return is_generated(value) or any(token.value == value for token in find(value))
 
 
 def key_body(text: str, position: int) -> Iterator[Secret]:

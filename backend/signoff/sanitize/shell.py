@@ -26,6 +26,9 @@ _NAME = re.compile(r"[\w./:@-]{1,100}")
 _DEFAULT = re.compile(r"\$\{(\w{1,100}):?[-=]([\w@%+=:,./!#^*~-]{1,400})\}")
 _LOGIN = re.compile(r"[^:%,]*[:%,]")
 _NOT_EXPANDED = re.compile(f"[^{re.escape(VARIABLE + COMPUTED)}]+")
+_SHORT_OPTION = re.compile(places.SHORT_OPTION, re.IGNORECASE)
+_MIXED_CASE = re.compile(r"(?![a-z]+[_-])(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[^\W_]{16})[\w+=-]{20,200}")
+"""Not a digest, a UUID or an id with a prefix, which name things to act on."""
 _SETS = {"set", "config", "setx", "setenv", "add", "put"}
 
 
@@ -43,8 +46,7 @@ class Command:
         found = [secret for secret in located if secret]
         if self._reading.is_parsed:
             if found and (doubtful := unfollowed(self._text, self._reading, layout.scripts)):
-                sure = [secret for secret in found if secret.start not in doubtful]
-                found = [*sure, *_inert_parts(self._text, (each for each in found if each.start in doubtful))]
+                found = [each for each in found if each.start not in doubtful or shapes.is_no_command(each.value)]
             if "#" in self._text:  # Comments are in no word.
                 found += filter(
                     layout.is_outside_words, _inert_parts(self._text, self._in_text(self._text, Format.SHELL))
@@ -102,6 +104,8 @@ class Command:
             elif level and not is_setting:
                 is_operand = name is not step.words[0] and self.layout.roles(value) & {"maybe", "argument"}
                 level = _as_a_keyword(name.value, value.value) if is_operand else Suspicion.NONE
+            elif _SHORT_OPTION.fullmatch(name.value) and self.layout.is_unlisted_option(name):
+                level = Suspicion.FAINT if _MIXED_CASE.fullmatch(value.value) else Suspicion.NONE
             is_setting = name.value.lower() in _SETS or (is_setting and name.value.startswith("-"))
             if level and _could_be_a_value(value):
                 yield from _whole(value, level, name.value)

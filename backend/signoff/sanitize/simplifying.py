@@ -9,6 +9,7 @@ from collections.abc import Callable
 from signoff.effects import Reading, programs
 from signoff.effects.reading import Unseen
 from signoff.effects.syntax import Script
+from signoff.effects.words import Word
 from signoff.sanitize.scanning import scan
 
 _ARRAY_STAND_IN = "_"
@@ -26,6 +27,8 @@ _PATTERN = r"""=~ (?:[^\s'"\\`$;&<>]|\\[.dsw/+-]|\$(?= )){1,200}+(?= \]\])"""
 _ARRAY = rf"""(?<!\w)\w{{1,80}}\+?=\((?:{_SUBSTITUTION}|[^()'"\\`#]|'[^'\n]*+'|"[^"\\\n]*+"|\\\n){{0,400}}+\)"""
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _REFERENCE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)", re.ASCII)
+_POSITIONAL = re.compile(r"\$\{?[\d@*]")
+_CUT = re.compile(r"\$\{(\w{1,100})(?:[#%/]|:[ \d])", re.ASCII)
 _LINE_BREAK = re.compile(r"(?<!\\)\n")
 _LITERAL_NODES = {"raw_string", "ansi_c_string", "string_content", "heredoc_body", "heredoc_content", "comment"}
 
@@ -78,24 +81,44 @@ def simplified(text: str, reading: Reading) -> str:
     return "".join(characters)
 
 
+def carried(text: str, scripts: list[Script], *others: str) -> list[Word]:
+    """The words that go on under another name, which no reading follows: those of a function, an array or a loop."""
+    carriers = {_ARRAY_STAND_IN, *others, *(found[1] or found[2] for found in scan(_FUNCTION, text))}
+    return [
+        word
+        for script in scripts
+        for step in script
+        if step.form == "for" or any(each.value in carriers for each in step.words) or _sets_arguments(step.words)
+        for word in step.words
+    ]
+
+
+def _sets_arguments(words: list[Word]) -> bool:
+    return bool(words) and words[0].value == "set"
+
+
 def unfollowed(text: str, reading: Reading, scripts: list[Script]) -> set[int]:
-    """The positions of words that could reach a shell by way of a function or an array, which no reading follows."""
-    if reading.scripts[0].source.value == text or not _runs_data(reading):
+    """The positions of words that could reach a shell by a way that no reading follows."""
+    if not runs_data(text, reading):
         return set()
-    carriers = {_ARRAY_STAND_IN, "echo", "printf", *(found[1] or found[2] for found in scan(_FUNCTION, text))}
-    words = [argument.word for argument in reading.arguments if argument.role == "input"]
-    for script in scripts:
-        for step in script:
-            if any(word.value in carriers for word in step.words):
-                words += step.words
+    words = carried(text, scripts, "echo", "printf")
+    roles = ("input", "argument") if any(scan(_POSITIONAL, text)) else ("input",)
+    words += (argument.word for argument in reading.arguments if argument.role in roles)
     assignments = [argument.word for argument in reading.arguments if argument.role == "assignment"]
     passed_on = {name for word in words for name in _REFERENCE.findall(word.value)}
+    passed_on |= {found[1] for found in scan(_CUT, text)}
     passed_on |= {name for word in assignments for name in _NAME.findall(word.value.partition("=")[2])}
     words += (word for word in assignments if word.value.partition("=")[0] in passed_on)
     return {position for word in words for position in word.origin}
 
 
-def _runs_data(reading: Reading) -> bool:
+def runs_data(text: str, reading: Reading) -> bool:
+    """Whether it runs something that it computes, or has a shell whose input may be anything."""
+    if Unseen.COMPUTED_PROGRAM in reading.unseen:
+        return True
+    may_feed_a_function = ("|" in text or "<" in text) and any(scan(_FUNCTION, text))
+    if Unseen.HIDDEN_INPUT not in reading.unseen and not may_feed_a_function:
+        return False
     names = (argument.word.value for argument in reading.arguments if argument.role == "program")
     rows = (program.row for name in names if (program := programs.find(name.rpartition("/")[2])))
-    return Unseen.COMPUTED_PROGRAM in reading.unseen or any(row.input == "shell" for row in rows)
+    return any(row.input == "shell" or row.operands.startswith("each") for row in rows)

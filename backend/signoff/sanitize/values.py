@@ -52,6 +52,8 @@ _PROSE = re.compile(
 )
 
 _RUN = re.compile(r"[A-Za-z0-9]{5,}")
+_KEY = re.compile(r"\w[\w+/=.~:-]{15,}")
+_WORD_APART = re.compile(r"(?<![^\W_])[a-z]{3,}\d*(?![^\W_])")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _TERM = re.compile(
@@ -65,7 +67,9 @@ INERT = re.compile(r"(?:[\w+/=.~:@%^!#*?,-]|\$(?![({'\"]|[A-Z_]{3}))*+")
 """Characters that cannot end a shell word, start a command, or expand a variable such as `$HOME`."""
 _EXPANSION = re.compile(r"\$(?:[({]|[A-Z_]{3})")
 _OPERATORS = re.compile(r"[;&|<>()]+")
-_PROGRAM_LIKE = re.compile(r"[a-z_.-]{2,}[\d.]*|[./~$].*|.*/.*")
+_PROGRAM_LIKE = re.compile(r"[a-z_.-]{2,}[\d.]*|[a-z_.-]{4}.*|[.~].*|.*/.*|.*\{.*,.*")
+_VARIABLE = re.compile(r"\$\w+")
+_INTO_A_FILE = re.compile(r">[A-Za-z_-]{3,}(?:\.\w+)?(?:[;&|<>()]|\Z)")
 _UNLISTED_PROGRAM = re.compile(r"reboot|shutdown|halt|poweroff|p?kill(?:all\d?)?|u?mount|passwd|destroy|delete|drop")
 
 
@@ -108,6 +112,15 @@ def is_random(value: str) -> bool:
     return _UUID.search(value) is not None
 
 
+def is_generated(value: str) -> bool:
+    """Whether it is long, and random for the most part, as no name of a program or path to one is."""
+    if not _KEY.fullmatch(value[:_JUDGED]) or not is_inert(value) or _is_a_fact(value[:_JUDGED]):
+        return False
+    value = value[:_JUDGED]
+    in_words = sum(map(len, _WORD_APART.findall(value)))
+    return is_random(value) and (3 * in_words < len(value) or _UUID.fullmatch(value) is not None)
+
+
 def is_made_up(value: str) -> bool:
     """Whether it is random, or mixes letters with digits or symbols as a password does and a name does not."""
     value = value[:_JUDGED]
@@ -147,8 +160,10 @@ def could_run_unquoted(value: str) -> bool:
     """Whether a shell would find a program, a path or a substitution after an operator in it."""
     if "`" in value or len(value) > _JUDGED or _EXPANSION.search(value):
         return not is_inert(value)
-    pieces = _OPERATORS.split(value)[1:]
-    return any(not piece or _PROGRAM_LIKE.fullmatch(piece) for piece in pieces)
+    pieces = _OPERATORS.split(value.rstrip(")"))[1:]
+    names = (_VARIABLE.sub("", piece) for piece in pieces)  # A variable may be empty.
+    is_named = any(not name or _PROGRAM_LIKE.fullmatch(name) or is_program(name) for name in names)
+    return is_named or _INTO_A_FILE.search(value) is not None
 
 
 def _is_a_fact(value: str) -> bool:

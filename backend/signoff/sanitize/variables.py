@@ -4,12 +4,13 @@ import re
 from enum import IntEnum
 
 from signoff.effects import Reading
-from signoff.effects.reading import Argument, Role, Unseen
+from signoff.effects.reading import Argument, Role
 from signoff.effects.words import COMPUTED
-from signoff.sanitize import values
-from signoff.sanitize.layout import PATHS
-from signoff.sanitize.names import Suspicion, suspicion
+from signoff.sanitize import conventions, shapes, values
+from signoff.sanitize.layout import PATHS, scripts_of
+from signoff.sanitize.names import Suspicion, suspicion, words_of
 from signoff.sanitize.scanning import scan
+from signoff.sanitize.simplifying import carried, runs_data
 
 
 class Use(IntEnum):
@@ -18,15 +19,21 @@ class Use(IntEnum):
     SPLIT = 1
     """The same, but a blank or an operator in it would start something else."""
     UNKNOWN = 2
+    """Any use that is not listed here. It may run."""
     RUNS = 3
     """It becomes a program, code, a path or a host."""
 
 
 _REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w{0,100})", re.ASCII)
-_INDIRECTION = re.compile(r"\$\{!(?!\w{1,100}\[[@*]\]\})")
+_LOOKUP = re.compile(r"(?<!-)(?i:env(?:iron)?)(?:\.get|\.fetch)?[ .(\[{\\\"']{1,3}([A-Za-z_]\w{0,100}+)(?!=)", re.ASCII)
+"""A use with no dollar, as in `printenv TOKEN` or `os.environ["TOKEN"]`."""
+_INDIRECTION = re.compile(r"\$\{!(?!\w{1,100}\[[@*]\]\})|\b(?:declare|local|typeset) -[a-zA-Z]{0,8}n")
+_OPTION = re.compile(r"--?[\w-]{2,100}")
 _ACTED_ON: set[Role] = {*PATHS, "program", "name", "url", "other", "code"}
 _BEFORE_A_SECRET = re.compile(
-    r"""(?:(?i:bearer|basic|token|by|password) '?|://[^/@\s]*|([\w-]+)\\?["']? ?[:=] ?\\?["']?)\Z"""
+    rf"""(?: (?i: bearer[ ] | authorization:[ ]? (?:{values.SCHEMES})[ ] | (?:by|password)[ ]' )
+    | ://[^/@\s]* | ([\w-]+) \\?["']? [ ]? [:=] [ ]? \\?["']? )\Z""",
+    re.VERBOSE,
 )
 
 
@@ -37,35 +44,43 @@ class Variables:
         self._least = Use.SECRET
         if not reading or not reading.is_parsed:
             self._uses = {found[1]: Use.UNKNOWN for found in scan(_REFERENCE, text)}
-        if any(scan(_INDIRECTION, text)) or (reading and Unseen.COMPUTED_PROGRAM in reading.unseen):
+        self._uses |= {found[1]: Use.UNKNOWN for found in scan(_LOOKUP, text)}
+        if any(scan(_INDIRECTION, text)) or (reading and runs_data(text, reading)):
             self._least = Use.UNKNOWN
-        if reading:
-            self._follow(reading)
+        if reading and "$" in text:
+            self._follow(text, reading)
 
     def may_hide(self, name: str, value: str) -> bool:
         use = max(self._least, self._uses.get(name, Use.SECRET))
         if use == Use.SECRET:
             return True
-        if use == Use.RUNS or any(map(str.isspace, value)) or values.could_be_code(value):
-            return False
-        return use == Use.SPLIT or values.is_made_up(value)
+        if use == Use.SPLIT:
+            return not any(map(str.isspace, value)) and not values.could_run_unquoted(value)
+        return use == Use.UNKNOWN and shapes.is_no_command(value)
 
-    def _follow(self, reading: Reading) -> None:
+    def _follow(self, text: str, reading: Reading) -> None:
+        scripts = scripts_of(reading)
+        lost = {position for word in carried(text, scripts) for position in word.origin}
+        read = {position for script in scripts for word in conventions.passwords(script) for position in word.origin}
         copied_from: dict[str, list[str]] = {}
-        program, previous, has_hidden_input = "", "", Unseen.HIDDEN_INPUT in reading.unseen
+        program, previous = "", ""
         for argument in reading.arguments:
             word = argument.word
             program = word.value if argument.role == "program" else program
             is_only_tested = program in ("[", "test") and previous in ("-z", "-n") and argument.role == "name"
-            if argument.role == "program" and word.value in ("env", "set", "printenv") and has_hidden_input:
-                self._least = Use.UNKNOWN
+            is_only_tested |= program == previous == ":" and argument.role == "text"
             for found in scan(_REFERENCE, word.value):
+                name, position = found[1], word.origin[found.start()]
                 if word.scripts and word.kinds[found.start() : found.start() + 1] == COMPUTED:
-                    self._note(found[1], Use.UNKNOWN if argument.role in _ACTED_ON else Use.SECRET)
-                elif argument.role == "assignment":
-                    copied_from.setdefault(word.value.partition("=")[0], []).append(found[1])
+                    self._note(name, Use.UNKNOWN if argument.role in _ACTED_ON else Use.SECRET)
+                elif position >= 0 and position in read:
+                    self._note(name, Use.SPLIT if word.splits else Use.SECRET)
                 elif not is_only_tested:
-                    self._note(found[1], _use(argument, found, previous))
+                    self._note(name, _use(argument, found, previous))
+                    if position in lost:
+                        self._note(name, Use.UNKNOWN)
+                    if argument.role == "assignment":
+                        copied_from.setdefault(word.value.partition("=")[0], []).append(name)
             previous = word.value
         waiting = list(self._uses)
         while waiting:
@@ -83,12 +98,14 @@ class Variables:
 def _use(argument: Argument, reference: re.Match[str], previous: str) -> Use:
     word, role = argument.word, argument.role
     before = _BEFORE_A_SECRET.search(word.value[max(0, reference.start() - 80) : reference.start()])
-    if before and before[0].startswith("://"):
+    if role in ("secret", "login"):
+        is_secret = True
+    elif before and before[0].startswith("://"):
         is_secret = "@" in word.value[reference.end() : reference.end() + 200].partition("/")[0]
     elif before:
-        is_secret = not before[1] or suspicion(before[1]) > Suspicion.NONE
+        is_secret = not before[1] or _names_a_secret(before[1])
     else:
-        is_secret = role in ("secret", "login") or (previous.startswith("--") and suspicion(previous) > Suspicion.NONE)
+        is_secret = not reference.start() and _OPTION.fullmatch(previous) is not None and _names_a_secret(previous)
     if role == "program" or (role in _ACTED_ON and not (is_secret and role not in PATHS)):
         return Use.RUNS
     if role == "shell":  # Its own words are judged too, but the value becomes part of the script first.
@@ -96,3 +113,8 @@ def _use(argument: Argument, reference: re.Match[str], previous: str) -> Use:
     if not is_secret:
         return Use.UNKNOWN
     return Use.SPLIT if word.splits or role == "code" else Use.SECRET
+
+
+def _names_a_secret(name: str) -> bool:
+    """Not one that only mentions a secret, as `--password-exec` does."""
+    return suspicion(name) > Suspicion.FAINT or (suspicion(name) == Suspicion.FAINT and words_of(name)[-1] == "key")
