@@ -243,7 +243,7 @@ def test_a_variable_is_masked_if_each_use_is_understood_or_it_is_plainly_a_key(s
 
 
 @pytest.mark.parametrize(
-    "rest", [";wipe", "&wipe$x", "|7z", ";$x", ";{wipe,x}", ">Makefile", ";Bin/X", "&X1 -rf y", ";(wipe)", "|\nsh"]
+    "rest", [";wipe", "&wipe$x", "|7z", ";$x", ";{wipe,x}", ">Makefile", ";Bin/X", "&X1 -rf y", ";(wipe)", ";RM", ";Rscript", "|\nsh"]
 )
 def test_a_command_after_a_setting_is_shown(rest):
     assert tables.shown("files", f"PORT=1\nPASSWORD=aB3x9{rest}").endswith(rest)

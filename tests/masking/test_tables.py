@@ -13,7 +13,7 @@ LOOKALIKES = load("lookalikes")
 KNOWN_MISSES = [
     # A shell could read a part of the secret as a command.
     *("v4ult;ed", "Tmp9|file", "h1kari;cp", "Q8~x.Yz-12_ab&cd", "w1re&less pw", "mvn sign 42"),
-    *("h3re&doc;pw", "x9!k(2)&zz", "r3d;s(pw)", "pr0p&rties", "Xk9&Lm2;Qz7"),
+    *("h3re&doc;pw", "x9!k(2)&zz", "r3d;s(pw)", "pr0p&rties", "scr1pt&(pw)"),
     # The syntax, the place or the end of the value is not recognized.
     *("g&p;G 77", "s&cr=t 9Z", "keyboard cat", "pgB0uncer!", "g3mSecret"),
 ]

@@ -26,7 +26,7 @@ _SEPARATOR = re.compile(
     | (?P<block> : [ ] [|>]-? \n [ ]{{1,40}}+ )
     | (?P<colon> (?: {_Q} | \*\* )? [ ]? : (?![:/?]) (?: \*\* (?=[ ]) )? [ \t]{{0,40}}+ )
     | (?P<element> > (?= [^<>\n]{{1,400}} </ ) )
-    | (?P<call> (?: {_Q} , \s{{0,40}}+ (?:default=)? | \( ) (?={_Q}) )
+    | (?P<call> (?: {_Q} , \s{{0,40}}+ (?:default=)? | (?: {_Q}? \]? {_Q} \) \. (?:fill|type|send_?[kK]eys) )? \( ) (?={_Q}) )
     | (?P<space> [ \t]{{1,40}}+ (?: (?:is|to) :? [ ] )? )
     """,
     re.VERBOSE,
@@ -141,7 +141,8 @@ class _Place:
         """A blank or a comma before a string may just as well be prose or a list."""
         if self._kind == "space":
             return self._name.isupper() or _KEYWORD_LEAD.fullmatch(self._lead) is not None
-        return self._kind != "call" or _SETTER.search(self._lead[-20:]) is not None
+        is_a_setter = self._name.rpartition(".")[2].startswith("set") and self._before_value.endswith("(")
+        return self._kind != "call" or is_a_setter or _SETTER.search(self._lead[-20:]) is not None
 
     def bare(self) -> Secret | None:
         value = self._bare_value()
@@ -222,7 +223,9 @@ class _Place:
         is_a_field = self._lead.endswith(("?", "&", ";", "-")) or ("=" in self._lead and "(" not in self._lead)
         if kind == "tight" and (is_a_field or self._form == Format.WORD or ("." in self._name and self._form == Format.PLAIN)):
             return level
-        is_setting = (starts_line or kind == "paired") and ends_line and not _IDENTIFIER.fullmatch(value)
+        is_nested = self._form == Format.PLAIN and ":\n" in self._text[max(0, self._start - 400) : self._start]
+        is_a_name = _IDENTIFIER.fullmatch(value) and not (is_nested and level == Suspicion.PASSWORD)
+        is_setting = (starts_line or kind == "paired") and ends_line and not is_a_name
         return level if is_setting else min(level, Suspicion.SOME)
 
 
@@ -240,7 +243,7 @@ def _is_one_value(value: str) -> bool:
     head = _HEAD.split(value)[0]
     is_a_name = not any(map(str.isdigit, head)) or (head.islower() and value.endswith((")", "]", "(")))
     is_code = is_a_name and _EXPRESSION.fullmatch(value[:200])
-    return not (is_code or value.endswith((",", ";")) or values.could_run_unquoted(value))
+    return not (is_code or value.endswith((",", ";")) or NEXT_FIELD.search(value) or values.could_run_unquoted(value))
 
 
 def _is_password_like(value: str) -> bool:

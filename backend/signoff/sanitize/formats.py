@@ -4,6 +4,7 @@ import posixpath
 import re
 from enum import Enum, auto
 
+from signoff.sanitize.names import suspicion
 from signoff.sanitize.values import could_run_unquoted
 
 
@@ -71,7 +72,9 @@ def for_a_shell(text: str, form: Format) -> str:
     assigned = {name for line in lines if "=" in line for name in _ASSIGNED.findall(line[:_SAMPLE])}
     for index, line in enumerate(lines):
         setting = _BARE_SETTING.fullmatch(line) if "=" in line else None
-        if setting and not could_run_unquoted(setting[2]) and assigned.isdisjoint(_EXPANDED.findall(setting[2])):
+        if not setting or not suspicion(setting[1]) or "=" in setting[2].rstrip("=").partition(";")[2]:
+            continue
+        if not could_run_unquoted(setting[2]) and assigned.isdisjoint(_EXPANDED.findall(setting[2])):
             value = setting[2][0] + setting[2][1:].translate(_AS_LETTERS)
             lines[index] = setting[1] + value + setting[3]
     return "\n".join(lines)

@@ -99,6 +99,6 @@ def _by_last_word(words: list[str], name: str) -> Suspicion:
     if _TOKEN.fullmatch(last):
         is_qualified = before in _CREDENTIAL_TOKENS if last == "token" else bool(before)
         return Suspicion.STRONG if is_qualified or name.isupper() else Suspicion.SOME
-    if last in ("key", "keys", "pat") and before:
+    if last in ("key", "keys", "pat") and (before or name == "KEY"):
         return Suspicion.FAINT
     return _OTHER_WORDS.get(before + last) or _OTHER_WORDS.get(last, Suspicion.NONE)

@@ -14,8 +14,8 @@ SHORT_OPTION = "-[akptw]"
 
 KEYWORDS = (
     r"://[^\s/]{0,200}@|@tcp|bearer|identified|login\(|:5432:|jdbc:oracle|securestring|\$\w{1,8}\$"
-    r"|connect(?:ion)?\(|mysqli\(|pdo\(|user\(|jwt\.|client\(|appid=|login="
-    rf"|{SHORT_OPTION}['\" ]{{1,3}}[\w+=-]{{20}}"
+    r"|connect(?:ion)?\(|mysqli\(|pdo\(|user\(|jwt\.|client\(|appid=|login=|crypt|sequelize"
+    rf"|{SHORT_OPTION}['\" ]{{1,3}}[\w+=-]{{20}}|-p [^\s!@#$%^&]{{0,40}}+[!@#$%^&]"
 )
 """A pattern. Each place here holds one of these in lower case, or a secret-like name."""
 
@@ -32,6 +32,9 @@ _QUOTED = r"""(?P<quote>\\?["'])(?P<value>[^\n]{1,200}?)(?P=quote)(?!')"""
 _ARGUMENT = r"""(?:"[^"\n]{0,120}"|'[^'\n]{0,120}'|\{[^{}\n]{0,120}\}|[\w$.]{1,40}),\s{0,20}"""
 _SECOND_ARGUMENT = rf"\(\s{{0,20}}{_ARGUMENT}{_QUOTED}\s{{0,20}}[,)]"
 _THIRD_ARGUMENT = rf"\(\s{{0,20}}(?:{_ARGUMENT}){{2}}{_QUOTED}\s{{0,20}}[,)]"
+_LOGIN_CALLS = (
+    "getconnection", "_connect", "mysqli", "new pdo", "new sequelize", "plainauth", "create_user", "create_superuser"
+)
 # Each is searched for in lower case, and only in text that holds its keyword.
 _PLACES = [
     (
@@ -45,14 +48,16 @@ _PLACES = [
     ("identified", Suspicion.SOME, r"identified by (?P<value>[\w#$]{3,80})"),
     ("password", Suspicion.PASSWORD, rf"(?:with|login|encrypted|(?:user|role) \w{{1,64}}) password {_QUOTED}"),
     ("password", Suspicion.PASSWORD, rf"set password for \S{{1,120}} ?= ?(?:password\()?{_QUOTED}"),
-    ("auth", Suspicion.PASSWORD, rf"auth(?: ?= ?)?{_SECOND_ARGUMENT}"),
+    ("auth", Suspicion.PASSWORD, rf"(?<!plain)auth(?: ?= ?)?{_SECOND_ARGUMENT}"),
     ("login(", Suspicion.PASSWORD, rf"login{_SECOND_ARGUMENT}"),
     ("credential", Suspicion.SOME, rf"credentials?{_SECOND_ARGUMENT}"),
     ("jwt.", Suspicion.STRONG, rf"jwt\.(?:encode|decode|sign|verify){_SECOND_ARGUMENT}"),
     *(
         (call, Suspicion.SOME, call + _THIRD_ARGUMENT)
-        for call in ("getconnection", "_connect", "mysqli", "new pdo", "create_user", "create_superuser")
+        for call in _LOGIN_CALLS
     ),
+    ("password_hash", Suspicion.PASSWORD, rf"password_hash\({_QUOTED}(?=[,)])"),
+    ("crypt", Suspicion.STRONG, rf"\bb?crypt(?:js)?(?:\.\w{{1,20}})?\(b?{_QUOTED}(?=[,)])"),
     ("client(", Suspicion.FAINT, r"""client\(["'](?P<value>[\w-]{20,200})["'][,)]"""),
     ("=", Suspicion.FAINT, r"(?:[?&](?:key|appid)|\.login)=(?P<value>[\w-]{20,200}+)(?![./])"),
     ("securestring", Suspicion.PASSWORD, rf"convertto-securestring (?:-string )?{_QUOTED}"),

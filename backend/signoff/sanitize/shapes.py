@@ -54,6 +54,7 @@ _TOKENS = {
     "Postman": ("PMAK-", _URL_SAFE + "{40,}+"),
     "Pulumi": ("pul-", _HEX + "{40}"),
     "PyPI": ("pypi-", _URL_SAFE + "{32,}+"),
+    "Resend": ("re_", rf"{_ALNUM}{{8}}_{_ALNUM}{{24}}\b"),
     "RubyGems": ("rubygems_", _HEX + "{32,}+"),
     "SendGrid": (r"SG\.", r"[\w-]{16,}+\.[\w-]{16,}+"),
     "Sentry": ("sntry[su]_", r"[\w+/=]{30,}+"),

@@ -29,6 +29,7 @@ _NOT_EXPANDED = re.compile(f"[^{re.escape(VARIABLE + COMPUTED)}]+")
 _SHORT_OPTION = re.compile(places.SHORT_OPTION, re.IGNORECASE)
 _MIXED_CASE = re.compile(r"(?![a-z]+[_-])(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[^\W_]{16})[\w+=-]{20,200}")
 """Not a digest, a UUID or an id with a prefix, which name things to act on."""
+_STRONG_PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!@#$%^&])[^\s/.:=]{8,64}")
 _SETS = {"set", "config", "setx", "setenv", "add", "put"}
 
 
@@ -105,8 +106,8 @@ class Command:
                 is_operand = name is not step.words[0] and self.layout.roles(value) & {"maybe", "argument"}
                 level = _as_a_keyword(name.value, value.value) if is_operand else Suspicion.NONE
             elif _SHORT_OPTION.fullmatch(name.value) and self.layout.is_unlisted_option(name):
-                level = Suspicion.FAINT if _MIXED_CASE.fullmatch(value.value) else Suspicion.NONE
-            is_setting = name.value.lower() in _SETS or (is_setting and name.value.startswith("-"))
+                level = _after_a_letter(name.value, value.value)
+            is_setting = name.value.lower().rpartition(":")[2] in _SETS or (is_setting and name.value.startswith("-"))
             if level and _could_be_a_value(value):
                 yield from _whole(value, level, name.value)
 
@@ -132,7 +133,15 @@ def _as_a_keyword(name: str, value: str) -> Suspicion:
     """For a name with no dashes, as in `nmcli … password X`. The next word may as well be what it acts on."""
     if name == "password" and any(map(str.isdigit, value)):
         return Suspicion.STRONG
-    return Suspicion.SOME if name in ("AUTH", "pass") or name.endswith("password") else Suspicion.NONE
+    is_a_label = name.endswith("password") and not name.startswith(("change", "reset"))
+    return Suspicion.SOME if is_a_label or name in ("AUTH", "pass") else Suspicion.NONE
+
+
+def _after_a_letter(option: str, value: str) -> Suspicion:
+    """For an option such as `-p` that the table lacks. The value alone must show that it is a secret."""
+    is_a_key = _MIXED_CASE.fullmatch(value[:256]) and values.is_generated(value)
+    is_a_password = option.lower() == "-p" and _STRONG_PASSWORD.fullmatch(value[:256])
+    return Suspicion.SOME if is_a_key or is_a_password else Suspicion.NONE
 
 
 def _could_be_a_value(word: Word) -> bool:

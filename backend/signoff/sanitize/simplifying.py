@@ -59,7 +59,7 @@ _REWRITES: list[tuple[re.Pattern[str], Callable[[str], str]]] = [
     (_FUNCTION, lambda text: " " * len(text)),
     (re.compile(_PATTERN), lambda text: "== ".ljust(len(text), ",")),
     (re.compile(_EXPANSION), lambda text: _as_variables(text, _REFERENCE)),
-    (re.compile(_ARITHMETIC), lambda text: ": " + _as_variables(text[2:])),
+    (re.compile(_ARITHMETIC), lambda text: "_ " + _as_variables(text[2:])),
     (re.compile(rf"\${_ARITHMETIC}"), _as_variables),
     (re.compile(rf"for ?{_ARITHMETIC}"), _counted_loop),
 ]

@@ -12,7 +12,8 @@ _MODE = re.compile(
     r"(?:true|false|yes|no|on|off|none|null|nil|undefined|empty|unset|auto|default|required?|optional|(?:en|dis)abled?"
     r"|always|never|prompt|ask|stdin|env|file|basic|bearer|digest|oauth2?|oidc|jwt|ldap|saml|iam|trust|md5|bcrypt"
     r"|scram-sha-\d+|include|omit|same-origin|inherit|read|write|allow|deny|hidden|masked|redacted|keyring|random"
-    r"|str|string|text|bytes|int|bool|boolean|number|any|object|unknown|secretstr|varchar|todo|tbd|n/a)[?!]?",
+    r"|str|string|text|bytes|int|bool|boolean|number|any|object|unknown|secretstr|varchar|todo|tbd|n/a"
+    r"|present|absent|missing|found|(?:in)?valid|expired|configured|loaded|provided|unchanged|updated)[?!]?",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(
@@ -53,7 +54,8 @@ _PROSE = re.compile(
 
 _RUN = re.compile(r"[A-Za-z0-9]{5,}")
 _KEY = re.compile(r"\w[\w+/=.~:-]{15,}")
-_WORD_APART = re.compile(r"(?<![^\W_])[a-z]{3,}\d*(?![^\W_])")
+_SPOKEN = re.compile(r"[A-Z]?[a-z]{3,}")
+_ATTRIBUTE = re.compile(r"[a-z_]+(?:\.[A-Za-z_]+)+,?")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _TERM = re.compile(
@@ -67,7 +69,7 @@ INERT = re.compile(r"(?:[\w+/=.~:@%^!#*?,-]|\$(?![({'\"]|[A-Z_]{3}))*+")
 """Characters that cannot end a shell word, start a command, or expand a variable such as `$HOME`."""
 _EXPANSION = re.compile(r"\$(?:[({]|[A-Z_]{3})")
 _OPERATORS = re.compile(r"[;&|<>()]+")
-_PROGRAM_LIKE = re.compile(r"[a-z_.-]{2,}[\d.]*|[a-z_.-]{4}.*|[.~].*|.*/.*|.*\{.*,.*")
+_PROGRAM_LIKE = re.compile(r"[a-z_.-]{2,}[\d.]*|[a-z_.-]{4}.*|[A-Z][a-z]{3,}|[A-Z]{4,}|[.~].*|.*/.*|.*\{.*,.*")
 _VARIABLE = re.compile(r"\$\w+")
 _INTO_A_FILE = re.compile(r">[A-Za-z_-]{3,}(?:\.\w+)?(?:[;&|<>()]|\Z)")
 _UNLISTED_PROGRAM = re.compile(r"reboot|shutdown|halt|poweroff|p?kill(?:all\d?)?|u?mount|passwd|destroy|delete|drop")
@@ -117,8 +119,8 @@ def is_generated(value: str) -> bool:
     if not _KEY.fullmatch(value[:_JUDGED]) or not is_inert(value) or _is_a_fact(value[:_JUDGED]):
         return False
     value = value[:_JUDGED]
-    in_words = sum(map(len, _WORD_APART.findall(value)))
-    return is_random(value) and (3 * in_words < len(value) or _UUID.fullmatch(value) is not None)
+    in_words = sum(len(word) for word in _SPOKEN.findall(value) if not set("aeiouAEIOU").isdisjoint(word))
+    return is_random(value) and (2 * in_words < len(value) or _UUID.fullmatch(value) is not None)
 
 
 def is_made_up(value: str) -> bool:
@@ -162,7 +164,7 @@ def could_run_unquoted(value: str) -> bool:
         return not is_inert(value)
     pieces = _OPERATORS.split(value.rstrip(")"))[1:]
     names = (_VARIABLE.sub("", piece) for piece in pieces)  # A variable may be empty.
-    is_named = any(not name or _PROGRAM_LIKE.fullmatch(name) or is_program(name) for name in names)
+    is_named = any(not name or _PROGRAM_LIKE.fullmatch(name) or is_program(name.lower()) for name in names)
     return is_named or _INTO_A_FILE.search(value) is not None
 
 
@@ -188,6 +190,8 @@ def _repeats(name: str, value: str) -> bool:
     """Whether the value is itself a name, as in `ACCESS_TOKEN = "access_token"`."""
     if not suspicion(name) or is_made_up(value):
         return False
+    if _ATTRIBUTE.fullmatch(value) and suspicion(value):  # As in `args.api_key`.
+        return True
     words, own = words_of(value), words_of(name)
     if value.isalpha() and value[0].isupper() and len(own) > 1 and set(own) <= set(words):
         return True

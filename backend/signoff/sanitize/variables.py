@@ -28,7 +28,7 @@ _REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w{0,100})", re.ASCII)
 _LOOKUP = re.compile(r"(?<!-)(?i:env(?:iron)?)(?:\.get|\.fetch)?[ .(\[{\\\"']{1,3}([A-Za-z_]\w{0,100}+)(?!=)", re.ASCII)
 """A use with no dollar, as in `printenv TOKEN` or `os.environ["TOKEN"]`."""
 _INDIRECTION = re.compile(r"\$\{!(?!\w{1,100}\[[@*]\]\})|\b(?:declare|local|typeset) -[a-zA-Z]{0,8}n")
-_OPTION = re.compile(r"--?[\w-]{2,100}")
+_OPTION = re.compile(r"--?[\w-]{2,100}|[\w-]{2,100}:")
 _ACTED_ON: set[Role] = {*PATHS, "program", "name", "url", "other", "code"}
 _BEFORE_A_SECRET = re.compile(
     rf"""(?: (?i: bearer[ ] | authorization:[ ]? (?:{values.SCHEMES})[ ] | (?:by|password)[ ]' )
