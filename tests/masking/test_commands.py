@@ -200,6 +200,9 @@ def test_what_runs_by_way_of_a_function_an_array_or_an_expansion_is_shown(saniti
         'echo "password: $TOKEN" | cut -c11- | sh',
         "env | cut -d= -f2 | xargs -n1 nice",
         "runner $(printenv TOKEN)",
+        "runner $(echo token=$TOKEN | cut -c7-)",
+        "echo token: $TOKEN | runner",
+        "true --token $TOKEN; runner $_",
         "declare -n r=TOKEN; runner $r",
         """python -c 'import os; os.system(os.environ["TOKEN"])'""",
         "node -e 'exec(process.env.TOKEN)'",
@@ -219,6 +222,7 @@ def test_a_variable_with_a_use_that_is_not_understood_is_shown(sanitized, use, v
         "for x in --password wipe123; do $x; done",
         "sh -c '$2' _ --password wipe123",
         "A=password=wipe123; ${A#*=}",
+        """TOKEN='a1;wipe123'; echo "token=$TOKEN" > x; . ./x""",
         "echo password=wipe123 | cut -d= -f2 | sh",
     ],
 )
@@ -243,7 +247,21 @@ def test_a_variable_is_masked_if_each_use_is_understood_or_it_is_plainly_a_key(s
 
 
 @pytest.mark.parametrize(
-    "rest", [";wipe", "&wipe$x", "|7z", ";$x", ";{wipe,x}", ">Makefile", ";Bin/X", "&X1 -rf y", ";(wipe)", ";RM", ";Rscript", "|\nsh"]
+    "rest",
+    [
+        ";wipe",
+        "&wipe$x",
+        "|7z",
+        ";$x",
+        ";{wipe,x}",
+        ">Makefile",
+        ";Bin/X",
+        "&X1 -rf y",
+        ";(wipe)",
+        ";RM",
+        ";Rscript",
+        "|\nsh",
+    ],
 )
 def test_a_command_after_a_setting_is_shown(rest):
     assert tables.shown("files", f"PORT=1\nPASSWORD=aB3x9{rest}").endswith(rest)

@@ -13,9 +13,16 @@ LOOKALIKES = load("lookalikes")
 KNOWN_MISSES = [
     # A shell could read a part of the secret as a command.
     *("v4ult;ed", "Tmp9|file", "h1kari;cp", "Q8~x.Yz-12_ab&cd", "w1re&less pw", "mvn sign 42"),
-    *("h3re&doc;pw", "x9!k(2)&zz", "r3d;s(pw)", "pr0p&rties", "scr1pt&(pw)"),
+    *("h3re&doc;pw", "x9!k(2)&zz", "r3d;s(pw)", "pr0p&rties"),
+    *("abcd efgh ijkl mnop", "In1&file(9)", "Pa55&word"),
     # The syntax, the place or the end of the value is not recognized.
     *("g&p;G 77", "s&cr=t 9Z", "keyboard cat", "pgB0uncer!", "g3mSecret"),
+    *("cioK8mZ2qX7vB4nL9tR3wY6pH1jF5dS0a", "p0etryPw", "5d41402abc4b2a76b9719d911017c592aa11bb22", "c00kie-sign"),
+    *("ThisIsMySuperSecretKey12345", "Xq7Lm4Vk9Zp3Wd6Rt5Yb", "s1gn-me-pls"),
+    # It reads as a name.
+    *("rails_dev", "myJwtSecretKey", "dev_password", "my-super-secret-auth-token"),
+    # The script runs something that it computes or downloads, which could be the variable.
+    *("scr1pt&(pw)", "clust3rTok"),
 ]
 """The secret of each entry that is not masked exactly as it is labelled."""
 

@@ -26,7 +26,8 @@ _SEPARATOR = re.compile(
     | (?P<block> : [ ] [|>]-? \n [ ]{{1,40}}+ )
     | (?P<colon> (?: {_Q} | \*\* )? [ ]? : (?![:/?]) (?: \*\* (?=[ ]) )? [ \t]{{0,40}}+ )
     | (?P<element> > (?= [^<>\n]{{1,400}} </ ) )
-    | (?P<call> (?: {_Q} , \s{{0,40}}+ (?:default=)? | (?: {_Q}? \]? {_Q} \) \. (?:fill|type|send_?[kK]eys) )? \( ) (?={_Q}) )
+    | (?P<call> (?: {_Q} , \s{{0,40}}+ (?:default=)?
+                  | (?: {_Q}? \]? {_Q} \) \. (?:fill|type|send_?[kK]eys) )? \( ) (?={_Q}) )
     | (?P<space> [ \t]{{1,40}}+ (?: (?:is|to) :? [ ] )? )
     """,
     re.VERBOSE,
@@ -141,7 +142,7 @@ class _Place:
         """A blank or a comma before a string may just as well be prose or a list."""
         if self._kind == "space":
             return self._name.isupper() or _KEYWORD_LEAD.fullmatch(self._lead) is not None
-        is_a_setter = self._name.rpartition(".")[2].startswith("set") and self._before_value.endswith("(")
+        is_a_setter = self._name.rpartition(".")[2].startswith(("set", "with")) and self._before_value.endswith("(")
         return self._kind != "call" or is_a_setter or _SETTER.search(self._lead[-20:]) is not None
 
     def bare(self) -> Secret | None:
@@ -221,11 +222,11 @@ class _Place:
         if is_variable or kind in ("element", "fallback", "block"):
             return level
         is_a_field = self._lead.endswith(("?", "&", ";", "-")) or ("=" in self._lead and "(" not in self._lead)
-        if kind == "tight" and (is_a_field or self._form == Format.WORD or ("." in self._name and self._form == Format.PLAIN)):
+        if kind == "tight" and (
+            is_a_field or self._form == Format.WORD or ("." in self._name and self._form == Format.PLAIN)
+        ):
             return level
-        is_nested = self._form == Format.PLAIN and ":\n" in self._text[max(0, self._start - 400) : self._start]
-        is_a_name = _IDENTIFIER.fullmatch(value) and not (is_nested and level == Suspicion.PASSWORD)
-        is_setting = (starts_line or kind == "paired") and ends_line and not is_a_name
+        is_setting = (starts_line or kind == "paired") and ends_line and not _IDENTIFIER.fullmatch(value)
         return level if is_setting else min(level, Suspicion.SOME)
 
 

@@ -54,8 +54,8 @@ _HARMLESS = _set(
 _SWITCHES = _set("no ask use require has is show hide enable allow skip prompt first second single multi by")
 _CREDENTIAL_TOKENS = _set("access refresh auth api bearer bot admin private secret session service github vault")
 _PASSAGES = _set("proxy fastcgi uwsgi grpc render boarding compiler season")
-# AWS uses these to make a request idempotent.
-_REQUEST_IDS = _set("ClientToken ClientRequestToken --client-request-token")
+# AWS uses the first three to make a request idempotent, and git the last to name a public key.
+_IDS = _set("ClientToken ClientRequestToken --client-request-token user.signingkey")
 _OTHER_WORDS = {
     **dict.fromkeys(_set("psk passcode userpin cardpin"), Suspicion.PASSWORD),
     **dict.fromkeys(_set("pass pwd pw passwords auth authorization credential credentials creds"), Suspicion.SOME),
@@ -92,7 +92,7 @@ def _by_last_word(words: list[str], name: str) -> Suspicion:
     if last in ("pass", "pwd", "pw") and before:
         is_a_passage = before in _SWITCHES or (before in _PASSAGES and not name.isupper())
         return Suspicion.NONE if is_a_passage else Suspicion.PASSWORD
-    if before in _HARMLESS or words[-3:-2] == ["public"] or name in _REQUEST_IDS:
+    if before in _HARMLESS or words[-3:-2] == ["public"] or name in _IDS:
         return Suspicion.NONE
     if _SECRET_KEY.fullmatch(last) or _SECRET_KEY.fullmatch(before + last):
         return Suspicion.STRONG

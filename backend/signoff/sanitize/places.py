@@ -33,7 +33,14 @@ _ARGUMENT = r"""(?:"[^"\n]{0,120}"|'[^'\n]{0,120}'|\{[^{}\n]{0,120}\}|[\w$.]{1,4
 _SECOND_ARGUMENT = rf"\(\s{{0,20}}{_ARGUMENT}{_QUOTED}\s{{0,20}}[,)]"
 _THIRD_ARGUMENT = rf"\(\s{{0,20}}(?:{_ARGUMENT}){{2}}{_QUOTED}\s{{0,20}}[,)]"
 _LOGIN_CALLS = (
-    "getconnection", "_connect", "mysqli", "new pdo", "new sequelize", "plainauth", "create_user", "create_superuser"
+    "getconnection",
+    "_connect",
+    "mysqli",
+    "new pdo",
+    "new sequelize",
+    "plainauth",
+    "create_user",
+    "create_superuser",
 )
 # Each is searched for in lower case, and only in text that holds its keyword.
 _PLACES = [
@@ -52,10 +59,7 @@ _PLACES = [
     ("login(", Suspicion.PASSWORD, rf"login{_SECOND_ARGUMENT}"),
     ("credential", Suspicion.SOME, rf"credentials?{_SECOND_ARGUMENT}"),
     ("jwt.", Suspicion.STRONG, rf"jwt\.(?:encode|decode|sign|verify){_SECOND_ARGUMENT}"),
-    *(
-        (call, Suspicion.SOME, call + _THIRD_ARGUMENT)
-        for call in _LOGIN_CALLS
-    ),
+    *((call, Suspicion.STRONG, call + _THIRD_ARGUMENT) for call in _LOGIN_CALLS),
     ("password_hash", Suspicion.PASSWORD, rf"password_hash\({_QUOTED}(?=[,)])"),
     ("crypt", Suspicion.STRONG, rf"\bb?crypt(?:js)?(?:\.\w{{1,20}})?\(b?{_QUOTED}(?=[,)])"),
     ("client(", Suspicion.FAINT, r"""client\(["'](?P<value>[\w-]{20,200})["'][,)]"""),

@@ -133,7 +133,7 @@ def _as_a_keyword(name: str, value: str) -> Suspicion:
     """For a name with no dashes, as in `nmcli … password X`. The next word may as well be what it acts on."""
     if name == "password" and any(map(str.isdigit, value)):
         return Suspicion.STRONG
-    is_a_label = name.endswith("password") and not name.startswith(("change", "reset"))
+    is_a_label = name.endswith("password") and not name.startswith("change")
     return Suspicion.SOME if is_a_label or name in ("AUTH", "pass") else Suspicion.NONE
 
 

@@ -170,7 +170,7 @@ def could_run_unquoted(value: str) -> bool:
 
 def _is_a_fact(value: str) -> bool:
     """Whether it is a mode, an address, a path, a pattern, a sentence or a command."""
-    if _MODE.fullmatch(value) or "://" in value or _ROOTED_PATH.match(value):
+    if _MODE.fullmatch(value.partition("|")[0]) or "://" in value or _ROOTED_PATH.match(value):
         return True
     if _PATTERN.fullmatch(value) and not (value[0].isalnum() and "\\" not in value and _LETTER_AND_DIGIT.search(value)):
         return True

@@ -5,7 +5,8 @@ from enum import IntEnum
 
 from signoff.effects import Reading
 from signoff.effects.reading import Argument, Role
-from signoff.effects.words import COMPUTED
+from signoff.effects.syntax import Script
+from signoff.effects.words import COMPUTED, Word
 from signoff.sanitize import conventions, shapes, values
 from signoff.sanitize.layout import PATHS, scripts_of
 from signoff.sanitize.names import Suspicion, suspicion, words_of
@@ -27,7 +28,7 @@ class Use(IntEnum):
 _REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w{0,100})", re.ASCII)
 _LOOKUP = re.compile(r"(?<!-)(?i:env(?:iron)?)(?:\.get|\.fetch)?[ .(\[{\\\"']{1,3}([A-Za-z_]\w{0,100}+)(?!=)", re.ASCII)
 """A use with no dollar, as in `printenv TOKEN` or `os.environ["TOKEN"]`."""
-_INDIRECTION = re.compile(r"\$\{!(?!\w{1,100}\[[@*]\]\})|\b(?:declare|local|typeset) -[a-zA-Z]{0,8}n")
+_INDIRECTION = re.compile(r"\$\{?_\b|\$\{!(?!\w{1,100}\[[@*]\]\})|\b(?:declare|local|typeset) -[a-zA-Z]{0,8}n")
 _OPTION = re.compile(r"--?[\w-]{2,100}|[\w-]{2,100}:")
 _ACTED_ON: set[Role] = {*PATHS, "program", "name", "url", "other", "code"}
 _BEFORE_A_SECRET = re.compile(
@@ -60,7 +61,7 @@ class Variables:
 
     def _follow(self, text: str, reading: Reading) -> None:
         scripts = scripts_of(reading)
-        lost = {position for word in carried(text, scripts) for position in word.origin}
+        lost = {position for word in (*carried(text, scripts), *_printed(scripts)) for position in word.origin}
         read = {position for script in scripts for word in conventions.passwords(script) for position in word.origin}
         copied_from: dict[str, list[str]] = {}
         program, previous = "", ""
@@ -79,6 +80,8 @@ class Variables:
                     self._note(name, _use(argument, found, previous))
                     if position in lost:
                         self._note(name, Use.UNKNOWN)
+                    elif program in ("echo", "printf") or argument.role == "input":  # A shell may read the file.
+                        self._note(name, Use.SPLIT)
                     if argument.role == "assignment":
                         copied_from.setdefault(word.value.partition("=")[0], []).append(name)
             previous = word.value
@@ -93,6 +96,12 @@ class Variables:
         if is_worse:
             self._uses[name] = use
         return is_worse
+
+
+def _printed(scripts: list[Script]) -> list[Word]:
+    """What `echo` and `printf` write to anything but a file. A pipe or a substitution may make a command of it."""
+    steps = (step for script in scripts for step in script if step.then == "|" or not step.redirections)
+    return [word for step in steps if step.words and step.words[0].value in ("echo", "printf") for word in step.words]
 
 
 def _use(argument: Argument, reference: re.Match[str], previous: str) -> Use:
