@@ -21,7 +21,7 @@ PLANT = f'=1+1 {TAG} <!channel> \x1b]0;planted\x07 \u202e {SECRET} "><img src=x 
 SHARED = dict.fromkeys(("cwd", "host", "agentId", "sessionKey"), PLANT)
 SHARED |= {"scope": {"kind": "payment", "amount": PLANT, "currency": PLANT, "target": PLANT}}
 EXEC = dict.fromkeys(("command", "summary", "warningText", "nodeId", "resolvedPath"), PLANT) | {
-    "commandArgv": [PLANT],
+    "commandArgv": ["echo", PLANT],
     "systemRunPlan": {"argv": ["x", PLANT], "commandText": f"y {PLANT}", "cwd": f"/{PLANT}"},
     "env": {PLANT: HIDDEN},
     "files": {PLANT: HIDDEN},

@@ -214,3 +214,12 @@ async def test_an_address_that_makes_no_sense_is_explained_in_plain_words(rig):
         said = re.findall("<h1>(.*?)</h1><p>(.*?)</p>", await rendered(rig, url=url))
         why = "Its search, filter or page is not valid. It may be mistyped or cut short."
         assert said == [("This address does not work", why)]
+
+
+async def test_a_page_of_the_longest_requests_ends_early_and_the_next_goes_on(admin):
+    for name in "abc":
+        await admin.ask("plugin", id=name, detail="x" * 1000 * 1024)
+    first = await admin.call("approval.list")
+    second = await admin.call("approval.list", cursor=first["nextCursor"])
+    back = await admin.call("approval.list", cursor=second["previousCursor"])
+    assert ["".join(item["id"] for item in page["items"]) for page in (first, second, back)] == ["ab", "c", "ab"]

@@ -34,11 +34,13 @@ class Span(NamedTuple):
     style: str
 
 
-@lru_cache(maxsize=128)
 def colours(command: str) -> tuple[Span, ...]:
     """In order, and not overlapping. A script inside another, as in `sh -c '…'`, is drawn over its quotes' colour."""
-    if len(command) > MOST_CHARACTERS:
-        return ()
+    return _colours(command) if len(command) <= MOST_CHARACTERS else ()
+
+
+@lru_cache(maxsize=128)
+def _colours(command: str) -> tuple[Span, ...]:
     styles = [""] * len(command)
     for script in read_command(command).scripts:
         stack = [script.root] if script.root else []

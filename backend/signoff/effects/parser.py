@@ -16,6 +16,8 @@ BASE_SECONDS = 0.05
 _SECONDS_PER_CHARACTER = 2e-6
 _ALWAYS_QUICK = 512
 _CHUNK = 4096
+_MOST_ROUNDS = 3000
+"""The parser reports after each round of work. This many build a tree of about 25 MB, from some 100,000 tokens."""
 
 # To bash these are parts of a word. The grammar would take them for blanks, or count them as several bytes.
 _MISREAD = re.compile(r"(?P<escaped_backslash>\\\\)|\\[ \t]|(?<=\n)\\\w|[^\t\n -~]", re.ASCII)
@@ -31,7 +33,7 @@ class Budget:
         self._seconds = BASE_SECONDS + characters * _SECONDS_PER_CHARACTER
         self._deadline: float | None = None
 
-    def is_spent(self, *_: object) -> bool:
+    def is_spent(self) -> bool:
         """The time runs from the first call, so a short command never reads the clock."""
         now = time.thread_time()
         self._deadline = self._deadline or now + self._seconds
@@ -39,21 +41,31 @@ class Budget:
 
 
 def parse(text: str, budget: Budget) -> Node | None:
-    """The root, whose byte offsets are positions in `text`. It is `None` if that would take too long."""
+    """The root, whose byte offsets are positions in `text`. It is `None` if that would take too much."""
     if "\\" in text or not (text.isascii() and text.isprintable()):
         text = _MISREAD.sub(lambda found: found["escaped_backslash"] or "," * len(found[0]), text)
     source = (_with_few_here_documents(text) if "<<" in text else text).encode()
     if len(source) <= _ALWAYS_QUICK:
         return Parser(_BASH).parse(source).root_node
 
+    rounds = 0
+
+    def must_stop() -> bool:
+        return rounds > _MOST_ROUNDS or budget.is_spent()
+
+    def after_a_round(*_: object) -> bool:
+        nonlocal rounds
+        rounds += 1
+        return must_stop()
+
     def read(at: int, _point: object) -> bytes:
-        return b"" if budget.is_spent() else source[at : at + _CHUNK]
+        return b"" if must_stop() else source[at : at + _CHUNK]
 
     try:
-        tree = Parser(_BASH).parse(read, progress_callback=budget.is_spent)
+        tree = Parser(_BASH).parse(read, progress_callback=after_a_round)
     except ValueError:
         return None
-    return None if budget.is_spent() else tree.root_node
+    return None if must_stop() else tree.root_node
 
 
 def _with_few_here_documents(text: str) -> str:

@@ -19,6 +19,8 @@ TEXT_BYTES = 1024 * KIB
 ARGUMENTS_BYTES = 2 * TEXT_BYTES + 64 * KIB
 """Room for an edit's old and new text, and for its other arguments."""
 BRIEF_CHARS = 32 * KIB
+PAGE_CHARS = 2048 * KIB
+"""A page of a listing ends early when its requests are this long together."""
 NOTE_CHARS = 500
 SESSION_KEY_BYTES = 2 * KIB
 

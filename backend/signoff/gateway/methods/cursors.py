@@ -3,11 +3,13 @@
 import base64
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from signoff.protocol import errors
+from signoff.gateway.views import length
+from signoff.protocol import errors, limits
 from signoff.record import GrantRecord, Position, Record
 
 T = TypeVar("T", Record, GrantRecord)
@@ -29,16 +31,23 @@ async def read_page(read: Read[T], cursor: str | None, limit: int) -> Page[T]:
     """Going back, where no more than a page is left, gives the whole first page."""
     if cursor and cursor.startswith(_BEFORE):
         earlier = await read(limit + 1, to_position(cursor.removeprefix(_BEFORE)), True)
-        start = earlier[limit].position if len(earlier) > limit else None
+        count = _fitting(earlier[:limit])
+        start = earlier[count].position if len(earlier) > count else None
     else:
         start = to_position(cursor)
     found = await read(limit + 1, start, False)
-    items = found[:limit]
+    items = found[: _fitting(found[:limit])]
     return Page(
         items,
-        next_cursor=to_cursor(items[-1].position) if len(found) > limit else None,
+        next_cursor=to_cursor(items[-1].position) if len(found) > len(items) else None,
         previous_cursor=_BEFORE + to_cursor(items[0].position) if start and items else None,
     )
+
+
+def _fitting(items: list[T]) -> int:
+    """How many of them one reply can hold. The first always fits."""
+    totals = accumulate(length(item.presentation) if isinstance(item, Record) else 0 for item in items)
+    return sum(index == 0 or total <= limits.PAGE_CHARS for index, total in enumerate(totals))
 
 
 def to_cursor(position: Position) -> str:
