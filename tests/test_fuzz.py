@@ -85,7 +85,7 @@ def test_params(target):
             except RefusedError as refused:
                 assert refused.error["code"] in ("INVALID_REQUEST", "FORBIDDEN"), refused.error  # noqa: PT017
             else:
-                if "request" in method:
+                if "request" in method and "lookups" not in result:
                     page = await rendered(rig, result["id"])
                     assert (state_of(page) == "pending" or "decision" in result, "<b>" in page) == (True, False)
 

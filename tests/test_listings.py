@@ -217,9 +217,8 @@ async def test_an_address_that_makes_no_sense_is_explained_in_plain_words(rig):
 
 
 async def test_a_page_of_the_longest_requests_ends_early_and_the_next_goes_on(admin):
-    for name in "abc":
-        await admin.ask("plugin", id=name, detail="x" * 1000 * 1024)
+    ids = [(await admin.ask("plugin", detail="x" * 1000 * 1024, timeoutMs=n * 60_000)).id for n in (1, 2, 3)]
     first = await admin.call("approval.list")
     second = await admin.call("approval.list", cursor=first["nextCursor"])
     back = await admin.call("approval.list", cursor=second["previousCursor"])
-    assert ["".join(item["id"] for item in page["items"]) for page in (first, second, back)] == ["ab", "c", "ab"]
+    assert [[item["id"] for item in page["items"]] for page in (first, second, back)] == [ids[:2], ids[2:], ids[:2]]

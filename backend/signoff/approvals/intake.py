@@ -87,11 +87,12 @@ def session_key(keys: Keys, raw: str, agent_id: str | None) -> str:
     if not (named := key.startswith("agent:")):
         key = f"agent:{(agent_id or '').strip().lower() or 'main'}:{key}"
     # A mask could make two keys one, and a digest cannot. Some secrets are known only by their capitals.
-    if any(sanitize.mask(text) != text for text in (key, raw, "" if named else agent_id or "")):
-        key = f"agent:redacted:{keys.digest('session key', key.encode())[:16]}"
-    if len((key := sanitize.reveal(key).lower()).encode()) > limits.SESSION_KEY_BYTES:
+    stored = sanitize.reveal(key).lower()
+    if any(sanitize.mask(text) != text for text in {stored, key, raw, "" if named else agent_id or ""}):
+        stored = f"agent:redacted:{keys.digest('session key', key.encode())[:16]}"
+    if len(stored.encode()) > limits.SESSION_KEY_BYTES:
         raise errors.invalid("the session's key, with its agent's name, is over the limit of 2 KiB")
-    return key
+    return stored
 
 
 def _command_forms(ask: ExecAsk) -> dict[str, str]:
