@@ -15,9 +15,20 @@ def _takes_a_secret(program: programs.Program) -> bool:
     return not {"secret", "login"}.isdisjoint([*program.takes.values(), *program.attached.values(), *operands])
 
 
-_ROOTS = {program.name.split()[0] for program in programs.TABLE.values() if _takes_a_secret(program)}
+def _subcommands() -> dict[str, set[str]]:
+    """For each program, the last word of each of its rows that takes a secret. That may be its own name."""
+    found: dict[str, set[str]] = {}
+    for name, program in programs.TABLE.items():
+        if _takes_a_secret(program):
+            found.setdefault(program.name.split()[0], set()).add(name.split()[-1])
+    return found
+
+
+_ROOTS = _subcommands()
 PROGRAMS = {name for name, program in programs.TABLE.items() if program.name in _ROOTS} | OTHER_PROGRAMS
 """Those that can be given a secret with no secret-like name beside it."""
+_ONLY_WITH = {root: words for root, words in _ROOTS.items() if root not in words | OTHER_PROGRAMS}
+"""Those of them that need one of these words too, as `docker` needs `login`."""
 
 _CLUE = re.compile(r"pass|secret|token|key|auth", re.ASCII)
 _PROGRAM = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, sorted(PROGRAMS)))})(?: (?![ =])|(?=[\"'],))", re.ASCII)
@@ -35,7 +46,8 @@ _LONGEST = 4096
 
 def names_a_program(text: str) -> bool:
     """A quick test, for short text, of whether it names a program that can be given a secret."""
-    return not PROGRAMS.isdisjoint(text.translate(_BEFORE_A_PROGRAM).split())
+    words = set(text.translate(_BEFORE_A_PROGRAM).split())
+    return any(name not in _ONLY_WITH or not words.isdisjoint(_ONLY_WITH[name]) for name in words & PROGRAMS)
 
 
 def commands(text: str, lower: str, form: Format) -> Iterator[tuple[int, str]]:
