@@ -3,6 +3,7 @@
 import pytest
 
 from signoff import effects
+from signoff.effects import parser
 from signoff.effects.assessment import Assessment
 from signoff.protocol.flags import Flag
 from tests.support.coder import write
@@ -108,3 +109,12 @@ async def test_from_real_paths(rig, coder):
 )
 def test_what_the_parser_misreads_or_cannot_finish_is_not_taken_as_read(command):
     assert not effects.read_command(command).is_parsed
+
+
+def test_the_parser_stops_in_a_long_pipeline_however_much_time_it_has():
+    assert parser.parse("a|" * 4000, parser.Budget(10**9)) is None
+
+
+def test_the_first_lines_of_a_script_that_is_too_long_to_read_are_still_flagged():
+    reading = effects.read_command("rm -r build\n" + "echo hello\n" * 20_000)
+    assert (reading.is_parsed, reading.flags) == (False, {Flag.RECURSIVE_DELETE})

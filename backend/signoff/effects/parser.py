@@ -16,8 +16,11 @@ BASE_SECONDS = 0.05
 _SECONDS_PER_CHARACTER = 2e-6
 _ALWAYS_QUICK = 512
 _CHUNK = 4096
-_MOST_ROUNDS = 3000
-"""The parser reports after each round of work. This many build a tree of about 25 MB, from some 100,000 tokens."""
+_MOST_ROUNDS = 300
+"""The parser reports after each round of work, and this many read about 5,000 words.
+
+A limit on time is not enough. A syntax error that ends a long pipeline takes quadratic time and memory in one round.
+"""
 
 # To bash these are parts of a word. The grammar would take them for blanks, or count them as several bytes.
 _MISREAD = re.compile(r"(?P<escaped_backslash>\\\\)|\\[ \t]|(?<=\n)\\\w|[^\t\n -~]", re.ASCII)

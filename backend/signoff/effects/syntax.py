@@ -47,6 +47,7 @@ class Step(Struct):
 Script = list[Step]
 
 _MOST_WORDS = 5000
+_OPENING_CHARACTERS = 8192
 _DEEPEST = 24
 _JOINERS = {";": ";", "&": "&", "&&": "&&", "||": "||", "|": "|", "|&": "|"}
 _SEQUENCES = {"program", "list", "pipeline"}
@@ -78,6 +79,8 @@ class Syntax:
         self.source = source
         self.root = parse(source.value, budget)
         self.is_understood = self.root is not None and not self.root.has_error
+        if self.root is None:  # Its first lines can still give flags and secrets.
+            self.root = parse(source.value[: source.value.rfind("\n", 0, _OPENING_CHARACTERS) + 1], budget)
         self._text = source.value
         self._words_left = _MOST_WORDS
         self._depth = 0
