@@ -17,6 +17,8 @@ from tests.support.relay import Relay
 from tests.support.soak import SEED, sized
 
 SECONDS = float(os.environ.get("RANDOM_USER_SECONDS") or sized(12, 300))
+
+pytestmark = pytest.mark.timeout(SECONDS + 120)
 SCREENS = {"desktop": DESKTOP, "phone": PHONE | {"viewport": {"width": 360, "height": 560}}}
 SCENES = (
     *(User.write_a_note, User.type_in_no_field, User.type_after_an_answer, User.search_as_a_request_opens),
