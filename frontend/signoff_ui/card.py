@@ -8,7 +8,7 @@ from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, ExecPresentation, Field, PluginPresentation, Presentation
+from signoff.protocol.approvals import Approval, ExecPresentation, Field, PluginPresentation, Presentation, text_length
 from signoff.protocol.channels import Delivery
 from signoff_ui.arguments import argument_blocks, path_blocks
 from signoff_ui.icons import icon
@@ -22,8 +22,7 @@ _LONGEST_PLAIN_NOTICE = 200
 async def prepare_card(approval: Approval) -> None:
     """Draw a long request in a thread, so that `card` finds it ready and does not hold up the event loop."""
     shown = approval.presentation
-    text = shown.command_text if isinstance(shown, ExecPresentation) else shown.detail or ""
-    if len(text) > _MOST_INLINE_CHARACTERS:
+    if text_length(shown) > _MOST_INLINE_CHARACTERS:
         await asyncio.to_thread(_request, shown)
 
 

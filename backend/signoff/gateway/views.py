@@ -6,24 +6,19 @@ from msgspec.structs import replace
 
 from signoff.gateway.urls import Urls
 from signoff.protocol import limits
-from signoff.protocol.approvals import Approval, ExecPresentation, Presentation, Resolver, Source
+from signoff.protocol.approvals import Approval, Resolver, Source, text_length
 from signoff.record import Record, placeholder
 
 
 def snapshot(record: Record, urls: Urls) -> Approval:
     """A long one is not kept for the next viewer, since the cache would hold on to its text."""
-    build = _snapshot if length(record.presentation) <= limits.BRIEF_CHARS else _snapshot.__wrapped__
+    build = _snapshot if text_length(record.presentation) <= limits.BRIEF_CHARS else _snapshot.__wrapped__
     return build(record, urls, urls.origin)
-
-
-def length(shown: Presentation) -> int:
-    """The characters of a command, or of a tool call's arguments."""
-    return len(shown.command_text if isinstance(shown, ExecPresentation) else shown.detail or "")
 
 
 def brief(approval: Approval) -> Approval:
     """Without its presentation, if that is long."""
-    if length(approval.presentation) <= limits.BRIEF_CHARS:
+    if text_length(approval.presentation) <= limits.BRIEF_CHARS:
         return approval
     return replace(approval, presentation=placeholder(approval.kind, "(too long to send back; open its link)"))
 

@@ -186,3 +186,8 @@ class Resolved(One, frozen=True, kw_only=True):
 
 class Consumed(One, frozen=True, kw_only=True):
     consumed: Literal[True]
+
+
+def text_length(shown: Presentation) -> int:
+    """The characters of a command, or of a tool call's arguments."""
+    return len(shown.command_text if isinstance(shown, ExecPresentation) else shown.detail or "")

@@ -8,8 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from signoff.gateway.views import length
 from signoff.protocol import errors, limits
+from signoff.protocol.approvals import text_length
 from signoff.record import GrantRecord, Position, Record
 
 T = TypeVar("T", Record, GrantRecord)
@@ -46,7 +46,7 @@ async def read_page(read: Read[T], cursor: str | None, limit: int) -> Page[T]:
 
 def _fitting(items: list[T]) -> int:
     """How many of them one reply can hold. The first always fits."""
-    totals = accumulate(length(item.presentation) if isinstance(item, Record) else 0 for item in items)
+    totals = accumulate(text_length(item.presentation) if isinstance(item, Record) else 0 for item in items)
     return sum(index == 0 or total <= limits.PAGE_CHARS for index, total in enumerate(totals))
 
 
