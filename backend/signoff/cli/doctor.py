@@ -1,5 +1,6 @@
 """`doctor`: each check that stands between a request and a person, with the fix for each that fails."""
 
+import asyncio
 import os
 import sqlite3
 import stat
@@ -12,8 +13,8 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
 from msgspec import Struct
+from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
-from websockets.sync.client import connect
 from websockets.typing import Origin
 
 from signoff.cli.calls import call
@@ -112,7 +113,7 @@ def _gateway() -> Iterator[Finding]:
     else:
         yield (reach := _reach(status.phone_url, status))
         if reach.result == "ok":
-            yield _sockets(status.phone_url, status)
+            yield asyncio.run(_sockets(status.phone_url, status))
 
     if status.has_devices:
         yield Finding("pairing", "ok", "a device is paired")
@@ -140,19 +141,22 @@ def _reach(url: str, status: GatewayStatus) -> Finding:
     return Finding("public address", "ok", f"{url} reaches this gateway")
 
 
-def _sockets(url: str, status: GatewayStatus) -> Finding:
+async def _sockets(url: str, status: GatewayStatus) -> Finding:
     """Open each socket as its client would. No credential is sent."""
     address = urlsplit(url)
     origin, base = Origin(f"{address.scheme}://{address.netloc}"), f"ws{url.removeprefix('http')}"
     proxy: Literal[True] | None = None if is_loopback(url) else True
     try:
-        with connect(base, open_timeout=_SECONDS, proxy=proxy) as socket:
-            socket.recv(_SECONDS)
+        async with asyncio.timeout(_SECONDS), connect(base, proxy=proxy, close_timeout=1) as socket:
+            await socket.recv()
         if status.ui:
-            with connect(f"{base}live", origin=origin, open_timeout=_SECONDS, proxy=proxy) as socket:
-                socket.send(f'{{"type":"hello","key":"{"0" * 64}","url":"/"}}')
-                socket.recv(_SECONDS)
+            async with (
+                asyncio.timeout(_SECONDS),
+                connect(f"{base}live", origin=origin, proxy=proxy, close_timeout=1) as socket,
+            ):
+                await socket.send(f'{{"type":"hello","key":"{"0" * 64}","url":"/"}}')
+                await socket.recv()
     except (OSError, WebSocketException) as error:
         fix = "make the proxy pass WebSockets, and the Origin header unchanged; in nginx, set Upgrade and Connection"
-        return Finding("public socket", "fail", f"{base}: {error}", fix)
+        return Finding("public socket", "fail", f"{base}: {str(error) or 'no reply in time'}", fix)
     return Finding("public socket", "ok", "WebSockets pass through")
