@@ -23,7 +23,7 @@ test-end-to-end:
 SOAK_SEED ?= $(shell date +%s)
 soak: .venv/installed-dev
 	$(BIN)/python -m tests.support.programs
-	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -n 2 --timeout 3600 tests/test_model.py tests/test_fuzz.py tests/test_properties.py tests/effects/test_against_bash.py
+	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -n 2 --timeout 3600 tests/approvals/test_model.py tests/gateway/test_fuzz.py tests/test_properties.py tests/effects/test_against_bash.py
 	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -s --timeout 3600 e2e/test_kills.py e2e/test_endurance.py
 	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -s --timeout 3600 e2e/test_random_user.py
 	unshare --map-root-user --mount $(BIN)/pytest -q e2e/check_disks.py

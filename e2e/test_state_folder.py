@@ -10,7 +10,7 @@ import pytest
 
 from e2e.support.gateway import SIGNOFF, Gateway
 from e2e.support.terminal import Terminal
-from signoff.state import new_token
+from signoff.state.folder import new_token
 from tests.formats.record import HERE as FORMATS
 from tests.support.wire import Device, RefusedError
 

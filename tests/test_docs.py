@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from signoff.cli.arguments import build_parser
-from signoff.gateway.hub import EVENTS
-from signoff.gateway.methods import METHODS
-from signoff.settings import Settings
+from signoff.gateway.events.broadcaster import EVENTS
+from signoff.gateway.rpc.table import HANDLERS
+from signoff.state.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,7 +39,7 @@ def test_every_setting_is_documented():
 
 
 def test_every_method_and_event_is_documented():
-    assert missing([*METHODS, *EVENTS], "docs/protocol.md") == []
+    assert missing([*HANDLERS, *EVENTS], "docs/protocol.md") == []
 
 
 def test_every_dependency_has_its_reason():

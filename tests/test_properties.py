@@ -14,10 +14,10 @@ from signoff import effects, sanitize
 from signoff.approvals import intake
 from signoff.cli.arguments import duration
 from signoff.effects import read_command
-from signoff.gateway.methods.cursors import to_cursor, to_position
+from signoff.gateway.rpc.cursors import to_cursor, to_position
 from signoff.hooks import events
 from signoff.hooks.hosts import HOSTS
-from signoff.identity.keys import Keys
+from signoff.model.keys import Keys
 from signoff.plugin_sdk import ApprovalAction
 from signoff.protocol.binding import fingerprint
 from signoff.protocol.errors import GatewayError

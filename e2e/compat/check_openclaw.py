@@ -9,7 +9,7 @@ import anyio.to_thread
 import pytest
 from jsonschema import Draft7Validator
 
-from signoff.record import system_clock
+from signoff.model.record import system_clock
 from tests.conftest import anyio_backend, database_url, rig  # noqa: F401
 from tests.support.rig import ADMIN_TOKEN
 from tests.support.wire import REVIEWER, refusal

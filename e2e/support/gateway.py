@@ -15,8 +15,8 @@ from urllib.parse import unquote
 
 from anyio.from_thread import start_blocking_portal
 
-from signoff import write_proof
-from signoff.state import StateFolder
+from signoff.state import write_proof
+from signoff.state.folder import StateFolder
 from tests.support.wire import OURS, Client
 
 SIGNOFF = str(Path(sys.executable).with_name("signoff"))

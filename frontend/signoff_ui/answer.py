@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
-from signoff.protocol import limits, wording
+from signoff.presentation import wording
+from signoff.protocol import limits
 from signoff.protocol.approvals import Approval, Decision
 from signoff_ui.answering import Report
 from signoff_ui.icons import icon

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
-from signoff.protocol import errors, limits, wording
-from signoff.protocol.approvals import Approval, One, Resolved
+from signoff.presentation import wording
+from signoff.protocol import errors, limits, methods
+from signoff.protocol.approvals import Approval, Resolved
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.grants import GrantTerms
 from signoff.protocol.requests import ById, Resolve
@@ -64,13 +65,13 @@ async def _send(link: Link, pressed: Pressed, approval_id: str) -> Resolved:
         grant=GrantTerms(offer=pressed.offer, term=term) if term else None,
         answered_at_ms=pressed.at,
     )
-    return await link.call("approval.resolve", params, Resolved)
+    return await link.call(methods.APPROVAL_RESOLVE, params)
 
 
 async def _read_back(link: Link, clock: Callable[[], int], pressed: Pressed, approval_id: str) -> Resolved:
     while True:
         is_void = abs(clock() - pressed.at) > limits.FRESH_ANSWER_MS
-        approval = (await link.call("approval.get", ById(id=approval_id), One)).approval
+        approval = (await link.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
         if is_void or approval.status != "pending":
             is_ours = is_answered_here(approval, link) and approval.decision == pressed.decision
             return Resolved(applied=is_ours, approval=approval)

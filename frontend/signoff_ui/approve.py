@@ -8,8 +8,9 @@ from typing import NamedTuple, cast
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import Component, VdomDict
 
+from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, One
-from signoff.protocol.channels import Deliveries, Delivery
+from signoff.protocol.channels import Delivery
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import ById, Watch
 from signoff_ui.answer import answer_form, settled
@@ -37,8 +38,8 @@ async def open_approve_page(context: Context, link: Link, approval_id: str) -> C
     try:
         # Watching comes before reading, so that no change can fall between them.
         streams = Streams(link.events(One), link.events(Pressed))
-        await link.call("approval.watch", Watch(id=approval_id), dict)
-        approval = (await link.call("approval.get", ById(id=approval_id), One)).approval
+        await link.call(methods.APPROVAL_WATCH, Watch(id=approval_id))
+        approval = (await link.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
         await prepare_card(approval)
         return approve_page(context, link, approval, await _read_extras(link, approval), streams)
     except GatewayError as error:
@@ -101,7 +102,7 @@ def not_found(context: Context) -> VdomDict:
 
 
 async def _read_extras(link: Link, approval: Approval) -> Extras:
-    sent = await link.call("approval.deliveries", ById(id=approval.id), Deliveries)
+    sent = await link.call(methods.APPROVAL_DELIVERIES, ById(id=approval.id))
     return Extras(sent.deliveries, await read_ending(link, approval))
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
-from signoff.protocol import wording
+from signoff.presentation import wording
 from signoff.protocol.approvals import Approval, ExecPresentation, Field, PluginPresentation, Presentation, text_length
 from signoff.protocol.channels import Delivery
 from signoff_ui.arguments import argument_blocks, path_blocks

@@ -6,8 +6,9 @@ from typing import Annotated, NamedTuple, Protocol, TypeVar
 from msgspec import Meta, Struct
 
 from signoff.protocol.approvals import Decision
-from signoff.protocol.frames import Name, Params
+from signoff.protocol.frames import Name
 from signoff.protocol.grants import Term
+from signoff.protocol.methods import Method, P, R
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ class Link(Protocol):
     device_id: str
     is_admin: bool
 
-    async def call(self, method: str, params: Params, returns: type[T]) -> T:
+    async def call(self, method: Method[P, R], params: P) -> R:
         """Raises `GatewayError`."""
 
     def events(self, shape: type[T] | tuple[type[T], ...]) -> Callable[[], Awaitable[list[T]]]:

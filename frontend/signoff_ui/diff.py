@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from reactpy import html
 from reactpy.types import VdomDict
 
-from signoff.protocol.wording import count
+from signoff.presentation.wording import count
 from signoff_ui.changes import Run
 from signoff_ui.direction import Kind, isolated
 from signoff_ui.text import fits, labelled, scrolling, text_line

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from signoff.effects.colours import Span, colours
-from signoff.protocol.wording import CUT
+from signoff.presentation.wording import CUT
 
 Kind = Literal["command", "name", "text"]
 """A shell command; a path or another identifier; or anything else, such as a file's contents."""

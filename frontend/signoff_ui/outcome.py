@@ -5,9 +5,9 @@ from typing import NamedTuple
 from reactpy import html
 from reactpy.types import VdomDict
 
-from signoff.protocol import wording
+from signoff.presentation import wording
+from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, Status
-from signoff.protocol.grants import GrantStanding
 from signoff.protocol.requests import ById
 from signoff_ui.answering import is_answered_here
 from signoff_ui.context import Context, Link
@@ -35,7 +35,7 @@ async def read_ending(link: Link, approval: Approval) -> Ending:
     here = is_answered_here(approval, link)
     if approval.grant_id is None:
         return Ending(here)
-    return Ending(here, not (await link.call("approval.grant", ById(id=approval.id), GrantStanding)).in_force)
+    return Ending(here, not (await link.call(methods.APPROVAL_GRANT, ById(id=approval.id))).in_force)
 
 
 def outcome(approval: Approval, ending: Ending, context: Context) -> VdomDict:

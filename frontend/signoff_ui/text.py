@@ -9,7 +9,7 @@ from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.effects.colours import Span, colours
-from signoff.protocol.wording import MASK_PATTERN, count, numbered
+from signoff.presentation.wording import MASK_PATTERN, count, numbered
 from signoff_ui.direction import Kind, is_right_to_left, isolated, stretches
 
 _MARK = re.compile(rf"(?P<escape>(?:\\u\{{[0-9A-Fa-f]{{1,6}}\}}(?:\{{×\d+\}})?)+)|(?P<mask>{MASK_PATTERN})")

@@ -9,10 +9,10 @@ from functools import partial
 import httpx
 import pytest
 
-from signoff import write_proof
 from signoff.gateway.server import serving
-from signoff.settings import Settings
-from signoff.state import StateFolder
+from signoff.state import write_proof
+from signoff.state.folder import StateFolder
+from signoff.state.settings import Settings
 from tests.support import postgres
 from tests.support.wire import OURS, REVIEWER, Client, Device
 
@@ -113,8 +113,8 @@ class Rig:
 
     async def drop(self, client):
         """Close a connection, and return once the gateway has noticed."""
-        before = len(self.gateway.hub)
+        before = len(self.gateway.broadcaster)
         await client.close()
-        while len(self.gateway.hub) == before:
+        while len(self.gateway.broadcaster) == before:
             await asyncio.sleep(0.001)
         await self.admin.settle()

@@ -4,18 +4,21 @@ import secrets
 import uuid
 from typing import NamedTuple
 
-from signoff.approvals import access, intake, offers
+from signoff.approvals import intake
 from signoff.approvals.intake import Intake
 from signoff.approvals.presenting import present
 from signoff.effects.assessment import Assessment
-from signoff.identity.keys import Keys
-from signoff.identity.principal import Principal
+from signoff.effects.reading import Unseen
+from signoff.model import access
+from signoff.model.keys import Keys
+from signoff.model.principal import Principal
+from signoff.model.record import Record, resolution_ref
+from signoff.policy import offers
 from signoff.protocol import limits
 from signoff.protocol.approvals import Kind
 from signoff.protocol.binding import fingerprint
 from signoff.protocol.facts import Facts
 from signoff.protocol.requests import ExecAsk
-from signoff.record import Record, resolution_ref
 
 
 class Issuer(NamedTuple):
@@ -24,6 +27,26 @@ class Issuer(NamedTuple):
     keys: Keys
     epoch: str
     state_folder: str
+
+
+class Handling(NamedTuple):
+    """How the gateway treats a request. It depends on the client, and on the method that it asked by."""
+
+    route_required: bool
+    """Deny it at once if no reviewer can be reached."""
+    consumable: bool = True
+    """The requester redeems an allow before it acts."""
+    uses_grants: bool = True
+    """The gateway keeps its "Always allow" as a grant. A plain v4 client remembers that for itself."""
+    cancel_if_dropped: bool = True
+    """Cancel it if the requester's connection drops, and the requester does not come back."""
+    default_wait_ms: int = limits.DEFAULT_WAIT_MS
+
+    @classmethod
+    def for_plain_v4(cls, route_required: bool, wait_ms: int) -> "Handling":
+        return cls(
+            route_required, consumable=False, uses_grants=False, cancel_if_dropped=False, default_wait_ms=wait_ms
+        )
 
 
 def assess(read: Intake, facts: Facts | None, state_folder: str) -> Assessment:
@@ -35,18 +58,17 @@ def binding_digest(keys: Keys, request_fingerprint: str) -> str:
     return keys.digest("binding", request_fingerprint.encode())
 
 
-def draft(
-    issuer: Issuer, who: Principal, read: Intake, facts: Facts | None, now: int, *, ours: bool, route_required: bool
-) -> Record:
+def draft(issuer: Issuer, who: Principal, read: Intake, facts: Facts | None, handling: Handling, now: int) -> Record:
     """The time this takes grows with the request, so a large one belongs in a thread."""
     keys, ask, kind = issuer.keys, read.ask, read.ask.kind
     assessment = assess(read, facts, issuer.state_folder)
+    if len(read.forms) > 1:
+        assessment.unseen.append(Unseen.FORMS_DIFFER)
     presentation, basis = present(read, assessment, keys.tag), None
-    if ours:
-        presentation, basis = offers.offer(keys, who.credential, read, assessment, presentation)
+    if handling.uses_grants:
+        presentation, basis = offers.offer(keys, who.credential, ask, assessment, presentation)
     approval_id = intake.requested_id(ask) or _new_id(keys, who, kind, ask.idempotency_key)
     session = intake.source_session(keys, ask)
-    usual_wait = limits.DEFAULT_WAIT_MS if ours or kind == "exec" else limits.DEFAULT_V4_PLUGIN_WAIT_MS
     return Record(
         approval_id=approval_id,
         resolution_ref=resolution_ref(kind, approval_id),
@@ -61,13 +83,13 @@ def draft(
         requester_name=who.name,
         requester_device_id=who.device_id,
         requester_connection=who.connection,
-        consumable=ours,
-        route_required=route_required,
+        consumable=handling.consumable,
+        route_required=handling.route_required,
         runtime_epoch=issuer.epoch,
         binding_digest=binding_digest(keys, fingerprint(ask, facts)),
         grant_basis=basis,
         created_at_ms=now,
-        expires_at_ms=now + (ask.timeout_ms or usual_wait),
+        expires_at_ms=now + (ask.timeout_ms or handling.default_wait_ms),
         updated_at_ms=now,
     )
 

@@ -1,45 +1,35 @@
-"""Making a grant from the offer that a reviewer chose."""
+"""Listing and revoking grants, as one principal may see them. A grant is made only by answering a request."""
 
-from signoff.identity.keys import Keys
-from signoff.identity.principal import Principal
-from signoff.protocol import errors, limits
-from signoff.protocol.binding import canonical
-from signoff.protocol.grants import GrantTerms
-from signoff.record import GrantRecord, Record
+from signoff.model import access
+from signoff.model.principal import Principal
+from signoff.model.record import Clock, GrantRecord, Position
+from signoff.protocol import errors
+from signoff.protocol.grants import GRANT_NOT_FOUND
+from signoff.store.approvals import ApprovalStore
 
 
-def new_grant(keys: Keys, who: Principal, record: Record, terms: GrantTerms, now: int) -> GrantRecord:
-    basis = record.grant_basis
-    choices = {choice.offer: choice for choice in (basis.choices if basis else ())}
-    if basis is None or (choice := choices.get(terms.offer_id)) is None:
-        raise errors.invalid(f"that grant is not on offer for this request (on offer: {', '.join(choices) or 'none'})")
-    if terms.term == "session" and not record.source_session_key:
-        raise errors.invalid("a grant cannot last for the session, since this request has none")
-    session = record.source_session_key if terms.term == "session" else None
-    hosts = basis.hosts if choice.reach == "tool" else ()
-    environment = basis.environment or {}
-    if choice.reach == "variables":
-        environment = dict.fromkeys(record.presentation.changed_variables, "")
-    # The same grant, given again, has the same id and takes the place of the first.
-    same = canonical((choice.key, environment, hosts, session, terms.term, record.reviewers, who.credential))
-    return GrantRecord(
-        grant_id=keys.digest("grant id", same)[:12],
-        match_key=choice.key,
-        requester_id=record.requester_id,
-        requester_name=record.requester_name,
-        requester_device_id=record.requester_device_id,
-        reviewers=record.reviewers,
-        reach=choice.reach,
-        what=choice.what,
-        cwd=choice.place,
-        host=record.presentation.host,
-        hosts=hosts,
-        environment=environment,
-        session_key=session,
-        expires_at_ms=now + 60 * limits.MINUTE_MS if terms.term == "hour" else None,
-        grantor_id=who.credential,
-        grantor_name=who.name,
-        grantor_device_id=who.device_id,
-        approval_id=record.approval_id,
-        created_at_ms=now,
-    )
+class GrantService:
+    def __init__(self, store: ApprovalStore, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+
+    async def page(self, who: Principal, limit: int, start: Position | None, back: bool) -> list[GrantRecord]:
+        """Newest first, or oldest first with `back`."""
+        found: list[GrantRecord] = []
+        while len(found) < limit and (chunk := await self._store.grants(start, back=back)):
+            found += (grant for grant in chunk if access.may_review(who, grant))
+            start = chunk[-1].position
+        return found[:limit]
+
+    async def is_in_force(self, grant_id: str | None) -> bool:
+        grant = await self._store.grant(grant_id) if grant_id else None
+        return grant is not None and (grant.expires_at_ms is None or grant.expires_at_ms > self._clock())
+
+    async def revoke(self, who: Principal, grant_id: str) -> GrantRecord | None:
+        """Returns another grant that `who` may see, and that may still cover some of the same requests."""
+        grant = await self._store.grant(grant_id)
+        if grant is None or not access.may_review(who, grant):
+            raise errors.invalid("id is not that of a grant; see `signoff grants`", reason=GRANT_NOT_FOUND)
+        await self._store.revoke_grant(grant_id)
+        others = await self._store.overlapping_grants(grant)
+        return next((other for other in others if access.may_review(who, other)), None)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from signoff import effects, sanitize
 from signoff.effects import Reading
-from signoff.identity.keys import Keys
+from signoff.model.keys import Keys
 from signoff.protocol import errors, limits
 from signoff.protocol.requests import Ask, ExecAsk, PluginAsk
 

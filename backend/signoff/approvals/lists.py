@@ -2,21 +2,20 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from datetime import tzinfo
 
-from signoff.approvals import access, intake
+from signoff.approvals import intake
 from signoff.approvals.service import ApprovalService
-from signoff.audience import walk
-from signoff.identity.keys import Keys
-from signoff.identity.principal import Principal
+from signoff.model import access
+from signoff.model.keys import Keys
+from signoff.model.principal import Principal
+from signoff.model.record import Position, Record
 from signoff.protocol import limits
 from signoff.protocol.approvals import Status
 from signoff.protocol.days import offsets
-from signoff.protocol.listings import WAIT_STEPS_MS, Filter, Session, Sessions, Stats, Tally
-from signoff.record import Position, Record
+from signoff.protocol.listings import WAIT_STEPS_MS, Filter, Stats, Tally
 from signoff.store.approvals import CHUNK
-from signoff.store.listings import Group, Listings
+from signoff.store.listings import Listings
 
 
 class ApprovalLists:
@@ -36,11 +35,6 @@ class ApprovalLists:
         """Soonest deadline first, or latest first with `back`."""
         return await self._collect(who, wanted, limit, start, back=back)
 
-    async def replay(self, who: Principal, key: str, limit: int) -> list[Record]:
-        """Pending records whose stored audience holds this session."""
-        records = await self._service.still_pending()
-        return [record for record in records if key in record.audience and access.may_review(who, record)][:limit]
-
     async def history(
         self, who: Principal, wanted: Filter, limit: int, start: Position | None, back: bool = False
     ) -> list[Record]:
@@ -56,7 +50,7 @@ class ApprovalLists:
 
     async def tally(self, who: Principal, wanted: Filter, before: Position | None = None) -> Tally:
         await self._service.expire_overdue()
-        groups = _visible(who, await self._listings.pending_by_agent(self._canonical(wanted), before))
+        groups = access.reviewable(who, await self._listings.pending_by_agent(self._canonical(wanted), before))
         agents: Counter[str] = Counter()
         for group in groups:
             agents.update(dict.fromkeys(filter(None, group.values), group.size))
@@ -68,7 +62,7 @@ class ApprovalLists:
         days: dict[int, dict[Status, int]] = defaultdict(lambda: defaultdict(int))
         waits = [0] * (len(WAIT_STEPS_MS) + 1)
         names: Counter[str] = Counter()
-        for group in _visible(who, await self._listings.ended_by_day(self._canonical(wanted), kept)):
+        for group in access.reviewable(who, await self._listings.ended_by_day(self._canonical(wanted), kept)):
             *askers, day, status, step = group.values
             names.update(dict.fromkeys(filter(None, askers), group.size))
             days[day][status] += group.size
@@ -79,30 +73,6 @@ class ApprovalLists:
             waits=waits,
             agents=[name for name, _ in names.most_common(limits.AGENTS_LISTED)],
         )
-
-    async def sessions(self, who: Principal) -> Sessions:
-        """The busiest sessions that hold a request that `who` may review. An admin also sees the latest links.
-
-        Counts go by today's links. A stored audience lacks any ancestor that was linked after the request was made.
-        """
-        await self._service.expire_overdue()
-        own: Counter[str] = Counter()
-        pending: Counter[str] = Counter()
-        groups, links = await self._listings.pending_by_session()
-        for group in _visible(who, groups):
-            (source,) = group.values
-            own[source] += group.size
-            pending.update(dict.fromkeys(walk(source, links), group.size))
-        busiest = [key for key, _ in pending.most_common(limits.SESSIONS_LISTED)]
-        links = await self._listings.links(busiest, recent=limits.SESSIONS_LISTED if who.is_admin else 0)
-        linked = (key for child, owners in links.items() for key in (*owners, child)) if who.is_admin else ()
-        keys = [*dict.fromkeys([*busiest, *linked])]
-        shown = dict.fromkeys(keys[: limits.SESSIONS_LISTED])
-        sessions = [
-            Session(key=key, owners=[o for o in links.get(key, ()) if o in shown], own=own[key], pending=pending[key])
-            for key in shown
-        ]
-        return Sessions(sessions=sessions, truncated=max(len(keys), len(pending)) > len(shown))
 
     async def _collect(
         self,
@@ -128,7 +98,3 @@ class ApprovalLists:
         """Only the fields of a filter, with the session as it is stored."""
         session = intake.session_key(self._keys, wanted.session, None) if wanted.session else None
         return Filter(text=wanted.text, kind=wanted.kind, status=wanted.status, agent=wanted.agent, session=session)
-
-
-def _visible(who: Principal, groups: Iterable[Group]) -> list[Group]:
-    return [group for group in groups if access.may_review(who, group)]

@@ -8,20 +8,22 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from signoff import audience
-from signoff.approvals import access, drafts, grants, intake, rules
+from signoff.approvals import drafts, intake, outcomes
+from signoff.approvals.drafts import Handling
 from signoff.approvals.metrics import Metrics
 from signoff.approvals.waiters import Attachments, Waiters
 from signoff.effects.assessment import lookups
-from signoff.identity.keys import Keys
-from signoff.identity.principal import Principal
-from signoff.protocol import errors, limits, wording
+from signoff.model import access
+from signoff.model.keys import Keys
+from signoff.model.principal import Principal
+from signoff.model.record import ABORTED, CORRUPT, NO_ROUTE, Clock, GrantRecord, Outcome, Record
+from signoff.policy import grants
+from signoff.presentation import wording
+from signoff.protocol import errors, limits
 from signoff.protocol.approvals import Kind
 from signoff.protocol.facts import Facts, Lookup
-from signoff.protocol.grants import GRANT_NOT_FOUND, GrantTerms
-from signoff.protocol.listings import Linked, LinkSession
+from signoff.protocol.grants import GrantTerms
 from signoff.protocol.requests import Ask
-from signoff.record import ABORTED, CORRUPT, NO_ROUTE, Clock, GrantRecord, Outcome, Position, Record
 from signoff.store.approvals import ApprovalStore
 from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
@@ -73,14 +75,18 @@ class ApprovalService:
         await self._store.cancel_epoch()
 
     async def ask(
-        self, who: Principal, ask: Ask, *, ours: bool, accepted: Callable[[Record], None], inspect: Inspector | None
+        self,
+        who: Principal,
+        ask: Ask,
+        handling: Handling,
+        accepted: Callable[[Record], None],
+        inspect: Inspector | None,
     ) -> Record:
-        """Create a request or reattach to it, call `accepted` if it is pending, and wait for its end.
-
-        `ours` is a `signoff-v1` requester: it consumes its allows, and its request ends if it goes away.
-        """
-        draft = await self._draft(who, ask, inspect, ours=ours, route_required=ask.require_delivery_route is not False)
-        attached = self._attachments.attach(who.credential, draft.approval_id) if ours else nullcontext()
+        """Create a request or reattach to it, call `accepted` if it is pending, and wait for its end."""
+        draft = await self._draft(who, ask, handling, inspect)
+        attached = (
+            self._attachments.attach(who.credential, draft.approval_id) if handling.cancel_if_dropped else nullcontext()
+        )
         with attached, self._waiters.watch(draft.approval_id) as ended:
             record = await self._create(who, ask, draft)
             if not record.pending:
@@ -88,20 +94,18 @@ class ApprovalService:
             accepted(record)
             return await self._outcome(record, ended)
 
-    async def create(self, who: Principal, ask: Ask) -> Record:
-        """As `ask`, for a requester that polls. Nothing it does to its connections ends the request."""
-        return await self._create(
-            who, ask, await self._draft(who, ask, None, ours=True, route_required=bool(ask.require_delivery_route))
-        )
+    async def create(self, who: Principal, ask: Ask, handling: Handling) -> Record:
+        """Create a request and return at once, for a requester that polls."""
+        return await self._create(who, ask, await self._draft(who, ask, handling, None))
 
     async def get(self, who: Principal, approval_id: str, kind: Kind | None = None) -> Record:
         return await self._settle(_authorize(who, await self._store.get(approval_id), access.may_read, kind))
 
-    async def wait(self, who: Principal, approval_id: str, kind: Kind | None, *, attach: bool) -> Record:
-        attached = self._attachments.attach(who.credential, approval_id) if attach else nullcontext()
+    async def wait(self, who: Principal, approval_id: str, kind: Kind | None, *, cancel_if_dropped: bool) -> Record:
+        attached = self._attachments.attach(who.credential, approval_id) if cancel_if_dropped else nullcontext()
         with attached, self._waiters.watch(approval_id) as ended:
             record = await self.get(who, approval_id, kind)
-            if attach and access.owns(who, record):
+            if cancel_if_dropped and access.owns(who, record):
                 record = await self._adopt(record)
             return await self._outcome(record, ended)
 
@@ -121,11 +125,11 @@ class ApprovalService:
         answered_at_ms: int | None = None,
     ) -> Resolution:
         """Answer by id or reference. `offered` gives the decisions that the caller could have been shown."""
-        rule = access.may_answer_per_kind if per_kind else access.may_answer
-        record = _authorize(who, await self._locate(key, or_ref=not per_kind), rule, per_kind)
+        permits = access.may_answer_per_kind if per_kind else access.may_answer
+        record = _authorize(who, await self._locate(key, or_ref=not per_kind), permits, per_kind)
         if answered_at_ms is not None and abs(self._clock() - answered_at_ms) > limits.FRESH_ANSWER_MS:
             raise errors.stale_answer()
-        outcome, grant = rules.answer(who, decision, note, offered(record), self._keys.tag), None
+        outcome, grant = outcomes.answer(who, decision, note, offered(record), self._keys.tag), None
         makes_grant = outcome.decision == "allow-always" and record.consumable
         if terms and outcome.reason == "user" and not makes_grant:
             raise errors.invalid("grant is for allow-always, on the request of a client that consumes its allows")
@@ -133,9 +137,9 @@ class ApprovalService:
             grant = grants.new_grant(self._keys, who, record, terms or GrantTerms(), self._clock())
             outcome = replace(outcome, grant_id=grant.grant_id, grant_text=wording.grant(grant.snapshot()))
         resolution = await self._end(record, outcome, grant)
-        self._metrics.count_answer(rules.race(resolution.applied, resolution.record, decision))
+        self._metrics.count_answer(outcomes.race(resolution.applied, resolution.record, decision))
         if not access.may_read(who, record):
-            return resolution._replace(record=rules.withheld(resolution.record))
+            return resolution._replace(record=outcomes.withheld(resolution.record))
         return resolution
 
     async def cancel(self, who: Principal, approval_id: str) -> Resolution:
@@ -152,39 +156,11 @@ class ApprovalService:
         applied, _, record = await self._store.consume(approval_id, digest, by)
         if record is None:
             raise errors.not_found()
-        if applied or not (reason := rules.why_unusable(record, digest, by, void=await self.is_void(record))):
+        if applied or not (reason := outcomes.why_unusable(record, digest, by, void=await self.is_void(record))):
             return record
-        if reason == "TOO_LATE" and not rules.is_stale(record, self._clock()):
+        if reason == "TOO_LATE" and not outcomes.is_stale(record, self._clock()):
             raise errors.unavailable("the gateway that holds this allow was away for a moment; try again")
         raise errors.unusable(reason)
-
-    async def grants(self, who: Principal, limit: int, start: Position | None, back: bool) -> list[GrantRecord]:
-        """Newest first, or oldest first with `back`."""
-        found: list[GrantRecord] = []
-        while len(found) < limit and (chunk := await self._store.grants(start, back=back)):
-            found += (grant for grant in chunk if access.may_review(who, grant))
-            start = chunk[-1].position
-        return found[:limit]
-
-    async def has_live_grant(self, record: Record) -> bool:
-        grant = await self._store.grant(record.grant_id) if record.grant_id else None
-        return grant is not None and (grant.expires_at_ms is None or grant.expires_at_ms > self._clock())
-
-    async def revoke_grant(self, who: Principal, grant_id: str) -> GrantRecord | None:
-        """Returns another grant that `who` may see, and that may still cover some of the same requests."""
-        if (grant := await self._store.grant(grant_id)) is None or not access.may_review(who, grant):
-            raise errors.invalid("id is not that of a grant; see `signoff grants`", reason=GRANT_NOT_FOUND)
-        await self._store.revoke_grant(grant_id)
-        others = await self._store.overlapping_grants(grant)
-        return next((other for other in others if access.may_review(who, other)), None)
-
-    async def link_session(self, who: Principal, link: LinkSession) -> Linked:
-        named = (link.controller_session_key, link.requester_session_key, link.parent_session_key, link.spawned_by)
-        key, *keys = (intake.session_key(self._keys, raw, link.agent_id) if raw else "" for raw in (link.key, *named))
-        owners = audience.owners(*keys)
-        if not await self._store.link_session(key, owners, who.credential, override=who.is_admin):
-            raise errors.not_your_session()
-        return Linked(key=key, owners=owners)
 
     async def still_pending(self) -> list[Record]:
         """The database says which they are. What never changes about each is already held, and is not decoded again."""
@@ -195,7 +171,7 @@ class ApprovalService:
     async def sound(self, records: list[Record]) -> list[Record]:
         """These records, less any that were read as pending and cannot be. Those are ended."""
         now = self._clock()
-        unsound = {r.approval_id: r for r in records if rules.is_overdue(r, now) or (r.pending and is_corrupt(r))}
+        unsound = {r.approval_id: r for r in records if outcomes.is_overdue(r, now) or (r.pending and is_corrupt(r))}
         if not unsound:
             return records
         await asyncio.gather(*map(self._settle, unsound.values()))
@@ -226,9 +202,7 @@ class ApprovalService:
             if (record := await self._store.get(approval_id)) and not (record := await self._settle(record)).pending:
                 self._waiters.release(record)
 
-    async def _draft(
-        self, who: Principal, ask: Ask, inspect: Inspector | None, *, ours: bool, route_required: bool
-    ) -> Record:
+    async def _draft(self, who: Principal, ask: Ask, handling: Handling, inspect: Inspector | None) -> Record:
         if ask.inspect and inspect is None:
             raise errors.invalid("inspect is for the per-kind request methods, on a signoff-v1 socket")
         size = intake.size(ask)
@@ -236,10 +210,8 @@ class ApprovalService:
         facts = await inspect(lookups(read.reading)) if inspect and ask.inspect else None
         size += 64 * sum(len(matches or ()) for matches in facts.found) if facts else 0
         now = self._clock()
-        record = await _sized(
-            size, partial(drafts.draft, self._issuer, who, read, facts, now, ours=ours, route_required=route_required)
-        )
-        if route_required and not await self._has_route(record):
+        record = await _sized(size, partial(drafts.draft, self._issuer, who, read, facts, handling, now))
+        if handling.route_required and not await self._has_route(record):
             return replace(record, resolved_at_ms=now, **asdict(NO_ROUTE))
         return record
 
@@ -284,7 +256,7 @@ class ApprovalService:
         """End a row that was read as pending but cannot be: it is overdue, or cannot be decoded."""
         if record.pending and is_corrupt(record):
             return (await self._end(record, CORRUPT)).record
-        if rules.is_overdue(record, self._clock()):
+        if outcomes.is_overdue(record, self._clock()):
             return (await self._end(record, None)).record
         return record
 
@@ -307,7 +279,7 @@ async def _sized(characters: int, work: Callable[[], T]) -> T:
     return await asyncio.to_thread(work) if characters > _INLINE_CHARS else work()
 
 
-def _authorize(who: Principal, record: Record | None, rule: access.Rule, kind: Kind | None = None) -> Record:
-    if record is None or not rule(who, record) or kind not in (None, record.kind):
+def _authorize(who: Principal, record: Record | None, permits: access.Permission, kind: Kind | None = None) -> Record:
+    if record is None or not permits(who, record) or kind not in (None, record.kind):
         raise errors.not_found()
     return record

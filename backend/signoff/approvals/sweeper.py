@@ -5,9 +5,9 @@ import logging
 from contextlib import suppress
 
 from signoff.approvals.service import ApprovalService
+from signoff.model.record import Clock
 from signoff.protocol import limits
 from signoff.protocol.errors import GatewayError
-from signoff.record import Clock
 from signoff.store.approvals import ApprovalStore
 from signoff.store.wakeups import Change, Wakeup
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from signoff.model.record import Clock, Record
 from signoff.protocol import errors, limits
-from signoff.record import Clock, Record
 
 
 class Waiters:

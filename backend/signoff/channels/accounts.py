@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from signoff import sanitize
+from signoff.model.record import Record
 from signoff.plugin_sdk import Channel, ChannelHost, DeliveryError, TargetSettings
+from signoff.presentation.wording import MASK
 from signoff.protocol.identity import ADMIN
-from signoff.protocol.wording import MASK
-from signoff.record import Record
-from signoff.state import StartError
+from signoff.state.folder import StartError
 from signoff.store.models import DeviceRow
 
 PUSH = "push"

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from signoff import sanitize
 from signoff.channels import compose
 from signoff.channels.accounts import Account
-from signoff.identity.principal import Principal
+from signoff.model.principal import Principal
 from signoff.plugin_sdk import ApprovalAction, Reply, Sender
-from signoff.protocol import wording
+from signoff.presentation import wording
 from signoff.protocol.approvals import Decision
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.identity import APPROVALS

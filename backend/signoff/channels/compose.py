@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from signoff.model.record import resolution_ref
 from signoff.plugin_sdk import Action, ApprovalAction, Channel, Message, UrlAction
-from signoff.protocol import wording
+from signoff.presentation import wording
 from signoff.protocol.approvals import Approval, ExecPresentation
-from signoff.record import resolution_ref
 
 _PART = "This is only part of the request."
 

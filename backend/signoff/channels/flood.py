@@ -1,7 +1,7 @@
 """Keeping one busy agent from drowning out the rest."""
 
+from signoff.model.record import Record
 from signoff.protocol import limits
-from signoff.record import Record
 
 PER_AGENT = 10
 PER_CREDENTIAL = 25

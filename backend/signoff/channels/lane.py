@@ -10,12 +10,12 @@ from typing import Protocol, TypeVar
 from signoff.channels import compose
 from signoff.channels.accounts import Account, Target
 from signoff.channels.flood import Flood
+from signoff.model.record import Clock, Record
 from signoff.plugin_sdk import Cleanup, DeliveryError, GoneError, Message
 from signoff.protocol import limits
 from signoff.protocol.approvals import Approval
 from signoff.protocol.channels import DeliveryState
 from signoff.protocol.errors import GatewayError
-from signoff.record import Clock, Record
 from signoff.store.deliveries import DeliveryStore, Route, Unfinished
 
 log = logging.getLogger(__name__)

@@ -14,15 +14,15 @@ from signoff.channels.accounts import PUSH, Account, Target
 from signoff.channels.answers import AccountHost
 from signoff.channels.builtin.push import Push
 from signoff.channels.lane import Lane
-from signoff.identity.keys import Keys
-from signoff.identity.principal import Principal
+from signoff.model.keys import Keys
+from signoff.model.principal import Principal
+from signoff.model.record import NO_ROUTE, Clock, Record
 from signoff.plugin_sdk import DeliveryError, Message
 from signoff.protocol import errors
 from signoff.protocol.approvals import Approval
 from signoff.protocol.channels import ChannelHealth, PushSubscription, Trial
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import Resolve
-from signoff.record import NO_ROUTE, Clock, Record
 from signoff.store.approvals import ApprovalStore
 from signoff.store.deliveries import DeliveryStore, Route
 from signoff.store.identity import IdentityStore

@@ -7,27 +7,25 @@ from signoff.cli import terminal
 from signoff.cli.calls import call
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table, say, styled
 from signoff.client.target import Target
-from signoff.protocol import losses, wording
+from signoff.presentation import losses, wording
+from signoff.protocol import methods
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import (
     ADMIN,
     ByDevice,
     ByToken,
     Device,
-    Devices,
+    Loss,
     NewCode,
     NewToken,
-    PairingCode,
     RenameDevice,
-    Token,
-    Tokens,
 )
 
 
 def pair(args: Namespace) -> None:
     role = "an admin" if args.admin else "a reviewer"
     target = granting("pairing", f"Make a code that pairs a browser as {role}?")
-    code = call(target, "device.pair.code", NewCode(admin=args.admin), PairingCode)
+    code = call(target, methods.DEVICE_PAIR_CODE, NewCode(admin=args.admin))
     if args.json:
         print_json(code)
         return
@@ -74,15 +72,15 @@ def list_devices(args: Namespace) -> None:
 def rename_device(args: Namespace) -> None:
     target = Target.admin()
     params = RenameDevice(device_id=_device(target, args.device).device_id, label=args.name)
-    renamed = call(target, "device.pair.rename", params, dict[str, str])
-    _report(args, renamed, f"Renamed to {renamed['label']}.")
+    renamed = call(target, methods.DEVICE_PAIR_RENAME, params)
+    _report(args, renamed, f"Renamed to {renamed.label}.")
 
 
 def revoke_device(args: Namespace) -> None:
     target = Target.admin()
     device = _device(target, args.device)
-    loss = call(target, "access.losses", Params(), losses.Losses).devices.get(device.device_id)
-    revoked = call(target, "device.pair.remove", ByDevice(device_id=device.device_id), dict[str, str])
+    loss = call(target, methods.ACCESS_LOSSES, Params()).devices.get(device.device_id)
+    revoked = call(target, methods.DEVICE_PAIR_REMOVE, ByDevice(device_id=device.device_id))
     _warn(loss)
     _report(args, revoked, f"Revoked {device.display_name}.")
 
@@ -91,14 +89,14 @@ def create_token(args: Namespace) -> None:
     target = granting("creating a token", f"Create a token that can {wording.TOKEN_POWERS[args.role]}?")
     reviewers = args.reviewer and [_device(target, wanted).device_id for wanted in args.reviewer]
     params = NewToken(name=args.name, role=args.role, reviewers=reviewers)
-    token = call(target, "token.create", params, Token)
+    token = call(target, methods.TOKEN_CREATE, params)
     if not args.json:
         say(f"Give this to {token.name} as SIGNOFF_TOKEN. It cannot be shown again.")
     _report(args, token, str(token.token))
 
 
 def list_tokens(args: Namespace) -> None:
-    tokens = call(Target.admin(), "token.list", Params(), Tokens).tokens
+    tokens = call(Target.admin(), methods.TOKEN_LIST, Params()).tokens
     if args.json:
         print_json(tokens)
     elif tokens:
@@ -113,8 +111,8 @@ def list_tokens(args: Namespace) -> None:
 
 def revoke_token(args: Namespace) -> None:
     target = Target.admin()
-    loss = call(target, "access.losses", Params(), losses.Losses).tokens.get(args.name.strip().lower())
-    revoked = call(target, "token.revoke", ByToken(name=args.name), dict[str, str])
+    loss = call(target, methods.ACCESS_LOSSES, Params()).tokens.get(args.name.strip().lower())
+    revoked = call(target, methods.TOKEN_REVOKE, ByToken(name=args.name))
     _warn(loss)
     _report(args, revoked, "Revoked. Its pending requests are cancelled.")
 
@@ -128,7 +126,7 @@ def granting(action: str, question: str) -> Target:
 
 
 def _devices(target: Target) -> list[Device]:
-    return call(target, "device.pair.list", Params(), Devices).paired
+    return call(target, methods.DEVICE_PAIR_LIST, Params()).paired
 
 
 def _device(target: Target, typed: str) -> Device:
@@ -140,8 +138,8 @@ def _device(target: Target, typed: str) -> Device:
     return found[0]
 
 
-def _warn(loss: losses.Loss | None) -> None:
-    for paragraph in losses.warnings(loss or losses.Loss()):
+def _warn(loss: Loss | None) -> None:
+    for paragraph in losses.warnings(loss or Loss()):
         for line in paragraph.splitlines():
             say(line)
 

@@ -19,11 +19,11 @@ from signoff.client import asking, command
 from signoff.client.sessions import placed
 from signoff.client.target import Target
 from signoff.client.text import printable
-from signoff.protocol import wording
+from signoff.presentation import wording
 from signoff.protocol.approvals import Approval
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.listings import LinkSession
 from signoff.protocol.requests import Ask, PluginAsk
+from signoff.protocol.sessions import LinkSession
 
 _CREDENTIALS = ("SIGNOFF_TOKEN", "SIGNOFF_ADMIN_TOKEN")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

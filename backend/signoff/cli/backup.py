@@ -8,8 +8,8 @@ from contextlib import closing
 from pathlib import Path
 
 from signoff.cli.terminal import CommandError, show_progress
-from signoff.settings import load_settings
-from signoff.state import StartError, StateFolder
+from signoff.state.folder import StartError, StateFolder
+from signoff.state.settings import load_settings
 
 _KEPT = ("secret-key", "agent-token", "config.toml", "hook-*")
 _PAGES_AT_ONCE = 4096

@@ -8,13 +8,13 @@ from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError
 from signoff.client.connection import Connection, open_connection
 from signoff.client.target import Target
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.frames import Payload
+from signoff.protocol.methods import Method, P, R
 
 T = TypeVar("T")
 
 
-def call(target: Target, method: str, params: Payload, returns: type[T]) -> T:
-    return session(target, lambda connection: connection.call(method, params, returns))
+def call(target: Target, method: Method[P, R], params: P) -> R:
+    return session(target, lambda connection: connection.call(method, params))
 
 
 def session(target: Target, work: Callable[[Connection], Awaitable[T]]) -> T:

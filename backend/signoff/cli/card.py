@@ -5,7 +5,7 @@ import time
 from typing import TextIO
 
 from signoff.cli.terminal import Style, local_time, styled
-from signoff.protocol import wording
+from signoff.presentation import wording
 from signoff.protocol.approvals import Approval, Presentation
 
 _LABEL_WIDTH = 13

@@ -6,14 +6,15 @@ from signoff.cli.calls import call, session
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table, styled
 from signoff.client.connection import Connection
 from signoff.client.target import Target
-from signoff.protocol.channels import ChannelList, Trials, TryChannels
+from signoff.protocol import methods
+from signoff.protocol.channels import Trials, TryChannels
 from signoff.protocol.frames import Params
 
 _TRIAL_SECONDS = 30
 
 
 def list_channels(args: Namespace) -> None:
-    channels = call(Target.admin(), "channels.list", Params(), ChannelList).channels
+    channels = call(Target.admin(), methods.CHANNELS_LIST, Params()).channels
     if args.json:
         print_json(channels)
         return
@@ -26,7 +27,7 @@ def list_channels(args: Namespace) -> None:
 
 def try_channels(args: Namespace) -> None:
     async def attempt(connection: Connection) -> Trials:
-        sent = await connection.send("channels.test", TryChannels(name=args.name))
+        sent = await connection.send(methods.CHANNELS_TEST, TryChannels(name=args.name))
         return await connection.reply(sent, Trials, _TRIAL_SECONDS)
 
     trials = session(Target.admin(), attempt).trials

@@ -5,8 +5,8 @@ import os
 from argparse import Namespace
 
 from signoff.cli.terminal import EXIT_USAGE, CommandError, show_progress
-from signoff.settings import load_settings
-from signoff.state import StartError, StateFolder
+from signoff.state.folder import StartError, StateFolder
+from signoff.state.settings import load_settings
 from signoff.store.engines import require_asyncpg
 
 

@@ -22,12 +22,12 @@ from signoff.cli.doctor_hooks import installed_hooks
 from signoff.cli.doctor_secrets import written_secrets
 from signoff.cli.terminal import CommandError, Style, print_json, styled
 from signoff.client.target import Target, UnreachableError, is_loopback
+from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
-from signoff.protocol.identity import GatewayStatus
-from signoff.protocol.requests import Health
-from signoff.settings import load_settings
-from signoff.state import StartError, StateFolder
+from signoff.protocol.identity import GatewayStatus, HealthQuery
+from signoff.state.folder import StartError, StateFolder
+from signoff.state.settings import load_settings
 
 _SECONDS = 5
 _STYLES: dict[str, Style] = {"ok": "good", "note": "warning", "fail": "bad"}
@@ -94,8 +94,8 @@ def _sqlite(state: StateFolder) -> Finding:
 def _gateway() -> Iterator[Finding]:
     try:
         target = Target.find("agent-token")
-        call(target, "health", Health(), dict)
-        status = call(target, "gateway.status", Params(), GatewayStatus)
+        call(target, methods.HEALTH, HealthQuery())
+        status = call(target, methods.GATEWAY_STATUS, Params())
     except UnreachableError as error:
         yield Finding("gateway", "fail", str(error), "start it with `signoff serve`, or correct SIGNOFF_URL")
         return

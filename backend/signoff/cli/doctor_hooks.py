@@ -14,9 +14,10 @@ from signoff.cli.terminal import CommandError
 from signoff.client.target import Target, UnreachableError
 from signoff.hooks import settings
 from signoff.hooks.hosts import HOSTS, Host, Json
+from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.requests import Health
-from signoff.state import StateFolder
+from signoff.protocol.identity import HealthQuery
+from signoff.state.folder import StateFolder
 
 
 def installed_hooks() -> Iterator[tuple[str, Path, str | None]]:
@@ -51,7 +52,7 @@ def _fault(host: Host, handler: Json) -> str | None:
         return "the host would stop waiting before the hook does"
     state = StateFolder(Path(options["--state-dir"])) if "--state-dir" in options else StateFolder.locate()
     try:
-        call(Target.for_hook(host.name, state, installed="--state-dir" in options), "health", Health(), dict)
+        call(Target.for_hook(host.name, state, installed="--state-dir" in options), methods.HEALTH, HealthQuery())
     except (UnreachableError, GatewayError, CommandError) as error:
         return str(error)
     return None

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from signoff.settings import load_settings
-from signoff.state import StartError
+from signoff.state.folder import StartError
+from signoff.state.settings import load_settings
 
 _PASSWORD = re.compile(r"^postgresql://[^:@/]*:[^@]+@|[?&]password=")
 _BOT_TOKENS = {"telegram": ("token",), "slack": ("bot_token", "app_token")}

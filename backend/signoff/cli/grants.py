@@ -6,8 +6,9 @@ from signoff.cli.calls import call, session
 from signoff.cli.terminal import print_json, print_table
 from signoff.client.connection import Connection
 from signoff.client.target import Target
-from signoff.protocol import wording
-from signoff.protocol.grants import Grant, GrantPaging, Grants
+from signoff.presentation import wording
+from signoff.protocol import methods
+from signoff.protocol.grants import Grant, GrantPaging
 from signoff.protocol.requests import ById
 
 
@@ -17,7 +18,7 @@ def list_grants(args: Namespace) -> None:
         page = None
         while page is None or page.next_cursor:
             page = await connection.call(
-                "grant.list", GrantPaging(cursor=page.next_cursor if page else None, limit=100), Grants
+                methods.GRANT_LIST, GrantPaging(cursor=page.next_cursor if page else None, limit=100)
             )
             grants += page.items
         return grants
@@ -33,7 +34,7 @@ def list_grants(args: Namespace) -> None:
 
 
 def revoke_grant(args: Namespace) -> None:
-    revoked = call(Target.admin(), "grant.revoke", ById(id=args.id.strip()), dict[str, str])
+    revoked = call(Target.admin(), methods.GRANT_REVOKE, ById(id=args.id.strip()))
     if args.json:
         print_json(revoked)
     else:

@@ -20,7 +20,7 @@ from signoff.hooks import events
 from signoff.hooks.hosts import HOSTS, Host
 from signoff.protocol import limits
 from signoff.protocol.requests import Ask
-from signoff.state import StateFolder
+from signoff.state.folder import StateFolder
 
 _MOST_BYTES = 4 * limits.FRAME_BYTES
 _READ_SECONDS = 10

@@ -17,10 +17,11 @@ from signoff.cli.terminal import CommandError, own_command, say
 from signoff.client.target import HookCredential, Target, UnreachableError
 from signoff.hooks import settings
 from signoff.hooks.hosts import HOSTS, Host
+from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
-from signoff.protocol.identity import ByToken, NewToken, Token, Tokens
-from signoff.state import StateFolder
+from signoff.protocol.identity import ByToken, NewToken
+from signoff.state.folder import StateFolder
 
 _AFTERWARDS = {
     "codex": "Codex skips a new hook until you trust it: start Codex and run /hooks.",
@@ -61,11 +62,11 @@ def install(args: Namespace) -> None:
 def _provide_token(host: Host, state: StateFolder, file: Path) -> None:
     """The token is kept in the state folder, since a settings file may be shared or committed."""
     admin = granting("installing a hook", f"Let {host.name} ask through Signoff, and change {file}?")
-    taken = {token.name for token in call(admin, "token.list", Params(), Tokens).tokens}
+    taken = {token.name for token in call(admin, methods.TOKEN_LIST, Params()).tokens}
     credential = HookCredential.load(host.name, state)
     if credential is None or credential.name not in taken:
         name = f"{host.name}-{secrets.token_hex(2)}" if host.name in taken else host.name
-        secret = str(call(admin, "token.create", NewToken(name=name), Token).token)
+        secret = str(call(admin, methods.TOKEN_CREATE, NewToken(name=name)).token)
         credential = HookCredential(name, secret, admin.url if os.environ.get("SIGNOFF_URL") else None)
     if str(file) not in credential.files:
         credential.files.append(str(file))
@@ -83,6 +84,6 @@ def _retire_token(host: Host, state: StateFolder, file: Path) -> None:
         return
     (state.path / f"hook-{host.name}").unlink()
     with suppress(UnreachableError, GatewayError, CommandError):
-        call(Target.admin(), "token.revoke", ByToken(name=credential.name), dict)
+        call(Target.admin(), methods.TOKEN_REVOKE, ByToken(name=credential.name))
         return
     say(f"Its token could not be revoked now. Later, run: signoff token revoke {credential.name}")

@@ -14,10 +14,10 @@ from signoff.cli.card import print_request
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError, styled
 from signoff.client.facts import gather
 from signoff.effects.assessment import lookups
-from signoff.identity.keys import Keys
+from signoff.model.keys import Keys
 from signoff.protocol.binding import fingerprint
 from signoff.protocol.requests import Ask
-from signoff.state import StateFolder
+from signoff.state.folder import StateFolder
 
 
 def ask_here(describe: Callable[[], Ask], timeout: float) -> None:

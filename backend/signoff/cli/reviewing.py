@@ -12,18 +12,20 @@ from signoff.cli.terminal import CommandError, local_time, print_json, print_tab
 from signoff.client import reviewing
 from signoff.client.connection import Connection
 from signoff.client.target import Target
-from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, Decision, One
-from signoff.protocol.export import Format, export
+from signoff.presentation import wording
+from signoff.presentation.export import Format, export
+from signoff.protocol import methods
+from signoff.protocol.approvals import Approval, Decision
 from signoff.protocol.grants import GrantTerms
-from signoff.protocol.listings import Filter, Listing
+from signoff.protocol.listings import Filter, Listing, Paging
+from signoff.protocol.methods import Method
 from signoff.protocol.requests import ById, Resolve
 
 _PREVIEW_WIDTH = 72
 
 
 def pending(args: Namespace) -> None:
-    approvals = _listing("approval.list", _filter(args), None)
+    approvals = _listing(methods.APPROVAL_LIST, _filter(args), None)
     if args.json:
         print_json(approvals)
     elif approvals:
@@ -37,7 +39,7 @@ def history(args: Namespace) -> None:
     if args.export:
         session(Target.admin(), partial(_export, _filter(args), args.export))
         return
-    approvals = _listing("approval.history", _filter(args), args.limit)
+    approvals = _listing(methods.APPROVAL_HISTORY, _filter(args), args.limit)
     if args.json:
         print_json(approvals)
     elif approvals:
@@ -49,7 +51,7 @@ def history(args: Namespace) -> None:
 
 def show(args: Namespace) -> None:
     target = Target.admin()
-    approval = call(target, "approval.get", ById(id=_id(args)), One).approval
+    approval = call(target, methods.APPROVAL_GET, ById(id=_id(args))).approval
     if args.json:
         print_json(approval)
     else:
@@ -63,7 +65,7 @@ def approve(args: Namespace) -> None:
     if target.folder:
         terminal.require_terminal("approving")
     if target.folder or always:
-        approval = call(target, "approval.get", ById(id=_id(args)), One).approval
+        approval = call(target, methods.APPROVAL_GET, ById(id=_id(args))).approval
         if always and "allow-always" not in approval.presentation.allowed_decisions:
             raise CommandError(
                 f"{wording.no_grant(approval.presentation) or 'This can only be allowed once.'} Nothing was changed."
@@ -99,13 +101,13 @@ def _answer(target: Target, args: Namespace, decision: Decision, terms: GrantTer
         print(f"It was already answered. {outcome}." if applied is False else f"{outcome}.")
 
 
-def _listing(method: str, wanted: Filter, most: int | None) -> list[Approval]:
+def _listing(method: Method[Paging, Listing], wanted: Filter, most: int | None) -> list[Approval]:
     return session(Target.admin(), lambda connection: reviewing.listing(connection, method, wanted, most))
 
 
 async def _export(wanted: Filter, form: Format, connection: Connection) -> None:
     show_progress, written = sys.stderr.isatty() and not sys.stdout.isatty(), 0
-    async for piece, count in export(lambda paging: connection.call("approval.history", paging, Listing), wanted, form):
+    async for piece, count in export(lambda paging: connection.call(methods.APPROVAL_HISTORY, paging), wanted, form):
         sys.stdout.buffer.write(piece)
         written += count
         if show_progress:

@@ -18,11 +18,11 @@ from signoff import __version__
 from signoff.cli.access import print_code, print_phone_help
 from signoff.cli.terminal import CommandError, own_command, styled
 from signoff.gateway import logs
-from signoff.gateway.core import Gateway
 from signoff.gateway.server import serving
+from signoff.gateway.services import Gateway
 from signoff.protocol.errors import GatewayError
-from signoff.settings import SIMPLE_SETTINGS, Settings, load_settings
-from signoff.state import StartError, StateFolder
+from signoff.state.folder import StartError, StateFolder
+from signoff.state.settings import SIMPLE_SETTINGS, Settings, load_settings
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +59,10 @@ async def _serve(state: StateFolder, settings: Settings) -> None:
             await _welcome(gateway)
         else:
             log.info("gateway ready", extra={"fields": {"url": gateway.urls.local, "version": __version__}})
-        gateway.tasks.died.add_done_callback(lambda _: stop.set())
+        gateway.supervisor.died.add_done_callback(lambda _: stop.set())
         await stop.wait()
-        if gateway.tasks.died.done():
-            raise CommandError(gateway.tasks.died.result())
+        if gateway.supervisor.died.done():
+            raise CommandError(gateway.supervisor.died.result())
 
 
 async def _welcome(gateway: Gateway) -> None:

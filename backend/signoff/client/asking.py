@@ -14,13 +14,14 @@ from msgspec.structs import replace
 from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, open_connection
 from signoff.client.facts import gather
 from signoff.client.target import Target, UnreachableError
-from signoff.protocol import wording
-from signoff.protocol.approvals import Approval, Consumed, One, Resolved, Status
+from signoff.presentation import wording
+from signoff.protocol import methods
+from signoff.protocol.approvals import Approval, One, Status
 from signoff.protocol.binding import fingerprint
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.facts import Facts, GiveFacts, Inspect, Lookup
-from signoff.protocol.listings import Linked, LinkSession
 from signoff.protocol.requests import Ask, ById, Consume
+from signoff.protocol.sessions import LinkSession
 
 _FIRST_REPLY_SECONDS = 10
 _REDEEM_SECONDS = 30
@@ -131,7 +132,7 @@ class _Asking:
                     asyncio.timeout(_CANCEL_SECONDS),
                     await open_connection(self._target, brief=True) as connection,
                 ):
-                    await connection.call("approval.cancel", ById(id=self._approval.id), Resolved)
+                    await connection.call(methods.APPROVAL_CANCEL, ById(id=self._approval.id))
 
     async def _advance(self, connection: Connection) -> Verdict | None:
         """Go on from wherever the last connection left off. `None` means that it must be asked again."""
@@ -154,15 +155,15 @@ class _Asking:
 
     async def _wait(self, connection: Connection) -> Approval:
         if self._link:
-            await connection.call("session.link", self._link, Linked)
+            await connection.call(methods.SESSION_LINK, self._link)
             self._link = None
         left = self._seconds_left()
         request = replace(self._request, timeout_ms=max(1, round(left * 1000)))
-        sent = await connection.send(f"{request.kind}.approval.request", request)
+        sent = await connection.send(methods.PER_KIND[request.kind].request, request)
         inspect = await connection.reply(sent, Inspect)
         if self._facts is None:  # A request that reattaches must be the same as it was.
             self._lookups, self._facts = inspect.lookups, await asyncio.to_thread(gather, request, inspect.lookups)
-        await connection.call("approval.facts", GiveFacts(ticket=inspect.ticket, facts=self._facts), dict)
+        await connection.call(methods.APPROVAL_FACTS, GiveFacts(ticket=inspect.ticket, facts=self._facts))
         known, self._approval = self._approval, (approval := (await connection.reply(sent, One)).approval)
         self._give_up = time.monotonic() + self._seconds_left()
         if approval.status == "pending":
@@ -181,7 +182,7 @@ class _Asking:
         request = self._describe()
         facts = await asyncio.to_thread(gather, request, self._lookups)
         params = Consume(id=approval.id, nonce=self._nonce, fingerprint=fingerprint(request, facts))
-        return (await connection.call("approval.consume", params, Consumed)).approval
+        return (await connection.call(methods.APPROVAL_CONSUME, params)).approval
 
     def _seconds_left(self) -> float:
         """The wait begins when the request is first sent."""

@@ -12,13 +12,15 @@ from msgspec.structs import replace
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidMessage, WebSocketException
 
-from signoff import __version__, write_proof
+from signoff import __version__
 from signoff.client.target import Target, UnreachableError, is_loopback
-from signoff.protocol import errors, limits
+from signoff.protocol import errors, limits, methods
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.frames import BRIEF_CAP, PROTOCOL, SIGNOFF_CAP, Event, Payload, Response
+from signoff.protocol.frames import BRIEF_CAP, PROTOCOL, SIGNOFF_CAP, Event, Response
 from signoff.protocol.identity import ADMIN_SCOPES, Auth, ClientInfo, Connect
-from signoff.state import StateFolder
+from signoff.protocol.methods import Method, P, R
+from signoff.state import write_proof
+from signoff.state.folder import StateFolder
 
 T = TypeVar("T")
 
@@ -59,12 +61,12 @@ class Connection:
     async def __aexit__(self, *_: object) -> None:
         await self._socket.close()
 
-    async def call(self, method: str, params: Payload, returns: type[T]) -> T:
-        return await self.reply(await self.send(method, params), returns)
+    async def call(self, method: Method[P, R], params: P) -> R:
+        return await self.reply(await self.send(method, params), method.result)
 
-    async def send(self, method: str, params: Payload) -> str:
+    async def send(self, method: Method[P, Any], params: P) -> str:
         request_id = str(next(self._ids))
-        frame = msgspec.json.encode({"type": "req", "id": request_id, "method": method, "params": params})
+        frame = msgspec.json.encode({"type": "req", "id": request_id, "method": method.name, "params": params})
         if len(frame) > limits.FRAME_BYTES:
             raise errors.invalid("the request is over the limit of 1 MiB a command or an argument, or of 8 MiB in all")
         self._allow_for_upload(len(frame))
@@ -125,7 +127,7 @@ async def open_connection(target: Target, *, brief: bool = False) -> Connection:
     )
 
     async def sign_in(token: str) -> None:
-        await connection.call("connect", replace(hello, auth=Auth(token=token)), dict[str, Any])
+        await connection.call(methods.CONNECT, replace(hello, auth=Auth(token=token)))
 
     try:
         if target.folder is None:

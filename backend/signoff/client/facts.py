@@ -18,7 +18,7 @@ from signoff.client.project import project_roots
 from signoff.client.text import printable
 from signoff.protocol.facts import MOST_MATCHES, Facts, Found, Lookup
 from signoff.protocol.requests import Ask
-from signoff.state import StateFolder
+from signoff.state.folder import StateFolder
 
 _MOST_HASHED_BYTES = 64 * 1024 * 1024
 _SETTINGS_FOLDERS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")

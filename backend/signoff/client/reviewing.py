@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from signoff.client.connection import Connection, DroppedError, NonsenseError, open_connection
 from signoff.client.target import Target, UnreachableError
-from signoff.protocol.approvals import Approval, One, Resolved
-from signoff.protocol.listings import Filter, Listing, pages
+from signoff.protocol import methods
+from signoff.protocol.approvals import Approval
+from signoff.protocol.listings import Filter, Listing, Paging, pages
+from signoff.protocol.methods import Method
 from signoff.protocol.requests import ById, Resolve, Watch
 
 _READ_BACK_SECONDS = 15
@@ -22,9 +24,11 @@ class Answered(NamedTuple):
     """Whether this answer won, or `None` if the reply was lost and that cannot be known."""
 
 
-async def listing(connection: Connection, method: str, wanted: Filter, most: int | None = None) -> list[Approval]:
+async def listing(
+    connection: Connection, method: Method[Paging, Listing], wanted: Filter, most: int | None = None
+) -> list[Approval]:
     approvals: list[Approval] = []
-    async for page in pages(lambda paging: connection.call(method, paging, Listing), wanted):
+    async for page in pages(lambda paging: connection.call(method, paging), wanted):
         approvals += page
         if most and len(approvals) >= most:
             break
@@ -37,9 +41,12 @@ async def answer(target: Target, params: Resolve) -> Answered:
     while True:
         try:
             async with await open_connection(target) as connection:
-                if give_up and (read := await connection.call("approval.get", ById(id=params.id), One)).approval.reason:
+                if (
+                    give_up
+                    and (read := await connection.call(methods.APPROVAL_GET, ById(id=params.id))).approval.reason
+                ):
                     return Answered(read.approval, None)
-                result = await connection.call("approval.resolve", params, Resolved)
+                result = await connection.call(methods.APPROVAL_RESOLVE, params)
                 return Answered(result.approval, result.applied if result.applied or not give_up else None)
         except UnreachableError as error:
             if not (give_up or isinstance(error, DroppedError)):
@@ -55,9 +62,9 @@ async def watch(target: Target, wanted: Filter) -> AsyncGenerator[Approval, None
     while True:
         try:
             async with await open_connection(target) as connection:
-                await connection.call("approval.watch", Watch(), dict)
+                await connection.call(methods.APPROVAL_WATCH, Watch())
                 while True:
-                    pending = await listing(connection, "approval.list", wanted)
+                    pending = await listing(connection, methods.APPROVAL_LIST, wanted)
                     fresh, seen = [a for a in pending if a.id not in (seen or ())], {a.id for a in pending}
                     for approval in fresh:
                         yield approval

@@ -3,7 +3,7 @@
 import os
 import secrets
 
-from signoff.protocol.listings import LinkSession
+from signoff.protocol.sessions import LinkSession
 
 
 def placed(session: str | None, parent: str | None, agent: str | None) -> tuple[str | None, LinkSession | None]:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from signoff.protocol.approvals import Approval
-from signoff.state import StateFolder
+from signoff.state.folder import StateFolder
 
 
 class UnreachableError(Exception):

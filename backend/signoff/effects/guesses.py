@@ -3,7 +3,7 @@
 import re
 
 from signoff.effects import programs
-from signoff.effects.programs import Call
+from signoff.effects.programs import Invocation
 from signoff.effects.reading import Role
 from signoff.effects.words import Word
 
@@ -12,8 +12,8 @@ _COMMAND_OPTION = re.compile(r"-[a-z]*c|--(?:command|cmd|exec|run)")
 _MAY_BE_A_COMMAND: set[Role] = {"maybe", "argument", "other"}
 
 
-def commands_among(call: Call, words: list[Word]) -> list[tuple[Role, list[Word]]]:
-    """`words` are all of the call's, with the program first. Each result is as one of `Call.commands`."""
+def commands_among(call: Invocation, words: list[Word]) -> list[tuple[Role, list[Word]]]:
+    """`words` are all of the call's, with the program first. Each result is as one of `Invocation.commands`."""
     roles = {id(argument.word): argument.role for argument in call.arguments}
     guesses: list[tuple[Role, list[Word]]] = []
     for index, word in enumerate(words[1:], 1):

@@ -118,7 +118,7 @@ def find(name: str) -> Program | None:
     return program if program and program.row.versions else None
 
 
-class Call:
+class Invocation:
     """The words after a program's name, each with its role."""
 
     def __init__(self, program: Program, words: list[Word]) -> None:

@@ -54,6 +54,7 @@ class Unseen(StrEnum):
     UNNAMED_SCRIPT = "Signoff cannot check a file that it runs"
     REWRITTEN_SCRIPT = "it changes a file that it also runs"
     UNKNOWN_VARIABLE = "it uses a variable whose value Signoff cannot check"
+    FORMS_DIFFER = "its forms differ"
     TOO_MANY_PATHS = "it names too many paths to check"
 
 

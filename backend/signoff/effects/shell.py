@@ -7,7 +7,7 @@ from typing import NamedTuple
 from signoff.effects import programs, targets
 from signoff.effects.guesses import commands_among
 from signoff.effects.parser import Budget
-from signoff.effects.programs import Call, Program
+from signoff.effects.programs import Invocation, Program
 from signoff.effects.reading import Argument, Part, Reading, Role, Unseen
 from signoff.effects.streams import NOTHING, UNPREDICTABLE, Stream, together
 from signoff.effects.syntax import Script, Step, Syntax
@@ -210,7 +210,7 @@ class ShellReader:
 
     def _command(self, words: list[Word], where: Directories, fed: Stream, *, is_module: bool = False) -> Result:
         reading, name = self._reading, words[0]
-        call = Call(self._program(name, where, is_module=is_module), words[1:])
+        call = Invocation(self._program(name, where, is_module=is_module), words[1:])
         program, row = call.program, call.program.row
         reading.arguments += (Argument(name, "program"), *call.arguments)
         reading.flags.update(call.flags)
@@ -235,7 +235,7 @@ class ShellReader:
             self._paths_before_rewrite = len(reading.paths)
         return result._replace(output=output) if row.builtin else Result(start, start, output)
 
-    def _arguments(self, call: Call, words: list[Word], where: Directories, fed: Stream) -> Result:
+    def _arguments(self, call: Invocation, words: list[Word], where: Directories, fed: Stream) -> Result:
         result, positions = Result(where, where), {id(word): index for index, word in enumerate(words)}
         for argument in call.arguments:
             word, role = argument.word, argument.role
@@ -245,7 +245,7 @@ class ShellReader:
                 add_path(self._reading, word, role, where, positions.get(id(word)))
         return result
 
-    def _working_directory(self, call: Call, where: Directories) -> Directories:
+    def _working_directory(self, call: Invocation, where: Directories) -> Directories:
         """Where options such as `git -C` take it."""
         for argument in call.arguments:
             if argument.role == "directory":
@@ -269,7 +269,7 @@ class ShellReader:
         is_installed = "/" not in name.value or posixpath.basename(folder) in ("bin", "sbin", ".bin")
         return (programs.find(file) or programs.UNLISTED) if is_installed else programs.SCRIPT
 
-    def _change_directory(self, call: Call, where: Directories) -> Result:
+    def _change_directory(self, call: Invocation, where: Directories) -> Result:
         folders = [argument.word for argument in call.arguments if argument.role == "directory"]
         for word in folders:
             self._depend_on(self._stream_of(word), Unseen.COMPUTED_ARGUMENT)
@@ -281,7 +281,7 @@ class ShellReader:
         return Result(inside(where, folders[0]), where)
 
     def _argument(
-        self, call: Call, argument: Argument, where: Directories, fed: Stream, place: int | None
+        self, call: Invocation, argument: Argument, where: Directories, fed: Stream, place: int | None
     ) -> Result | None:
         """Returns a result if the argument is a script for the shell."""
         reading, word, role, row = self._reading, argument.word, argument.role, call.program.row
@@ -300,7 +300,7 @@ class ShellReader:
         self._add_targets(call, argument, where, place)
         return None
 
-    def _add_targets(self, call: Call, argument: Argument, where: Directories, place: int | None) -> None:
+    def _add_targets(self, call: Invocation, argument: Argument, where: Directories, place: int | None) -> None:
         reading, word, role = self._reading, argument.word, argument.role
         if role == "url":
             targets.add_host(reading, word)
@@ -341,7 +341,7 @@ class ShellReader:
         self._depth -= 1
         return result
 
-    def _guess(self, call: Call, words: list[Word], where: Directories) -> None:
+    def _guess(self, call: Invocation, words: list[Word], where: Directories) -> None:
         """Read whatever looks like a command among the words, for its flags, scripts and secrets."""
         if call.commands and call.is_lost:
             self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)
@@ -356,7 +356,7 @@ class ShellReader:
             reader._inner(role, inner, where, NOTHING)
             self._reading.add_guess(guess)
 
-    def _feed(self, call: Call, where: Directories, fed: Stream) -> Stream:
+    def _feed(self, call: Invocation, where: Directories, fed: Stream) -> Stream:
         """Give a program its input, and return its own output."""
         row, roles = call.program.row, {argument.role for argument in call.arguments}
         handed_on = "shell" in roles or any(role != "each" for role, _ in call.commands)

@@ -1,67 +1,67 @@
-"""Calling the method table from inside the gateway, as a page or an HTTP route does."""
+"""One signed-in connection, whichever surface it came through."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from abc import ABC, abstractmethod
+from asyncio import Future, get_running_loop
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import msgspec
 
-from signoff.gateway.core import Gateway
-from signoff.gateway.line import TRY_AGAIN, Line
-from signoff.gateway.methods import dispatch
-from signoff.gateway.methods.call import Call
-from signoff.gateway.peer import Broadcast, Peer
-from signoff.identity.principal import Principal
-from signoff.protocol.frames import SIGNOFF_CAP, Params
-
-T = TypeVar("T")
-
-_UNREAD_EVENTS = 10_000
+from signoff.model.principal import Principal
+from signoff.protocol.facts import Facts
+from signoff.protocol.frames import SIGNOFF_CAP
 
 
-class Caller(Peer):
-    """What the components are handed: a way to call, and streams of events."""
+class Broadcast:
+    """An event, encoded at most once however many connections hear it."""
 
-    def __init__(self, gateway: Gateway, principal: Principal, line: Line | None = None) -> None:
-        super().__init__(principal, [SIGNOFF_CAP])
-        self.device_id = principal.credential
-        self.is_admin = principal.is_admin
-        self._gateway = gateway
-        self._line = line
-        self._streams: list[tuple[type | tuple[type, ...], asyncio.Queue[Any]]] = []
+    def __init__(self, name: str, payload: object) -> None:
+        self.name = name
+        self.payload = payload
+        self._head = b""
 
-    async def call(self, method: str, params: Params, returns: type[T]) -> T:
-        result = await dispatch(Call(self._gateway, self), method, params)
-        await self._take_turn()
-        return msgspec.convert(result, returns)
+    def frame(self, seq: int) -> bytes:
+        self._head = (
+            self._head or msgspec.json.encode({"type": "event", "event": self.name, "payload": self.payload})[:-1]
+        )
+        return b'%b,"seq":%d}' % (self._head, seq)
 
-    def events(self, shape: type[T] | tuple[type[T], ...]) -> Callable[[], Awaitable[list[T]]]:
-        """Listen for events of one shape. The function returned waits for those that came since it last did."""
-        unread: asyncio.Queue[T] = asyncio.Queue(_UNREAD_EVENTS)
-        self._streams.append((shape, unread))
 
-        async def read() -> list[T]:
-            first = await unread.get()
-            await self._take_turn()
-            return [first, *(unread.get_nowait() for _ in range(unread.qsize()))]
+class Caller(ABC):
+    def __init__(self, principal: Principal, caps: Iterable[str]) -> None:
+        self.principal = principal
+        self.caps = frozenset(caps)
+        self.is_plain_v4 = SIGNOFF_CAP not in self.caps
+        self.revoked = False
+        self.inspections: dict[str, Future[Facts]] = {}
+        """Its requests that are waiting for facts, by ticket."""
+        self._replays = 0
+        self._deferred: list[Broadcast] = []
 
-        return read
+    def notify(self, event: Broadcast) -> None:
+        if self._replays:
+            self._deferred.append(event)
+        else:
+            self.deliver(event)
 
+    @contextmanager
+    def replaying(self) -> Iterator[None]:
+        """Keep events back until just after the reply, which would otherwise undo newer news."""
+        self._replays += 1
+        try:
+            yield
+        finally:
+            get_running_loop().call_soon(self._resume)
+
+    def _resume(self) -> None:
+        self._replays -= 1
+        deferred, self._deferred = self._deferred, []
+        for event in deferred:
+            self.notify(event)
+
+    @abstractmethod
     def deliver(self, event: Broadcast) -> None:
-        for shape, unread in self._streams:
-            if unread.full():
-                self.close(TRY_AGAIN, "too many unread events")
-            elif isinstance(event.payload, shape):
-                unread.put_nowait(event.payload)
+        """Queue an event without blocking. A caller that cannot keep up must close."""
 
-    def hang_up(self) -> None:
-        self.close(TRY_AGAIN, "the page could not be kept up to date")
-
-    def close(self, code: int, reason: str) -> None:
-        if self._line:
-            self._line.close(code, reason)
-
-    async def _take_turn(self) -> None:
-        """Pages that woke together go on to draw one at a time, so that other work runs in between."""
-        async with self._gateway.turnstile:
-            await asyncio.sleep(0)
+    @abstractmethod
+    def close(self, code: int, reason: str) -> None: ...

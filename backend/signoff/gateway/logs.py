@@ -26,7 +26,7 @@ class JsonLines(logging.Formatter):
         return msgspec.json.encode(line).decode()
 
 
-class Gathering(logging.StreamHandler[TextIO]):
+class BatchingHandler(logging.StreamHandler[TextIO]):
     """Writes the routine lines of one turn of the event loop together. Any other goes out at once."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ def configure() -> None:
     # The log shows none of these, and looking them up is much of the cost of a line.
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging._srcfile = None
-    handler = Gathering()
+    handler = BatchingHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("signoff").setLevel(logging.INFO)

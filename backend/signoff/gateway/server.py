@@ -10,18 +10,18 @@ from typing import cast
 import uvicorn
 from msgspec.structs import replace
 
-from signoff import write_proof
-from signoff.gateway.app import create_app
-from signoff.gateway.connections import HttpProtocol, SocketProtocol
-from signoff.gateway.core import Gateway
-from signoff.gateway.lobby import Lobby
-from signoff.gateway.tailscale import exposed
-from signoff.gateway.wiring import open_gateway
-from signoff.identity.keys import Keys
+from signoff.gateway.exposure.tailscale import exposed
+from signoff.gateway.services import Gateway
+from signoff.gateway.startup import open_gateway
+from signoff.gateway.transport.idle import IdleLimit
+from signoff.gateway.transport.protocols import HttpProtocol, SocketProtocol
+from signoff.gateway.web.app import create_app
+from signoff.model.keys import Keys
+from signoff.model.record import Clock
 from signoff.protocol import limits
-from signoff.record import Clock
-from signoff.settings import Settings
-from signoff.state import StartError, StateFolder
+from signoff.state import write_proof
+from signoff.state.folder import StartError, StateFolder
+from signoff.state.settings import Settings
 from signoff.store.engines import open_database, retire_sqlite
 
 _LAST_WORDS_SECONDS = 0.05
@@ -57,7 +57,7 @@ async def serving(
 @asynccontextmanager
 async def _running(server: uvicorn.Server, listener: socket.socket, gateway: Gateway) -> AsyncIterator[None]:
     running = asyncio.create_task(server.serve([listener]), name="server")
-    gateway.tasks.watch(running)
+    gateway.supervisor.watch(running)
     try:
         yield
     finally:
@@ -79,12 +79,12 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _config(gateway: Gateway) -> uvicorn.Config:
-    lobby = Lobby()
+    idle = IdleLimit()
     return uvicorn.Config(
         create_app(gateway),
         interface="asgi3",
-        http=cast(type[asyncio.Protocol], partial(HttpProtocol, lobby)),
-        ws=cast(type[asyncio.Protocol], partial(SocketProtocol, lobby)),
+        http=cast(type[asyncio.Protocol], partial(HttpProtocol, idle)),
+        ws=cast(type[asyncio.Protocol], partial(SocketProtocol, idle)),
         ws_max_size=limits.FRAME_BYTES,
         ws_per_message_deflate=False,
         ws_ping_interval=10,

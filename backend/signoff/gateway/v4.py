@@ -3,12 +3,18 @@
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict, replace
 
-from signoff.protocol import limits
-from signoff.protocol.approvals import Approval, ExecPresentation, PluginPresentation, Presentation, Scope
-from signoff.protocol.wording import CUT, FLAG, notices
+from signoff.presentation.wording import CUT, FLAG, notices
+from signoff.protocol import errors, limits
+from signoff.protocol.approvals import Approval, Decided, ExecPresentation, One, PluginPresentation, Presentation, Scope
+from signoff.protocol.listings import Listing
+from signoff.protocol.requests import Ask, PluginAsk
+from signoff.protocol.sessions import Subscription
 
 Json = dict[str, Any]
+
+DEFAULT_WAIT_MS = {"exec": limits.DEFAULT_WAIT_MS, "plugin": limits.DEFAULT_V4_PLUGIN_WAIT_MS}
 
 _SCOPE_CHARS = {"amount": 40, "currency": 12, "command": 256}
 
@@ -61,9 +67,41 @@ def snapshot(approval: Approval, *, attributed: bool = False) -> Json:
             narrow["decision"] = approval.decision
         if attributed:
             kind = "runtime" if approval.resolver.kind == "token" else approval.resolver.kind  # v4 has no other word.
-            resolver = msgspec.structs.replace(approval.resolver, kind=kind, name=None, surface=None)
+            resolver = replace(approval.resolver, kind=kind, name=None, surface=None)
             narrow |= {"source": approval.source, "resolver": resolver}
     return narrow
+
+
+def reply(result: One) -> Json:
+    """A result that holds one approval, beside fields that v4 has too."""
+    return asdict(result) | {"approval": snapshot(result.approval)}
+
+
+def decided(result: Decided) -> object:
+    """Without the approval. An unset field is left out when a Struct is encoded."""
+    return replace(result, approval=msgspec.UNSET)
+
+
+def listing(result: Listing) -> Json:
+    items = [snapshot(approval, attributed=True) for approval in result.items]
+    return {"items": items, "nextCursor": result.next_cursor} if result.next_cursor else {"items": items}
+
+
+def subscription(result: Subscription) -> object:
+    """A replayed snapshot names its source session, since the subscriber saw no event that did."""
+    if (replay := result.approval_replay) is None:
+        return result
+    narrowed = [snapshot(each) | {"sourceSessionKey": each.source.session_key} for each in replay.approvals]
+    return replace(result, approval_replay=replace(replay, approvals=narrowed))
+
+
+def check_lengths(ask: Ask) -> None:
+    if not isinstance(ask, PluginAsk):
+        return
+    if len(ask.title) > limits.V4_TITLE_CHARS:
+        raise errors.invalid(f"title is over {limits.V4_TITLE_CHARS} characters")
+    if not 1 <= len(ask.description) <= limits.V4_DESCRIPTION_CHARS:
+        raise errors.invalid(f"description must be 1 to {limits.V4_DESCRIPTION_CHARS} characters")
 
 
 def request(approval: Approval) -> Json:

@@ -15,8 +15,8 @@ from signoff.client.sessions import placed
 from signoff.client.text import printable
 from signoff.client.tools import describe_tool
 from signoff.hooks.hosts import Host
-from signoff.protocol.listings import LinkSession
 from signoff.protocol.requests import Ask, McpTool
+from signoff.protocol.sessions import LinkSession
 
 # For every host, since Cursor also runs the hooks in Claude Code's settings, with its own names.
 _SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from signoff.protocol.identity import ADMIN
-from signoff.protocol.losses import GRANTS_NAMED, Loss
-from signoff.record import GrantRecord
+from signoff.model.record import GrantRecord
+from signoff.protocol.identity import ADMIN, Loss
+from signoff.protocol.limits import GRANTS_NAMED
 from signoff.store.models import DeviceRow, TokenRow
 
 

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from signoff import sanitize
 from signoff.identity import codes, losses, proof
-from signoff.identity.keys import Keys, browser_id, legacy_browser_id, token_hash
-from signoff.identity.principal import Principal
+from signoff.model.keys import Keys, browser_id, legacy_browser_id, token_hash
+from signoff.model.principal import Principal
+from signoff.model.record import BUILT_IN_CREDENTIALS, Clock
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import Surface
 from signoff.protocol.identity import (
@@ -22,13 +23,12 @@ from signoff.protocol.identity import (
     REVIEWER_SCOPES,
     Connect,
     DeviceProof,
+    Losses,
     NewToken,
     Token,
     TokenRole,
 )
-from signoff.protocol.losses import Losses
-from signoff.record import BUILT_IN_CREDENTIALS, Clock
-from signoff.state import new_token
+from signoff.state.folder import new_token
 from signoff.store.identity import IdentityStore
 from signoff.store.models import DeviceRow, TokenRow
 from signoff.store.wakeups import DevicesChanged, Revoked, Wakeup

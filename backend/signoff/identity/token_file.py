@@ -3,8 +3,8 @@
 import logging
 import secrets
 
-from signoff.identity.keys import token_hash
-from signoff.state import StateFolder
+from signoff.model.keys import token_hash
+from signoff.state.folder import StateFolder
 from signoff.store.identity import IdentityStore
 from signoff.store.models import TokenRow
 

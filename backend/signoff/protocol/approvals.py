@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from signoff.protocol.frames import Params, Payload
 
@@ -186,6 +186,22 @@ class Resolved(One, frozen=True, kw_only=True):
 
 class Consumed(One, frozen=True, kw_only=True):
     consumed: Literal[True]
+
+
+class Decided(One, frozen=True, kw_only=True):
+    """A reply of the per-kind request and wait methods."""
+
+    id: str
+    created_at_ms: int
+    expires_at_ms: int
+    status: Literal["accepted"] | UnsetType = UNSET
+    """Only in the first reply to a request in two phases, which has no decision yet."""
+    decision: Decision | UnsetType | None = UNSET
+    terminal_reason: Reason | UnsetType | None = UNSET
+
+
+class Watching(Payload, frozen=True, kw_only=True):
+    watching: Literal[True]
 
 
 def text_length(shown: Presentation) -> int:

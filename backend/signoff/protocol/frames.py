@@ -26,6 +26,10 @@ class Params(Payload, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What the gateway receives. A field that it does not know is refused by name."""
 
 
+class Ok(Payload, frozen=True, kw_only=True):
+    ok: Literal[True]
+
+
 class Request(Struct, frozen=True):
     type: Literal["req"]
     id: Name

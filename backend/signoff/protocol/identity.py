@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from signoff.protocol.frames import Name, Params, Payload
+from signoff.protocol.frames import Name, Ok, Params, Payload
+from signoff.protocol.grants import Grant
 from signoff.protocol.requests import DeviceIds
 
 ADMIN = "operator.admin"
@@ -89,6 +90,11 @@ class RenameDevice(ByDevice, frozen=True, kw_only=True):
     label: DeviceName
 
 
+class RenamedDevice(Payload, frozen=True, kw_only=True):
+    device_id: str
+    label: str
+
+
 class Device(Payload, frozen=True, kw_only=True):
     device_id: str
     display_name: str
@@ -127,6 +133,26 @@ class Tokens(Payload, frozen=True, kw_only=True):
     tokens: list[Token]
 
 
+class Loss(Payload, frozen=True, kw_only=True):
+    """What would end with a device or a token, if it were revoked."""
+
+    grant_count: int = 0
+    grants: tuple[Grant, ...] = ()
+    """The newest few."""
+    narrowed_tokens: tuple[str, ...] = ()
+    """Tokens that list the device as a reviewer, and have another."""
+    stranded_tokens: tuple[str, ...] = ()
+    """Tokens that have no other paired reviewer."""
+    last_admin: bool = False
+
+
+class Losses(Payload, frozen=True, kw_only=True):
+    devices: dict[str, Loss]
+    """By id."""
+    tokens: dict[str, Loss]
+    """By name."""
+
+
 class GatewayStatus(Payload, frozen=True, kw_only=True):
     version: str
     installation: str
@@ -135,3 +161,12 @@ class GatewayStatus(Payload, frozen=True, kw_only=True):
     phone_url: str | None
     phone_command: str
     exposure_problem: str | None
+
+
+class HealthQuery(Params, frozen=True, kw_only=True):
+    probe: bool = False
+    """Accepted and ignored: the answer is never cached."""
+
+
+class Health(Ok, frozen=True, kw_only=True):
+    ts: int

@@ -1,4 +1,4 @@
-"""Finding and counting approvals, and the sessions that they come from."""
+"""Finding and counting approvals."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Literal
@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from signoff.protocol.approvals import Approval, Status
 from signoff.protocol.channels import Delivery
 from signoff.protocol.frames import Name, Params, Payload
-from signoff.protocol.requests import ById, Paragraph, SessionKey
+from signoff.protocol.requests import ById, Paragraph
 
 WAIT_STEPS_MS = (10_000, 60_000, 300_000, 1_800_000)
 """Where one bar of waiting time ends and the next begins."""
@@ -84,31 +84,3 @@ class Stats(Payload, frozen=True, kw_only=True):
 class QueueChanged(Payload, frozen=True, kw_only=True):
     arrived: str | None = None
     """The first new request that is still pending, if any came."""
-
-
-class LinkSession(SessionKey, frozen=True, kw_only=True):
-    controller_session_key: Name | None = None
-    requester_session_key: Name | None = None
-    parent_session_key: Name | None = None
-    spawned_by: Name | None = None
-
-
-class Linked(Payload, frozen=True, kw_only=True):
-    key: str
-    owners: list[str]
-
-
-class Session(Linked, frozen=True, kw_only=True):
-    own: int
-    pending: int
-    """Its own requests, and those of every session below it."""
-
-
-class Sessions(Payload, frozen=True, kw_only=True):
-    sessions: list[Session]
-    truncated: bool
-
-
-def short_session(key: str) -> str:
-    """As people type and see it: a bare key means a session of the main agent."""
-    return key.removeprefix("agent:main:")

@@ -1,6 +1,6 @@
 """The params of the methods that ask, answer and read."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Self, cast, get_args
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -120,6 +120,7 @@ class PluginAsk(_Ask, frozen=True, kw_only=True):
 
 
 Ask = ExecAsk | PluginAsk
+ASKS: tuple[type[Ask], ...] = get_args(Ask)
 
 
 class ById(Params, frozen=True, kw_only=True):
@@ -178,17 +179,3 @@ class Wait(ById, frozen=True, kw_only=True):
 
 class Watch(Params, frozen=True, kw_only=True):
     id: Name | None = None
-
-
-class SessionKey(Params, frozen=True, kw_only=True):
-    key: Name
-    agent_id: Label | None = None
-
-
-class Subscribe(SessionKey, frozen=True, kw_only=True):
-    include_approvals: bool = False
-
-
-class Health(Params, frozen=True, kw_only=True):
-    probe: bool = False
-    """Accepted and ignored: the answer is never cached."""

@@ -8,7 +8,8 @@ from signoff.client.blocking import blocking, runner
 from signoff.client.connection import open_connection
 from signoff.client.reviewing import Answered
 from signoff.client.target import Target
-from signoff.protocol.approvals import Approval, Decision, One
+from signoff.protocol import methods
+from signoff.protocol.approvals import Approval, Decision
 from signoff.protocol.listings import Filter
 from signoff.protocol.requests import ById, Resolve
 
@@ -20,11 +21,11 @@ class AsyncReviewer:
 
     async def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
         async with await open_connection(self._target) as connection:
-            return await reviewing.listing(connection, "approval.list", Filter(agent=agent, session=session))
+            return await reviewing.listing(connection, methods.APPROVAL_LIST, Filter(agent=agent, session=session))
 
     async def get(self, approval_id: str) -> Approval:
         async with await open_connection(self._target) as connection:
-            return (await connection.call("approval.get", ById(id=approval_id), One)).approval
+            return (await connection.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
 
     def watch(self, *, agent: str | None = None, session: str | None = None) -> AsyncGenerator[Approval, None]:
         """Each pending request once, for as long as it is iterated. It reconnects by itself."""

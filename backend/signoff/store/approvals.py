@@ -6,8 +6,8 @@ from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
+from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, GrantRecord, Outcome, Position, Record
 from signoff.protocol import limits
-from signoff.record import ABORTED, EXPIRED, RESTARTED, Clock, GrantRecord, Outcome, Position, Record
 from signoff.store import grants, identity, sessions, transitions
 from signoff.store.database import Database, HeldElsewhere
 from signoff.store.listings import Listings

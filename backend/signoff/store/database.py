@@ -17,7 +17,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.sql.functions import FunctionElement
 
 from signoff.protocol import errors
-from signoff.state import StartError, StateFolder
+from signoff.state.folder import StartError, StateFolder
 from signoff.store.wakeups import Wakeups
 from signoff.store.writer import UnusableError, Work, Writer, cause
 

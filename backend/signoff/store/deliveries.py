@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Connection, Table, select
 
+from signoff.model.record import Clock, Record
 from signoff.protocol.channels import CleanupState, Delivery, DeliveryState
-from signoff.record import Clock, Record
 from signoff.store.database import Database
 from signoff.store.models import DeliveryRow
 from signoff.store.rows import COLUMNS, TABLE, to_record

@@ -10,8 +10,8 @@ from typing import Literal
 
 from sqlalchemy import Connection, select
 
+from signoff.model.record import BUILT_IN_CREDENTIALS, Record
 from signoff.protocol import limits
-from signoff.record import BUILT_IN_CREDENTIALS, Record
 from signoff.store.models import DeviceRow, TokenRow
 from signoff.store.prepared import Prepared
 from signoff.store.rows import TABLE

@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, exists, false, or_, select, tuple_
 
+from signoff.model.record import GrantRecord, Position
 from signoff.protocol import limits
-from signoff.record import GrantRecord, Position
 from signoff.store.models import GrantRow
 from signoff.store.prepared import Prepared, keys
 from signoff.store.rows import TABLE, from_strings, to_strings

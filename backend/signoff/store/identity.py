@@ -9,8 +9,8 @@ from advanced_alchemy.repository import SQLAlchemySyncRepository
 from sqlalchemy import Connection, delete
 from sqlalchemy.orm import Session
 
+from signoff.model.record import GrantRecord
 from signoff.protocol import limits
-from signoff.record import GrantRecord
 from signoff.store import grants
 from signoff.store.database import Database
 from signoff.store.models import DeviceRow, PairingCodeRow, SeenTokenFileRow, TokenRow

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select, tuple_
 
+from signoff.model.record import Position, Record
 from signoff.protocol import limits
 from signoff.protocol.days import Offsets
 from signoff.protocol.listings import WAIT_STEPS_MS, Filter
-from signoff.record import Position, Record
 from signoff.store import sessions
 from signoff.store.database import Database
 from signoff.store.prepared import Prepared

@@ -8,9 +8,9 @@ import msgspec
 from msgspec.structs import asdict, replace
 from sqlalchemy import Table
 
+from signoff.model.record import GrantBasis, Outcome, Record, placeholder
 from signoff.protocol.approvals import ExecPresentation, Kind
-from signoff.protocol.listings import short_session
-from signoff.record import GrantBasis, Outcome, Record, placeholder
+from signoff.protocol.sessions import short_session
 from signoff.store.models import ApprovalRow
 
 TABLE = cast(Table, ApprovalRow.__table__)

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, Select, delete, exists, insert, literal, or_, select, update
 from sqlalchemy.orm import aliased
 
+from signoff.model.record import BUILT_IN_CREDENTIALS
 from signoff.protocol import limits
-from signoff.record import BUILT_IN_CREDENTIALS
 from signoff.store.models import ApprovalRow, DeviceRow, SessionRow, TokenRow
 from signoff.store.prepared import Prepared, keys
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from msgspec import structs
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, or_, select
 
-from signoff import coverage
-from signoff.audience import walk
+from signoff.model.audience import walk
+from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, GrantRecord, Outcome, Record
+from signoff.policy import coverage
 from signoff.protocol import limits
-from signoff.record import CORRUPT, EXPIRED, RESTARTED, GrantRecord, Outcome, Record
 from signoff.store import grants, sessions
 from signoff.store.database import is_alive
 from signoff.store.prepared import Prepared, keys

@@ -6,7 +6,7 @@ Every wake-up passes through here. It is only a hint: whoever misses one reads t
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from signoff.record import Record
+from signoff.model.record import Record
 
 What = Literal["requested", "ended", "settled", "updated", "delivered"]
 """A request that is `settled` was ended as it was made: by a grant, or for want of a route."""

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from reactpy import component, html, use_ref, use_state
 from reactpy.types import VdomDict
 
-from signoff.protocol import wording
+from signoff.presentation import wording
+from signoff.presentation.losses import question
+from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import (
@@ -16,18 +18,17 @@ from signoff.protocol.identity import (
     ByDevice,
     ByToken,
     Device,
-    Devices,
+    Loss,
+    Losses,
     NewCode,
     NewToken,
     PairingCode,
     RenameDevice,
     Token,
     TokenRole,
-    Tokens,
-    UnusedCodes,
 )
 from signoff.protocol.listings import Tally
-from signoff.protocol.losses import Loss, Losses, question
+from signoff.protocol.methods import Method, P
 from signoff_ui.control import issued
 from signoff_ui.control.desk import Desk, Fields, Screen
 from signoff_ui.control.location import Location
@@ -71,17 +72,17 @@ async def _read(desk: Desk) -> Lists:
     call = desk.link.call
     return Lists(
         time.monotonic(),
-        (await call("device.pair.codes", Params(), UnusedCodes)).expires_at_ms,
-        (await call("device.pair.list", Params(), Devices)).paired,
-        (await call("token.list", Params(), Tokens)).tokens,
-        await call("access.losses", Params(), Losses),
+        (await call(methods.DEVICE_PAIR_CODES, Params())).expires_at_ms,
+        (await call(methods.DEVICE_PAIR_LIST, Params())).paired,
+        (await call(methods.TOKEN_LIST, Params())).tokens,
+        await call(methods.ACCESS_LOSSES, Params()),
     )
 
 
-async def _call(desk: Desk, method: str, params: Params) -> object:
+async def _call(desk: Desk, method: Method[Any, Any], params: Params) -> object:
     """Revoking what is already gone is not an error: an earlier tap, another tab or another admin came first."""
     try:
-        return await desk.link.call(method, params, object)
+        return await desk.link.call(method, params)
     except GatewayError:
         if (await _read(desk)).lacks(params):
             return None
@@ -97,7 +98,7 @@ def access(desk: Desk, polled: Lists) -> VdomDict:
     running = use_ref(cast(list[Params], [])).current
     lists = max(polled, after_action, key=lambda each: each.read_at)
 
-    async def perform(method: str, params: Params) -> None:
+    async def perform(method: Method[Any, Any], params: Params) -> None:
         if params in running:
             return  # The second half of a double tap.
         running.append(params)
@@ -150,16 +151,16 @@ class _Actions(NamedTuple):
 
     desk: Desk
     lists: Lists
-    perform: Callable[[str, Params], Awaitable[None]]
+    perform: Callable[[Method[Any, Any], Any], Awaitable[None]]
 
     def pair_buttons(self) -> list[VdomDict]:
         return [
-            self._button("Pair a reviewer", "device.pair.code", lambda _: NewCode(), {}),
-            self._button("Pair an admin", "device.pair.code", lambda _: NewCode(admin=True), {}),
+            self._button("Pair a reviewer", methods.DEVICE_PAIR_CODE, lambda _: NewCode(), {}),
+            self._button("Pair an admin", methods.DEVICE_PAIR_CODE, lambda _: NewCode(admin=True), {}),
         ]
 
     def device_row(self, device: Device) -> VdomDict:
-        def renamed(fields: Fields) -> Params:
+        def renamed(fields: Fields) -> RenameDevice:
             return RenameDevice(device_id=device.device_id, label=fields.get("name", ""))
 
         name, here = device.display_name, device.device_id == self.desk.link.device_id
@@ -176,8 +177,8 @@ class _Actions(NamedTuple):
             html.form(
                 # The key makes a new field for a new name, since a field that was typed in keeps its own text.
                 html.div(html.input(_NAME | {"aria-label": "Device name", "value": name, "key": name}), facts),
-                self._button("Rename", "device.pair.rename", renamed, _ON_ENTER),
-                self._revoke(name, warning, "device.pair.remove", ByDevice(device_id=device.device_id)),
+                self._button("Rename", methods.DEVICE_PAIR_RENAME, renamed, _ON_ENTER),
+                self._revoke(name, warning, methods.DEVICE_PAIR_REMOVE, ByDevice(device_id=device.device_id)),
             ),
         )
 
@@ -197,11 +198,11 @@ class _Actions(NamedTuple):
         facts = _facts([self.powers(token)], token.created_at_ms)
         loss = self.lists.losses.tokens.get(token.name, Loss())
         warning = question(f"Revoke {token.name}? This cancels its pending requests, and cannot be undone.", loss)
-        revoke = self._revoke(token.name, warning, "token.revoke", ByToken(name=token.name))
+        revoke = self._revoke(token.name, warning, methods.TOKEN_REVOKE, ByToken(name=token.name))
         return html.li({"key": token.name}, html.form(html.div(html.strong(token.name), facts), revoke))
 
     def token_form(self, key: str) -> VdomDict:
-        def wanted(fields: Fields) -> Params:
+        def wanted(fields: Fields) -> NewToken:
             role = cast(TokenRole, fields.get("role"))
             ticked = [name.removeprefix(_REVIEWER_FIELD) for name in fields if name.startswith(_REVIEWER_FIELD)]
             reviewers = ticked if ticked and role == "agent" else None  # For other roles the boxes are hidden.
@@ -220,7 +221,7 @@ class _Actions(NamedTuple):
             {"class": "filters new-token", "key": key},
             html.input(_NAME | {"aria-label": "Token name", "placeholder": "Name, such as ci"}),
             html.select({"name": "role", "aria-label": "What it can do"}, roles),
-            self._button("Create token", "token.create", wanted, _ON_ENTER),
+            self._button("Create token", methods.TOKEN_CREATE, wanted, _ON_ENTER),
             html.details(
                 html.summary("Limit who may answer"),
                 html.fieldset(
@@ -229,12 +230,12 @@ class _Actions(NamedTuple):
             ),
         )
 
-    def _revoke(self, name: str, warning: str, method: str, params: Params) -> VdomDict:
+    def _revoke(self, name: str, warning: str, method: Method[P, Any], params: P) -> VdomDict:
         attributes = {"class": "button small deny", "aria-label": f"Revoke {name}", "data-confirm": warning}
         return self._button("Revoke", method, lambda _: params, attributes)
 
     def _button(
-        self, label: str, method: str, params: Callable[[Fields], Params], more: Mapping[str, object]
+        self, label: str, method: Method[P, Any], params: Callable[[Fields], P], more: Mapping[str, object]
     ) -> VdomDict:
         async def pressed(fields: Fields) -> None:
             await self.perform(method, params(fields))

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import Component, VdomDict
 
+from signoff.protocol import methods
 from signoff.protocol.channels import PushStatus
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
-from signoff.protocol.listings import Filter, QueueChanged, Tally
+from signoff.protocol.listings import Filter, QueueChanged
 from signoff.protocol.requests import Watch
 from signoff_ui.context import Context, Link, Navigate
 from signoff_ui.control import access, channels, grants, history, queue, sessions
@@ -56,8 +57,8 @@ async def open_control_app(context: Context, link: Link, url: str) -> Component:
     desk = Desk(context, link, Location.parse(url))
     # Listening comes before reading, so that no change can fall between them.
     for_views, for_modal, moves = link.events(QueueChanged), link.events(QueueChanged), link.events(Navigate)
-    await link.call("approval.watch", Watch(), dict)
-    first, push = await _load(desk, url), await link.call("push.status", Params(), PushStatus)
+    await link.call(methods.APPROVAL_WATCH, Watch())
+    first, push = await _load(desk, url), await link.call(methods.PUSH_STATUS, Params())
     return control_app(desk, first, push, await open_modal(desk, for_modal), for_views, moves)
 
 
@@ -110,7 +111,7 @@ def views(desk: Desk, first: Shown, changes: Changes, moves: Moves) -> VdomDict:
 
 async def _load(desk: Desk, url: str) -> Shown:
     desk.location = location = Location.parse(url)
-    tally = await desk.link.call("approval.tally", Filter(), Tally)
+    tally = await desk.link.call(methods.APPROVAL_TALLY, Filter())
     try:
         screen = await _LOADERS[location.view](desk, location, tally)
     except GatewayError as error:

@@ -3,6 +3,7 @@
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import VdomDict
 
+from signoff.protocol import methods
 from signoff.protocol.channels import PushKeys, PushStatus, PushSubscription
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
@@ -28,7 +29,7 @@ def bell(desk: Desk, first: PushStatus) -> VdomDict:
         updates = desk.link.events(DevicesUpdated)
         try:
             while True:
-                set_status(await desk.link.call("push.status", Params(), PushStatus))
+                set_status(await desk.link.call(methods.PUSH_STATUS, Params()))
                 await updates()
         except GatewayError:
             desk.link.hang_up()
@@ -37,12 +38,13 @@ def bell(desk: Desk, first: PushStatus) -> VdomDict:
         if "obstacle" in fields:
             desk.announce(_OBSTACLES.get(fields["obstacle"], _OBSTACLES["failed"]))
             return
-        method, params = "push.unsubscribe", Params()
         if "endpoint" in fields:
             keys = PushKeys(p256dh=fields.get("p256dh", ""), auth=fields.get("auth", ""))
-            method, params = "push.subscribe", PushSubscription(endpoint=fields["endpoint"], keys=keys)
+            change = desk.link.call(methods.PUSH_SUBSCRIBE, PushSubscription(endpoint=fields["endpoint"], keys=keys))
+        else:
+            change = desk.link.call(methods.PUSH_UNSUBSCRIBE, Params())
         try:
-            set_status(now := await desk.link.call(method, params, PushStatus))
+            set_status(now := await change)
             desk.announce(f"Notifications are {'on' if now.subscribed else 'off'} for this browser.")
         except GatewayError as error:
             desk.announce(f"That did not work: {error}.")

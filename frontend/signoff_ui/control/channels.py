@@ -3,8 +3,9 @@
 from reactpy import html
 from reactpy.types import VdomDict
 
-from signoff.protocol import wording
-from signoff.protocol.channels import ChannelHealth, ChannelList, Trials, TryChannels
+from signoff.presentation import wording
+from signoff.protocol import methods
+from signoff.protocol.channels import ChannelHealth, TryChannels
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
 from signoff.protocol.listings import Tally
@@ -19,7 +20,7 @@ from signoff_ui.pairing import for_admins
 async def load(desk: Desk, _location: Location, _tally: Tally) -> Screen:
     if not desk.link.is_admin:
         return lambda: for_admins(desk.context)
-    channels = (await desk.link.call("channels.list", Params(), ChannelList)).channels
+    channels = (await desk.link.call(methods.CHANNELS_LIST, Params())).channels
     how = html.p({"class": "hint"}, "Add Telegram, Slack, ntfy or Apprise in ", html.code("config.toml"), ".")
     return lambda: [
         heading("Channels"),
@@ -31,7 +32,7 @@ async def load(desk: Desk, _location: Location, _tally: Tally) -> Screen:
 def _row(desk: Desk, channel: ChannelHealth) -> VdomDict:
     async def test(_: Fields) -> None:
         try:
-            trials = (await desk.link.call("channels.test", TryChannels(name=channel.name), Trials)).trials
+            trials = (await desk.link.call(methods.CHANNELS_TEST, TryChannels(name=channel.name))).trials
             problems = [trial.problem for trial in trials if trial.problem]
         except GatewayError:
             problems = ["the gateway could not send it. Try again."]

@@ -6,7 +6,8 @@ from datetime import UTC, date, timedelta, tzinfo
 from reactpy import Vdom, html
 from reactpy.types import VdomDict
 
-from signoff.protocol import limits, wording
+from signoff.presentation import wording
+from signoff.protocol import limits
 from signoff.protocol.approvals import Status
 from signoff.protocol.days import day_number
 from signoff.protocol.listings import WAIT_STEPS_MS, Stats

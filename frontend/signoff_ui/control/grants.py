@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from reactpy import html
 from reactpy.types import VdomChildren, VdomDict
 
-from signoff.protocol import limits, wording
+from signoff.presentation import wording
+from signoff.protocol import limits, methods
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.grants import GRANT_NOT_FOUND, Grant, GrantPaging, Grants, RevokedGrant
+from signoff.protocol.grants import GRANT_NOT_FOUND, Grant, GrantPaging
 from signoff.protocol.listings import Tally
 from signoff.protocol.requests import ById
 from signoff_ui.control.desk import Desk, Fields, Screen
@@ -21,7 +22,7 @@ _LOOKALIKE = "Another grant reads the same. They differ in something not shown, 
 
 
 async def load(desk: Desk, location: Location, _: Tally) -> Screen:
-    grants = await desk.link.call("grant.list", GrantPaging(cursor=location.cursor, limit=PAGE_ROWS), Grants)
+    grants = await desk.link.call(methods.GRANT_LIST, GrantPaging(cursor=location.cursor, limit=PAGE_ROWS))
 
     def draw() -> VdomChildren:
         if not grants.items and not location.cursor:
@@ -43,7 +44,7 @@ async def load(desk: Desk, location: Location, _: Tally) -> Screen:
 def _row(desk: Desk, grant: Grant, *, has_lookalike: bool) -> VdomDict:
     async def revoke(_: Fields) -> None:
         try:
-            revoked = await desk.link.call("grant.revoke", ById(id=grant.id), RevokedGrant)
+            revoked = await desk.link.call(methods.GRANT_REVOKE, ById(id=grant.id))
         except GatewayError as error:
             # A grant that has already gone, as after a double tap, needs no word: its row is about to go too.
             if error.reason != GRANT_NOT_FOUND:

@@ -6,9 +6,10 @@ from msgspec.structs import asdict
 from reactpy import html
 from reactpy.types import VdomChildren, VdomDict
 
-from signoff.protocol import wording
+from signoff.presentation import wording
+from signoff.protocol import methods
 from signoff.protocol.approvals import Approval
-from signoff.protocol.listings import Listing, Stats, StatsQuery, Tally
+from signoff.protocol.listings import StatsQuery, Tally
 from signoff_ui.control.chart import charts
 from signoff_ui.control.desk import Desk, Screen
 from signoff_ui.control.location import Location
@@ -23,8 +24,8 @@ from signoff_ui.text import marked, prose
 async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
     zone = viewer_zone(desk)
     listing, stats = await asyncio.gather(
-        desk.link.call("approval.history", location.paging, Listing),
-        desk.link.call("approval.stats", StatsQuery(**asdict(location.filter), time_zone=str(zone)), Stats),
+        desk.link.call(methods.APPROVAL_HISTORY, location.paging),
+        desk.link.call(methods.APPROVAL_STATS, StatsQuery(**asdict(location.filter), time_zone=str(zone))),
     )
 
     def export(label: str, suffix: str) -> VdomDict:

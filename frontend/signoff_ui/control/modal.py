@@ -7,7 +7,8 @@ from typing import NamedTuple
 from reactpy import component, html, use_async_effect, use_memo, use_state
 from reactpy.types import VdomChild, VdomDict
 
-from signoff.protocol import wording
+from signoff.presentation import wording
+from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Locate, Place, QueueChanged
 from signoff_ui.answer import answer_form, settled
@@ -153,7 +154,7 @@ def modal(
 
 
 async def _read(desk: Desk, approval_id: str) -> Opened:
-    place = await desk.link.call("approval.place", Locate(id=approval_id, among=desk.queue_filter), Place)
+    place = await desk.link.call(methods.APPROVAL_PLACE, Locate(id=approval_id, among=desk.queue_filter))
     await prepare_card(place.approval)
     return Opened(place, await read_ending(desk.link, place.approval))
 

@@ -9,8 +9,7 @@ from msgspec import Struct
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import Component, VdomDict
 
-from signoff.protocol import limits
-from signoff.protocol.approvals import One
+from signoff.protocol import limits, methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import QueueChanged
 from signoff.protocol.requests import ById
@@ -48,5 +47,5 @@ def picked_bar(link: Link, news: Callable[[], Awaitable[list[Struct]]]) -> VdomD
 
 async def _has_ended(link: Link, approval_id: str) -> bool:
     with suppress(GatewayError):
-        return (await link.call("approval.get", ById(id=approval_id), One)).approval.status != "pending"
+        return (await link.call(methods.APPROVAL_GET, ById(id=approval_id))).approval.status != "pending"
     return False

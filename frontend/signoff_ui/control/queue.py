@@ -5,7 +5,8 @@ from functools import lru_cache
 from reactpy import html
 from reactpy.types import VdomChildren, VdomDict
 
-from signoff.protocol import wording
+from signoff.presentation import wording
+from signoff.protocol import methods
 from signoff.protocol.approvals import Approval
 from signoff.protocol.listings import Listing, Tally
 from signoff_ui.control.desk import Desk, Fields, Screen
@@ -18,8 +19,8 @@ from signoff_ui.text import marked
 
 
 async def load(desk: Desk, location: Location, tally: Tally) -> Screen:
-    listing = await desk.link.call("approval.list", location.paging, Listing)
-    matching = await desk.link.call("approval.tally", location.filter, Tally) if location.is_filtered else tally
+    listing = await desk.link.call(methods.APPROVAL_LIST, location.paging)
+    matching = await desk.link.call(methods.APPROVAL_TALLY, location.filter) if location.is_filtered else tally
 
     def draw() -> VdomChildren:
         if not tally.total and not location.is_filtered:

@@ -5,8 +5,10 @@ from collections import defaultdict
 from reactpy import html
 from reactpy.types import VdomChildren, VdomDict
 
+from signoff.protocol import methods
 from signoff.protocol.frames import Params
-from signoff.protocol.listings import Filter, Listing, Session, Sessions, Tally, short_session
+from signoff.protocol.listings import Filter, Tally
+from signoff.protocol.sessions import Session, short_session
 from signoff_ui.control.desk import Desk, Screen
 from signoff_ui.control.location import Location
 from signoff_ui.control.queue import rows
@@ -19,9 +21,9 @@ _DEEPEST = 12
 
 
 async def load(desk: Desk, location: Location, _: Tally) -> Screen:
-    known = await desk.link.call("session.list", Params(), Sessions)
+    known = await desk.link.call(methods.SESSION_LIST, Params())
     chosen = location.filter.session
-    listing = await desk.link.call("approval.list", location.paging, Listing) if chosen else None
+    listing = await desk.link.call(methods.APPROVAL_LIST, location.paging) if chosen else None
 
     def draw() -> VdomChildren:
         if not known.sessions and not chosen:

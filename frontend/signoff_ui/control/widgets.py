@@ -10,7 +10,8 @@ from reactpy.types import VdomChild, VdomDict
 from signoff.protocol.approvals import Approval
 from signoff.protocol.days import find_zone
 from signoff.protocol.grants import Grants
-from signoff.protocol.listings import Listing, short_session
+from signoff.protocol.listings import Listing
+from signoff.protocol.sessions import short_session
 from signoff_ui.control.desk import Desk
 from signoff_ui.control.location import Location
 from signoff_ui.icons import icon

@@ -3,7 +3,7 @@
 from contextlib import AbstractAsyncContextManager
 from importlib.util import find_spec
 
-from signoff.state import StartError, StateFolder
+from signoff.state.folder import StartError, StateFolder
 from signoff.store.database import Database
 from signoff.store.engines.sqlite import open_sqlite
 

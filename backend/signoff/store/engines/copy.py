@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, Connection, Table, Text, delete, func, insert, literal_column, select, type_coerce
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from signoff.state import StartError, StateFolder
+from signoff.state.folder import StartError, StateFolder
 from signoff.store.database import Database
 from signoff.store.engines.postgres_setup import driver_of, setting_up
 from signoff.store.engines.sqlite import open_sqlite

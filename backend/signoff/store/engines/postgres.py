@@ -17,7 +17,7 @@ from sqlalchemy import Connection, NullPool
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from signoff.protocol import errors
-from signoff.state import StateFolder
+from signoff.state.folder import StateFolder
 from signoff.store.database import Database
 from signoff.store.engines.postgres_setup import FAILURES, Driver, driver_of, engine_for, lock, setting_up, shared_key
 from signoff.store.follower import Follower, Hint, hint

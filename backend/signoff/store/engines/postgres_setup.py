@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from signoff.state import StartError, new_token
+from signoff.state.folder import StartError, new_token
 from signoff.store import prepared
 from signoff.store.database import HeldElsewhere, migrate
 from signoff.store.models import SecretRow

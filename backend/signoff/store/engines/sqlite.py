@@ -18,8 +18,8 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlalchemy.ext.compiler import compiles
 
-from signoff.record import system_clock
-from signoff.state import StartError, StateFolder
+from signoff.model.record import system_clock
+from signoff.state.folder import StartError, StateFolder
 from signoff.store import prepared
 from signoff.store.database import Database, HeldElsewhere, migrate
 from signoff.store.writer import UnusableError, Work

@@ -1,0 +1,1 @@
+"""Telling open connections what has changed, and knowing who is connected."""

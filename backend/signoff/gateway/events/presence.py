@@ -1,0 +1,88 @@
+"""Who is connected and how the channels are doing, over every gateway that shares the database."""
+
+import asyncio
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from signoff.channels.runtime import Channels
+from signoff.gateway.events.broadcaster import Broadcaster
+from signoff.model.access import may_review
+from signoff.model.principal import Principal
+from signoff.model.record import Record
+from signoff.protocol.channels import ChannelHealth
+from signoff.protocol.errors import GatewayError
+from signoff.store.gateways import GatewayStore
+from signoff.store.wakeups import DevicesChanged, Wakeup
+
+_HEALTH_EVERY_SECONDS = 1
+
+
+class Report(Struct):
+    watchers: set[tuple[str, Principal]]
+    """Each kind of approval that a reviewer's connection shows."""
+    connected: set[str]
+    channels: list[ChannelHealth]
+
+
+class Presence:
+    def __init__(self, store: GatewayStore, broadcaster: Broadcaster, channels: Channels) -> None:
+        self._store = store
+        self._broadcaster = broadcaster
+        self._channels = channels
+        self._shared: Report | None = None
+        self._sharing = asyncio.Lock()
+        store.wakeups.subscribe(self._on_commit)
+
+    async def is_watched(self, record: Record) -> bool:
+        """Whether another live connection shows approvals and may review this one."""
+        return self._broadcaster.has_route(record) or any(
+            kind == record.kind and may_review(who, record)
+            for other in await self._others()
+            for kind, who in other.watchers
+        )
+
+    async def has_route(self, record: Record) -> bool:
+        return self._channels.has_route(record) or await self.is_watched(record)
+
+    async def connected(self) -> set[str]:
+        return self._broadcaster.connected().union(*(other.connected for other in await self._others()))
+
+    async def channel_health(self) -> list[ChannelHealth]:
+        """Only the gateway on duty for a channel knows how it is doing."""
+        elsewhere = [health for other in await self._others() for health in other.channels]
+        return [*{health.name: health for health in (*self._channels.health(), *elsewhere)}.values()]
+
+    async def share(self) -> None:
+        """Return once the others can know of every reviewer here. If that fails, `run` tries again."""
+        if not self._store.shared:
+            return
+        async with self._sharing:
+            if not self._broadcaster.changed.is_set():
+                return
+            self._broadcaster.changed.clear()
+            presence = Report(
+                self._broadcaster.watchers(), self._broadcaster.connected(), self._channels.health(on_duty=True)
+            )
+            if presence != self._shared:
+                self._shared = None
+                with suppress(GatewayError):
+                    await self._store.share(msgspec.json.encode(presence).decode())
+                    self._shared = presence
+
+    async def run(self) -> None:
+        while True:
+            self._broadcaster.changed.set()
+            await self.share()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_HEALTH_EVERY_SECONDS):
+                    await self._broadcaster.changed.wait()
+
+    async def _others(self) -> list[Report]:
+        return [msgspec.json.decode(presence, type=Report) for presence in await self._store.others()]
+
+    def _on_commit(self, wakeup: Wakeup) -> None:
+        if isinstance(wakeup, DevicesChanged):  # It also follows a lost link, during which our row may be cleared away.
+            self._shared = None
+            self._broadcaster.changed.set()

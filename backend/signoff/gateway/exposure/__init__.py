@@ -1,0 +1,1 @@
+"""The addresses at which the gateway can be reached."""

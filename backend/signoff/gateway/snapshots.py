@@ -1,0 +1,57 @@
+"""The snapshot of a record. Everything that leaves the gateway is this, or is narrowed from it in `v4`."""
+
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from signoff.gateway.exposure.urls import Urls
+from signoff.model.record import Record, placeholder
+from signoff.protocol import limits
+from signoff.protocol.approvals import Approval, Resolver, Source, text_length
+
+
+def snapshot(record: Record, urls: Urls) -> Approval:
+    """A long one is not kept for the next viewer, since the cache would hold on to its text."""
+    build = _snapshot if text_length(record.presentation) <= limits.BRIEF_CHARS else _snapshot.__wrapped__
+    return build(record, urls, urls.origin)
+
+
+def brief(approval: Approval) -> Approval:
+    """Without its presentation, if that is long."""
+    if text_length(approval.presentation) <= limits.BRIEF_CHARS:
+        return approval
+    return replace(approval, presentation=placeholder(approval.kind, "(too long to send back; open its link)"))
+
+
+@lru_cache(maxsize=128)
+def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
+    """Many viewers ask for the same rows. The key is the record's whole value, so a hit is never stale."""
+    path = urls.approve_path(record.approval_id)
+    resolver = record.resolver_kind and Resolver(
+        kind=record.resolver_kind,
+        id=record.resolver_id,
+        name=f"grant {record.grant_id}, from {record.resolver_name}" if record.is_automatic else record.resolver_name,
+        surface=record.resolver_surface,
+    )
+    return Approval(
+        id=record.approval_id,
+        status=record.status,
+        presentation=record.presentation,
+        url_path=path,
+        url=urls.absolute(path),
+        requester=record.requester_name,
+        source=Source(agent_id=record.source_agent_id, session_key=record.source_session_key),
+        created_at_ms=record.created_at_ms,
+        expires_at_ms=record.expires_at_ms,
+        resolved_at_ms=record.resolved_at_ms,
+        decision=record.decision,
+        reason=record.reason,
+        note=record.note,
+        resolver=resolver,
+        consumable=bool(record.consumable),
+        consumed_at_ms=record.consumed_at_ms,
+        refusal=record.refusal,
+        replaced_by=record.replaced_by,
+        grant_id=record.grant_id,
+        grant_text=record.grant_text,
+    )

@@ -1,0 +1,142 @@
+"""uvicorn's two protocols, with the limits that it lacks: it would wait for ever, and buffer headers of any size."""
+
+import asyncio
+from itertools import chain
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.frames import CloseCode
+from websockets.protocol import State
+
+from signoff.gateway.transport.idle import IdleLimit
+from signoff.protocol import limits
+
+_FRAME_HEADER_BYTES = 14
+_PIPELINED = 16
+_LONG_BYTES = 64 * limits.KIB
+_LONGEST_DOWNLOAD_SECONDS = 120
+_HEAD_TOO_BIG = "The headers are over the limit of 64 KiB."
+
+
+class HttpProtocol(HttpToolsProtocol):
+    """It is out of the lobby only while a whole request is being answered, and the answer read."""
+
+    def __init__(self, idle: IdleLimit, **options: Any) -> None:
+        super().__init__(**options)
+        self._idle = idle
+        self._head_bytes = 0
+        """Of the headers or trailers that are being read."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._idle.start(transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > limits.FRAME_BYTES_BEFORE_SIGN_IN:
+            self.send_400_response(_HEAD_TOO_BIG)
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        if len(self.url) + sum(map(len, chain(*self.headers))) > limits.FRAME_BYTES_BEFORE_SIGN_IN:
+            self.send_400_response(_HEAD_TOO_BIG)
+        elif len(self.pipeline) >= _PIPELINED:
+            self.transport.abort()
+        if self.transport.is_closing():
+            raise ConnectionAbortedError  # Only an error stops the parser.
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        self._idle.start(self.transport)
+        super().on_body(body)
+
+    def send_400_response(self, msg: str) -> None:
+        if not self.transport.is_closing():
+            self._idle.start(self.transport)
+            super().send_400_response(msg)
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        self._leave_if_answering()
+
+    def on_response_complete(self) -> None:
+        self._idle.start(self.transport)
+        super().on_response_complete()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._idle.start(self.transport)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._leave_if_answering()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._idle.stop(self.transport)
+
+    def _leave_if_answering(self) -> None:
+        if self.cycle and not (self.cycle.more_body or self.cycle.response_complete or self.flow.write_paused):
+            self._idle.stop(self.transport)
+
+
+class SocketProtocol(WebSocketsSansIOProtocol):
+    """The app finds it as `state["wire"]`. It is out of the lobby from sign-in until the app is done with it."""
+
+    def __init__(self, idle: IdleLimit, **options: Any) -> None:
+        super().__init__(**options)
+        self._idle = idle
+        self._allowance: int | None = limits.FRAME_BYTES_BEFORE_SIGN_IN + _FRAME_HEADER_BYTES
+        self._busy_until = 0.0
+        """On a slow link a ping or its pong waits behind a long message, which may take until then."""
+        self.app_state = {"wire": self}
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._idle.start(self.transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self._allowance is not None and self.handshake_initiated:
+            self._allowance -= len(data)
+        if self._allowance is None and self.pong_timer:
+            self._busy_until = max(self._busy_until, self.loop.time() + (self.ping_timeout or 0))
+        if (self._allowance or 0) >= 0:
+            super().data_received(data)
+        elif not self.close_sent:  # The rest is read and dropped, since a reset would lose the reason.
+            self.close_sent = True
+            self.conn.fail(CloseCode.MESSAGE_TOO_BIG, "a frame before sign-in is limited to 64 KiB")
+            self.transport.write(b"".join(self.conn.data_to_send()))
+            self.transport.write_eof()
+
+    def keepalive_timeout(self) -> None:
+        if self.loop.time() < self._busy_until:
+            self.pong_timer = self.loop.call_at(self._busy_until, self.keepalive_timeout)
+        else:
+            super().keepalive_timeout()
+
+    def on_task_complete(self, task: asyncio.Task[None]) -> None:
+        super().on_task_complete(task)
+        if not self.disconnected:
+            self._idle.start(self.transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._idle.stop(self.transport)
+
+    def signed_in(self) -> None:
+        if not self.close_sent:
+            self._allowance = None
+            self._idle.stop(self.transport)
+
+    def send_texts(self, texts: list[bytes]) -> None:
+        """At once and in one write. Through ASGI it would take a task for each connection."""
+        if self.conn.state is State.OPEN and not self.transport.is_closing():
+            for text in texts:
+                self.conn.send_text(text)
+                if len(text) > _LONG_BYTES:
+                    seconds = min(len(text) / limits.SLOWEST_BYTES_A_SECOND, _LONGEST_DOWNLOAD_SECONDS)
+                    self._busy_until = max(self._busy_until, self.loop.time() + seconds)
+            self.transport.write(b"".join(self.conn.data_to_send()))

@@ -1,0 +1,1 @@
+"""HTTP: the Litestar app, the API, the pages and their assets."""

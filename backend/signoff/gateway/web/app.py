@@ -1,0 +1,204 @@
+"""The Litestar app: every route that the gateway has."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from litestar import Litestar, MediaType, Request, Response, get, post, route, websocket
+from litestar.config.compression import CompressionConfig
+from litestar.datastructures import State
+from litestar.exceptions import NotFoundException
+from litestar.params import FromPath, URLEncodedBody
+from litestar.response import Stream
+from litestar.types import ASGIApp
+from msgspec import Meta, Struct
+
+from signoff.gateway.rpc.local import LocalCaller
+from signoff.gateway.rpc.socket import serve as serve_protocol
+from signoff.gateway.services import Gateway
+from signoff.gateway.transport.buffered_socket import BufferedSocket, Socket
+from signoff.gateway.web import browsers, pages
+from signoff.gateway.web.api import create_api
+from signoff.gateway.web.assets import Asset, InlineScript, load_assets, load_early_script
+from signoff.gateway.web.bearer import bearer, status_of
+from signoff.gateway.web.mounting import mounted
+from signoff.gateway.web.plugins import plugin_app
+from signoff.model.principal import Principal
+from signoff.presentation import losses
+from signoff.presentation.export import Format, export
+from signoff.protocol import errors, limits, methods
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.frames import Params
+from signoff.protocol.identity import Loss
+from signoff_ui.control.location import Location
+from signoff_ui.document import document
+
+HttpRequest = Request[Any, Any, Any]
+
+_POLICY = (
+    "default-src 'none'; script-src 'self' {early_script}; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "manifest-src 'self'; worker-src 'self'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_EVERY_RESPONSE = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
+_PAGE = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
+_OUR_WORDS = {"Signoff-Message": "1"}
+"""Marks a reply whose text a page may show. A proxy's error page does not have it."""
+_EXPORTS: dict[str, tuple[Format, str]] = {
+    "signoff-history.csv": ("csv", "text/csv"),
+    "signoff-history.jsonl": ("jsonl", "application/jsonl"),
+}
+
+
+class AppState(State):
+    gateway: Gateway
+    assets: dict[str, Asset]
+    early_script: InlineScript
+
+
+class PairingForm(Struct):
+    code: Annotated[str, Meta(max_length=64)]
+    key: browsers.BrowserKey
+    admin_only: bool = False
+
+
+class SignOutForm(Struct):
+    key: browsers.BrowserKey
+    confirmed: bool = False
+
+
+class ExportForm(Struct):
+    key: browsers.BrowserKey
+
+
+@websocket("/")
+async def protocol(socket: Socket, state: AppState) -> None:
+    buffered = BufferedSocket(socket)
+    await buffered.run(partial(serve_protocol, state.gateway, buffered, browsers.address_of(socket)))
+
+
+@route("/healthz", http_method=["GET", "HEAD"])
+async def healthz(state: AppState) -> Response[dict[str, Any]]:
+    if problem := state.gateway.problem():
+        return Response({"ok": False, "problem": problem}, status_code=503)
+    return Response({"ok": True}, headers={"Signoff-Installation": state.gateway.keys.installation})
+
+
+@get("/metrics")
+async def metrics(request: HttpRequest, state: AppState) -> Response[str]:
+    text = await LocalCaller(state.gateway, await bearer(state.gateway, request)).call(
+        methods.GATEWAY_METRICS, Params()
+    )
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
+@post("/history/{name:str}", status_code=200)
+async def download(
+    request: HttpRequest, state: AppState, name: FromPath[str], data: URLEncodedBody[ExportForm]
+) -> Stream:
+    """An export. A POST keeps the key out of the URL."""
+    gateway = state.gateway
+    if name not in _EXPORTS:
+        raise NotFoundException
+    principal = await _paired_browser(gateway, request, data.key)
+    form, media_type = _EXPORTS[name]
+    caller, wanted = LocalCaller(gateway, principal), Location.parse(_url(request)).filter
+    await caller.call(methods.APPROVAL_TALLY, wanted)  # A bad filter is refused before the file begins.
+    pieces = export(lambda paging: caller.call(methods.APPROVAL_HISTORY, paging), wanted, form)
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    return Stream((piece async for piece, _ in pieces), media_type=media_type, headers=headers)
+
+
+@route(
+    ["/", "/approve", "/history", "/sessions", "/access", "/channels", "/grants"],
+    http_method=["GET", "HEAD"],
+    media_type=MediaType.HTML,
+)
+async def page(request: HttpRequest, state: AppState) -> Response[str]:
+    urls = state.gateway.urls
+    markup = document(
+        asset=lambda name: urls.path(f"/assets/{name}?v={state.assets[name].version}"),
+        early_script=state.early_script.text,
+        live_path=urls.path("/live"),
+        approval_id=request.state.get("approval_id"),
+    )
+    policy = _POLICY.format(early_script=state.early_script.policy_source)
+    return Response(markup, headers=_PAGE | {"Content-Security-Policy": policy})
+
+
+@websocket("/live")
+async def live(socket: Socket, state: AppState) -> None:
+    gateway, buffered = state.gateway, BufferedSocket(socket)
+    cookie, own_origin = browsers.cookie_of(gateway, socket), browsers.is_own_origin(gateway, socket)
+    await buffered.run(partial(pages.serve, gateway, buffered, cookie, own_origin))
+
+
+@post("/pair", media_type=MediaType.TEXT, status_code=200)
+async def pair(request: HttpRequest, state: AppState, data: URLEncodedBody[PairingForm]) -> Response[str]:
+    gateway = state.gateway
+    if not browsers.is_own_origin(gateway, request):
+        return _message("This page is not the gateway’s own. Behind a proxy, set --public-url.", 403)
+    value = await gateway.identity.pair_browser(
+        data.code,
+        data.key,
+        browsers.browser_kind(request),
+        browsers.address_of(request),
+        old_cookie=browsers.cookie_of(gateway, request),
+        admin_only=data.admin_only,
+    )
+    return Response("Paired.", cookies=[browsers.new_cookie(gateway, request, value)])
+
+
+@post("/sign-out", media_type=MediaType.TEXT, status_code=200)
+async def sign_out(request: HttpRequest, state: AppState, data: URLEncodedBody[SignOutForm]) -> Response[str]:
+    """End the calling device. Until that is `confirmed`, change nothing, and reply with the question to ask."""
+    gateway = state.gateway
+    device_id = (await _paired_browser(gateway, request, data.key)).credential
+    if not data.confirmed:
+        loss = (await gateway.identity.losses()).devices.get(device_id, Loss())
+        return _message(losses.question("Sign out? This browser will need a new pairing code.", loss), 200)
+    await gateway.identity.revoke_device(device_id)
+    return Response("Signed out.", cookies=[browsers.expired_cookie(gateway, request)])
+
+
+@route("/assets/{name:str}", http_method=["GET", "HEAD"])
+async def asset(name: FromPath[str], request: HttpRequest, state: AppState) -> Response[bytes]:
+    if (found := state.assets.get(name)) is None:
+        raise NotFoundException
+    versioned = request.query_params.get("v") == found.version
+    headers = {"Cache-Control": "public, max-age=31536000, immutable" if versioned else "no-cache"}
+    if name == "worker.js":
+        headers["Service-Worker-Allowed"] = state.gateway.urls.path("/")
+    return Response(found.body, media_type=found.media_type, headers=headers)
+
+
+async def _paired_browser(gateway: Gateway, request: HttpRequest, key: str) -> Principal:
+    principal = await gateway.identity.browser(browsers.cookie_of(gateway, request), key)
+    if principal is None or not browsers.is_own_origin(gateway, request):
+        raise errors.wrong_token()
+    return principal
+
+
+def _url(request: HttpRequest) -> str:
+    return f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}"
+
+
+def _refusal(_: HttpRequest, error: GatewayError) -> Response[str]:
+    return _message(str(error), *status_of(error))
+
+
+def _message(text: str, status: int, headers: dict[str, str] | None = None) -> Response[str]:
+    return Response(text, status_code=status, media_type=MediaType.TEXT, headers=_OUR_WORDS | (headers or {}))
+
+
+def create_app(gateway: Gateway) -> ASGIApp:
+    app = Litestar(
+        [protocol, healthz, metrics, *([page, live, pair, sign_out, download, asset] if gateway.settings.ui else [])],
+        state=AppState({"gateway": gateway, "assets": load_assets(), "early_script": load_early_script()}),
+        compression_config=CompressionConfig("gzip", gzip_compress_level=6),
+        response_headers=_EVERY_RESPONSE,
+        request_max_body_size=limits.FRAME_BYTES_BEFORE_SIGN_IN,
+        exception_handlers={GatewayError: _refusal},
+        logging_config=None,
+        openapi_config=None,
+    )
+    return mounted(app, create_api(gateway), plugin_app(gateway.settings), gateway.settings.base_path)

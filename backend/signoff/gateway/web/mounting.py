@@ -1,0 +1,31 @@
+"""What happens to a path before it is routed."""
+
+import posixpath
+from urllib.parse import unquote
+
+from litestar.types import ASGIApp, Receive, Scope, Send
+
+from signoff.state.settings import OWN_PATHS
+
+
+def mounted(core: ASGIApp, api: ASGIApp, plugins: ASGIApp | None, base_path: str) -> ASGIApp:
+    """Strip the base path if it is there, so that a proxy may keep it or strip it. Then choose the app.
+
+    Everything under `/approve` goes to that one route, whatever its method, spelling or ending. The rest of
+    the path is decoded once and put in `state["approval_id"]`, since a router would split it at `%2F`.
+    """
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        path = unquote(scope["raw_path"].decode("latin-1"))
+        if path == base_path or path.startswith(f"{base_path}/"):
+            path = path.removeprefix(base_path)
+        first, _, rest = path.strip().strip("/").partition("/")
+        resolved = posixpath.normpath(f"/{first}/{rest}").strip("/").partition("/")[0]
+        if first == "approve":
+            scope.setdefault("state", {})["approval_id"] = rest
+            path = "/approve"
+        scope["path"] = path or "/"
+        is_ours = not OWN_PATHS.isdisjoint((first, resolved))
+        await (api if first == "api" else core if is_ours or plugins is None else plugins)(scope, receive, send)
+
+    return route

@@ -1,0 +1,1 @@
+"""The words and export formats that every surface shares."""
