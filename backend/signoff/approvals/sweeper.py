@@ -9,7 +9,7 @@ from signoff.model.record import Clock
 from signoff.protocol import limits
 from signoff.protocol.errors import GatewayError
 from signoff.store.approvals import ApprovalStore
-from signoff.store.wakeups import Change, Wakeup
+from signoff.store.wakeups import Change, ClockSetBack, Wakeup
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +61,7 @@ class Sweeper:
         if (now := self._clock()) < self._last_ms - limits.CLOCK_SLACK_MS:
             log.warning("the clock was set back", extra={"fields": {"by_ms": self._last_ms - now}})
             await self._store.end_the_future()
+            self._store.wakeups.publish(ClockSetBack())
         self._last_ms = now
 
     def _on_commit(self, wakeup: Wakeup) -> None:

@@ -31,7 +31,11 @@ class DevicesChanged(NamedTuple):
     """One was paired or renamed, or changed its push subscription."""
 
 
-Wakeup = Change | Revoked | DevicesChanged
+class ClockSetBack(NamedTuple):
+    """The clock jumped backwards, so a time that was noted earlier may now lie in the future."""
+
+
+Wakeup = Change | Revoked | DevicesChanged | ClockSetBack
 
 
 class Wakeups:
