@@ -8,7 +8,8 @@ from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.presentation import wording
-from signoff.protocol.approvals import Approval, ExecPresentation, Field, PluginPresentation, Presentation, text_length
+from signoff.presentation.kinds import Notice
+from signoff.protocol.approvals import Approval, ExecPresentation, Field, PluginPresentation, Presentation
 from signoff.protocol.channels import Delivery
 from signoff_ui.arguments import argument_blocks, path_blocks
 from signoff_ui.icons import icon
@@ -22,7 +23,7 @@ _LONGEST_PLAIN_NOTICE = 200
 async def prepare_card(approval: Approval) -> None:
     """Draw a long request in a thread, so that `card` finds it ready and does not hold up the event loop."""
     shown = approval.presentation
-    if text_length(shown) > _MOST_INLINE_CHARACTERS:
+    if shown.length > _MOST_INLINE_CHARACTERS:
         await asyncio.to_thread(_request, shown)
 
 
@@ -88,7 +89,7 @@ def _subject(first: list[VdomDict], cwd: str | None, rest: list[VdomDict]) -> Vd
     return html.div({"class": "subject"}, blocks) if blocks else None
 
 
-def _notice(notice: wording.Notice) -> VdomDict:
+def _notice(notice: Notice) -> VdomDict:
     """A long one scrolls in its own box, so that a requester's words cannot push the request out of sight."""
     if len(notice.text) > _LONGEST_PLAIN_NOTICE or notice.text.count("\n") > 2:
         words = labelled(notice.label, None, html.p(scrolling(notice.label), prose(notice.text)))

@@ -5,7 +5,7 @@ import pytest
 from signoff import effects
 from signoff.effects import parser
 from signoff.effects.assessment import Assessment
-from signoff.protocol.flags import Flag
+from signoff.protocol.approvals import Flag
 from tests.support.coder import write
 
 DELETE, FORCE, REWRITE, DISCARD, DOWNLOAD, ROOT, SYSTEM, PROTECTED, OUTSIDE = Flag

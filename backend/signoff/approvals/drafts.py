@@ -1,12 +1,10 @@
 """The record that a request will have, before anything is written."""
 
 import secrets
-import uuid
 from typing import NamedTuple
 
-from signoff.approvals import intake
-from signoff.approvals.intake import Intake
-from signoff.approvals.presenting import present
+from signoff.approvals.intake import Intake, source_session
+from signoff.approvals.kinds import BY_KIND
 from signoff.effects.assessment import Assessment
 from signoff.effects.reading import Unseen
 from signoff.model import access
@@ -15,10 +13,11 @@ from signoff.model.principal import Principal
 from signoff.model.record import Record, resolution_ref
 from signoff.policy import offers
 from signoff.protocol import limits
-from signoff.protocol.approvals import Kind
+from signoff.protocol.approvals import Presentation
 from signoff.protocol.binding import fingerprint
 from signoff.protocol.facts import Facts
-from signoff.protocol.requests import ExecAsk
+from signoff.protocol.requests import Ask
+from signoff.sanitize import Tag
 
 
 class Issuer(NamedTuple):
@@ -49,26 +48,31 @@ class Handling(NamedTuple):
         )
 
 
-def assess(read: Intake, facts: Facts | None, state_folder: str) -> Assessment:
-    declared = read.ask.files if isinstance(read.ask, ExecAsk) else None
-    return Assessment(read.reading, intake.directory_of(read.ask), facts, declared or {}, state_folder)
+def read(ask: Ask) -> Intake:
+    return BY_KIND[ask.kind].read(ask)
+
+
+def present(intake: Intake, facts: Facts | None, state_folder: str, tag: Tag) -> tuple[Presentation, Assessment]:
+    ask = intake.ask
+    assessment = Assessment(intake.reading, ask.origin.directory, facts, ask.declared_scripts, state_folder)
+    if len(intake.forms) > 1:
+        assessment.unseen.append(Unseen.FORMS_DIFFER)
+    return BY_KIND[ask.kind].present(ask, intake, assessment, tag), assessment
 
 
 def binding_digest(keys: Keys, request_fingerprint: str) -> str:
     return keys.digest("binding", request_fingerprint.encode())
 
 
-def draft(issuer: Issuer, who: Principal, read: Intake, facts: Facts | None, handling: Handling, now: int) -> Record:
+def draft(issuer: Issuer, who: Principal, intake: Intake, facts: Facts | None, handling: Handling, now: int) -> Record:
     """The time this takes grows with the request, so a large one belongs in a thread."""
-    keys, ask, kind = issuer.keys, read.ask, read.ask.kind
-    assessment = assess(read, facts, issuer.state_folder)
-    if len(read.forms) > 1:
-        assessment.unseen.append(Unseen.FORMS_DIFFER)
-    presentation, basis = present(read, assessment, keys.tag), None
+    keys, ask, kind = issuer.keys, intake.ask, intake.ask.kind
+    presentation, assessment = present(intake, facts, issuer.state_folder, keys.tag)
+    basis = None
     if handling.uses_grants:
         presentation, basis = offers.offer(keys, who.credential, ask, assessment, presentation)
-    approval_id = intake.requested_id(ask) or _new_id(keys, who, kind, ask.idempotency_key)
-    session = intake.source_session(keys, ask)
+    approval_id = BY_KIND[kind].approval_id(ask, _id_digits(keys, who, ask.idempotency_key))
+    session = source_session(keys, ask)
     return Record(
         approval_id=approval_id,
         resolution_ref=resolution_ref(kind, approval_id),
@@ -94,10 +98,8 @@ def draft(issuer: Issuer, who: Principal, read: Intake, facts: Facts | None, han
     )
 
 
-def _new_id(keys: Keys, who: Principal, kind: Kind, idempotency_key: str | None) -> str:
-    # The same key gives the same id, so the primary key itself rules out a second card.
+def _id_digits(keys: Keys, who: Principal, idempotency_key: str | None) -> str:
+    """A retry with the same key gets the same id, so the primary key rules out a second approval."""
     if idempotency_key:
-        bits = keys.digest("approval id", f"{who.credential}\0{idempotency_key}".encode())
-    else:
-        bits = secrets.token_hex(16)
-    return bits[:16] if kind == "exec" else f"plugin:{uuid.UUID(bits[:32], version=4)}"
+        return keys.digest("approval id", f"{who.credential}\0{idempotency_key}".encode())
+    return secrets.token_hex(16)

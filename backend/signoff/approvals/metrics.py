@@ -7,6 +7,7 @@ from functools import cache
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 from signoff.approvals.outcomes import Race
+from signoff.protocol.approvals import KINDS
 from signoff.store.wakeups import Change, Wakeup
 
 _SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600)
@@ -26,7 +27,7 @@ class Metrics:
         # Finding a series by its labels costs more than counting in it.
         self._requests, self._outcomes = cache(requests.labels), cache(outcomes.labels)
         self._waits, self._races = cache(waits.labels), cache(races.labels)
-        self._pending: dict[str, set[str]] = {"exec": set(), "plugin": set()}
+        self._pending: dict[str, set[str]] = {kind: set() for kind in KINDS}
         self._no_route = Counter("signoff_no_route_denials", "Requests with nowhere to go.", registry=registry)
         self._orphans = Gauge("signoff_orphans_at_start", "Requests that a dead run left pending.", registry=registry)
         self._audiences = Histogram(

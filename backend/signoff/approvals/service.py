@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from signoff.approvals import drafts, intake, outcomes
+from signoff.approvals import drafts, outcomes
 from signoff.approvals.drafts import Handling
 from signoff.approvals.metrics import Metrics
 from signoff.approvals.waiters import Attachments, Waiters
@@ -205,8 +205,8 @@ class ApprovalService:
     async def _draft(self, who: Principal, ask: Ask, handling: Handling, inspect: Inspector | None) -> Record:
         if ask.inspect and inspect is None:
             raise errors.invalid("inspect is for the per-kind request methods, on a signoff-v1 socket")
-        size = intake.size(ask)
-        read = await _sized(size, partial(intake.read, ask))
+        size = ask.size
+        read = await _sized(size, partial(drafts.read, ask))
         facts = await inspect(lookups(read.reading)) if inspect and ask.inspect else None
         size += 64 * sum(len(matches or ()) for matches in facts.found) if facts else 0
         now = self._clock()

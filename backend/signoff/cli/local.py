@@ -8,8 +8,7 @@ import termios
 from collections.abc import Callable
 from pathlib import Path
 
-from signoff.approvals import drafts, intake
-from signoff.approvals.presenting import present
+from signoff.approvals import drafts
 from signoff.cli.card import print_request
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError, styled
 from signoff.client.facts import gather
@@ -22,10 +21,9 @@ from signoff.state.folder import StateFolder
 
 def ask_here(describe: Callable[[], Ask], timeout: float) -> None:
     """Return only on a typed yes, and only if what would run has not changed since it was shown."""
-    read = intake.read(describe())
+    read = drafts.read(describe())
     facts = gather(read.ask, wanted := lookups(read.reading))
-    assessment = drafts.assess(read, facts, str(StateFolder.locate().path))
-    shown = present(read, assessment, Keys(None, "", secrets.token_hex()).tag)
+    shown, _ = drafts.present(read, facts, str(StateFolder.locate().path), Keys(None, "", secrets.token_hex()).tag)
     device = Path(os.ttyname(0) if sys.stdin and sys.stdin.isatty() else "/dev/tty")
     try:
         screen = device.open("w", buffering=1, errors="backslashreplace")

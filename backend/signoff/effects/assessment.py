@@ -6,8 +6,8 @@ from string import Template
 
 from signoff.effects import environment, places
 from signoff.effects.reading import PathUse, Reading, Unseen
+from signoff.protocol.approvals import Flag
 from signoff.protocol.facts import MOST_LOOKUPS, Facts, Found, Lookup
-from signoff.protocol.flags import Flag
 
 _UNKNOWN_HOME = "/home/~"
 _PATHSPEC_CHARACTERS = set("*?:")
@@ -32,7 +32,7 @@ class Assessment:
         self.scripts: dict[str, str] = {}
         """The digest of each file that it runs or is fed, by real path."""
         self.links: dict[str, str] = {}
-        """The real path of each that leads somewhere other than it says."""
+        """The real path of each named path that leads somewhere other than it says."""
         self.knows_every_target = not reading.has_unknown_target
         self._cwd = cwd or "/~"
         self._declared = declared
@@ -163,7 +163,7 @@ class Assessment:
         return Flag.SYSTEM_WRITE if places.is_system(real) else Flag.OUTSIDE_PROJECT
 
     def _check_scripts(self) -> None:
-        """Each must be in at least one of the directories that it may run in, and nothing here may write it."""
+        """Each script must be in at least one of the directories that it may run in, and nothing here may write it."""
         scripts = [(use, found) for use, found in self._found if use.role == "script" or found.digest]
         wanted = {use.group for use in self.reading.paths if use.role == "script"}
         if wanted - {use.group for use, found in scripts if found.digest and use.role == "script"}:

@@ -19,7 +19,7 @@ def commands_among(call: Invocation, words: list[Word]) -> list[tuple[Role, list
     for index, word in enumerate(words[1:], 1):
         role = roles.get(id(word))
         if role not in _MAY_BE_A_COMMAND and not (
-            call.is_lost and role != "program" and _after_an_option(words, index)
+            call.has_unknown_option and role != "program" and _after_an_option(words, index)
         ):
             continue
         if " " in word.value and (role == "other" or _COMMAND_OPTION.fullmatch(words[index - 1].value)):

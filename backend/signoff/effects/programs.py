@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from signoff.effects.reading import Argument, Role
 from signoff.effects.words import Word
-from signoff.protocol.flags import Flag
+from signoff.protocol.approvals import Flag
 
 STARTS_A_COMMAND: set[Role] = {"command", "each", "joined", "remote", "remote-joined", "module"}
 """A word in one of these roles takes all the words after it."""
@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"-\d+")
 
 
 class _Row(Struct, forbid_unknown_fields=True):
-    """As it is written. The head of `programs.toml` explains each key."""
+    """One entry of the table, as it is written. The head of `programs.toml` explains each key."""
 
     aliases: str = ""
     switches: str | None = None
@@ -104,7 +104,7 @@ def _load() -> dict[str, Program]:
 TABLE = _load()
 UNLISTED = Program("", _Row())
 SCRIPT = Program("", _Row(operands="argument..."))
-"""One that is run by its path."""
+"""A program that is run by its path, such as `./build.sh`."""
 _PARENTS = {name.rpartition(" ")[0] for name in TABLE if " " in name}
 
 
@@ -137,7 +137,7 @@ class Invocation:
             for argument in self.arguments:
                 if argument.role == "code" and argument.word.is_literal and plain.fullmatch(argument.word.value):
                     argument.role = "text"
-        self.is_lost = not (self.knows_every_option or self.program.is_partial)
+        self.has_unknown_option = not (self.knows_every_option or self.program.is_partial)
         """Whether it has an option that its program's full list lacks, after which no word's role is certain."""
 
     @property

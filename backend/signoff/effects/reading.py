@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from signoff.effects.syntax import Syntax
 from signoff.effects.words import Word
+from signoff.protocol.approvals import Flag
 from signoff.protocol.facts import Lookup
-from signoff.protocol.flags import Flag
 
 Role = Literal[
     "text",
@@ -73,11 +73,11 @@ class Part(Struct):
     """Its program with any subcommand, as in `git push`."""
     arguments: list[Argument]
     directories: frozenset[str | None]
-    """Each that it may run in, as a `Lookup.path`. `None` is one that is computed."""
+    """Each directory that it may run in, as a `Lookup.path`. `None` is one that is computed."""
     is_understood: bool
     """Whether each of its words is known and, if its program is in the table, each option is listed there."""
     names_its_job: bool
-    """It does not if it lacks a subcommand or a script, without which its first words could go on to anything."""
+    """Whether its first words say what it does. `git` and `python` alone do not: they need a subcommand or script."""
 
 
 class PathUse(Struct, frozen=True):
@@ -85,7 +85,7 @@ class PathUse(Struct, frozen=True):
     role: Role
     """`name`, `read`, `write`, `restore`, `script`, `maybe`, `argument` or `program`."""
     group: int
-    """The same for one word in each of the directories that its command may run in."""
+    """One word gives a use for each directory that its command may run in. Those uses share this number."""
     word: int | None = None
     """Which word of its command names it. The program is word 0."""
 
@@ -95,11 +95,11 @@ class Reading(Struct):
     paths: list[PathUse] = []
     hosts: list[str] = []
     flags: set[Flag] = set()
-    """Those that the text shows. Real paths can add more."""
+    """The flags that the text shows. Real paths can add more."""
     variables: set[str] = set()
-    """Those of the environment that it expands."""
+    """The environment variables that it expands."""
     computed_variables: set[str] = set()
-    """Those that it sets to a computed value. That reaches its programs if they are in the environment already."""
+    """The variables that it sets to a computed value. If one is already exported, its programs see that value."""
     unseen: list[Unseen] = []
     is_parsed: bool = True
     """Whether all of its syntax is understood."""
@@ -119,7 +119,7 @@ class Reading(Struct):
         return self.is_parsed and understood and not self.has_unknown_target and not self.unseen
 
     def add_guess(self, guess: "Reading") -> None:
-        """Take what protects the reviewer from the reading of something that may not be a command at all."""
+        """Add the flags, secrets and paths of words that may be a command, and may be only text."""
         self.flags |= guess.flags
         self.arguments += guess.arguments
         self.scripts += guess.scripts

@@ -13,7 +13,7 @@ from signoff.effects.streams import NOTHING, UNPREDICTABLE, Stream, together
 from signoff.effects.syntax import Script, Step, Syntax
 from signoff.effects.targets import ANYWHERE, HERE, REMOTE, Directories, add_path, inside
 from signoff.effects.words import COMPUTED, GLOB, UNKNOWN, Word
-from signoff.protocol.flags import Flag
+from signoff.protocol.approvals import Flag
 
 _DEEPEST = 16
 _MOST_DIRECTORIES = 16
@@ -214,7 +214,7 @@ class ShellReader:
         program, row = call.program, call.program.row
         reading.arguments += (Argument(name, "program"), *call.arguments)
         reading.flags.update(call.flags)
-        is_understood = not call.is_lost and all(word.is_known for word in words)
+        is_understood = not call.has_unknown_option and all(word.is_known for word in words)
         if not call.commands or call.commands[0][0] not in ("command", "module") or not is_understood:
             title = " ".join((name.value, *call.subcommands))
             reading.parts.append(Part(words, title, call.arguments, where, is_understood, call.names_its_job))
@@ -313,7 +313,7 @@ class ShellReader:
         elif word.kinds[:1] == GLOB and not call.program.row.harmless:  # A file's name could pass for an option.
             reading.has_unknown_target = True
             add_path(reading, word, "name", where)
-        is_uncertain = call.is_lost and not call.program.row.harmless and role not in _ONLY_A_PATH
+        is_uncertain = call.has_unknown_option and not call.program.row.harmless and role not in _ONLY_A_PATH
         if role == "other" or is_uncertain:
             add_path(reading, word, "maybe", where, place)
 
@@ -343,12 +343,12 @@ class ShellReader:
 
     def _guess(self, call: Invocation, words: list[Word], where: Directories) -> None:
         """Read whatever looks like a command among the words, for its flags, scripts and secrets."""
-        if call.commands and call.is_lost:
+        if call.commands and call.has_unknown_option:
             self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)
         if self._is_guess or call.program.row.harmless:
             return
         guesses = commands_among(call, words)
-        if guesses and call.is_lost:
+        if guesses and call.has_unknown_option:
             self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)
         for role, inner in guesses:
             reader = ShellReader(guess := Reading(), self._budget, is_guess=True)

@@ -9,8 +9,8 @@ from typing import Literal
 from signoff.effects import places
 from signoff.effects.reading import Argument, PathUse, Reading, Role, Unseen
 from signoff.effects.words import GLOB, Word
+from signoff.protocol.approvals import Flag
 from signoff.protocol.facts import Lookup
-from signoff.protocol.flags import Flag
 
 Directories = frozenset[str | None]
 """Each directory that a command may run in, as a `Lookup.path`. `None` is one that is computed."""

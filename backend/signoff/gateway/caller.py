@@ -13,7 +13,7 @@ from signoff.protocol.frames import SIGNOFF_CAP
 
 
 class Broadcast:
-    """An event, encoded at most once however many connections hear it."""
+    """An event, encoded at most once however many connections are sent it."""
 
     def __init__(self, name: str, payload: object) -> None:
         self.name = name
@@ -34,7 +34,7 @@ class Caller(ABC):
         self.is_plain_v4 = SIGNOFF_CAP not in self.caps
         self.revoked = False
         self.inspections: dict[str, Future[Facts]] = {}
-        """Its requests that are waiting for facts, by ticket."""
+        """For each request that is waiting for facts about the requester's machine, by ticket."""
         self._replays = 0
         self._deferred: list[Broadcast] = []
 
@@ -46,7 +46,7 @@ class Caller(ABC):
 
     @contextmanager
     def replaying(self) -> Iterator[None]:
-        """Keep events back until just after the reply, which would otherwise undo newer news."""
+        """Hold events until the reply is sent. Otherwise its older snapshot would arrive after a newer event."""
         self._replays += 1
         try:
             yield

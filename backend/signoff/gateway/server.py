@@ -24,13 +24,14 @@ from signoff.state.folder import StartError, StateFolder
 from signoff.state.settings import Settings
 from signoff.store.engines import open_database, retire_sqlite
 
-_LAST_WORDS_SECONDS = 0.05
+_FLUSH_SECONDS = 0.05
+"""Time for the replies about cancelled requests to be sent, before their sockets close."""
 
 
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Signals are the caller's: pending requests must be cancelled before their sockets close."""
+        """Leave signals to `signoff serve`, which must cancel pending requests before their sockets close."""
         yield
 
 
@@ -62,7 +63,7 @@ async def _running(server: uvicorn.Server, listener: socket.socket, gateway: Gat
         yield
     finally:
         await gateway.stop()
-        await asyncio.sleep(_LAST_WORDS_SECONDS)
+        await asyncio.sleep(_FLUSH_SECONDS)
         server.should_exit = True
         await running
 

@@ -1,4 +1,4 @@
-"""The gateway's parts, as its surfaces and methods see them."""
+"""The services of one running gateway, which every method and route is handed."""
 
 import asyncio
 from collections.abc import Callable
@@ -43,7 +43,7 @@ class Gateway:
     render_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def problem(self) -> str | None:
-        """Why it is not healthy."""
+        """Why the gateway is not healthy, or `None` if it is."""
         if self.supervisor.died.done():
             return self.supervisor.died.result()
         return None if self.database_is_usable() else "the database cannot be used; see the gateway's log"

@@ -7,18 +7,18 @@ from msgspec.structs import replace
 from signoff.gateway.exposure.urls import Urls
 from signoff.model.record import Record, placeholder
 from signoff.protocol import limits
-from signoff.protocol.approvals import Approval, Resolver, Source, text_length
+from signoff.protocol.approvals import Approval, Resolver, Source
 
 
 def snapshot(record: Record, urls: Urls) -> Approval:
-    """A long one is not kept for the next viewer, since the cache would hold on to its text."""
-    build = _snapshot if text_length(record.presentation) <= limits.BRIEF_CHARS else _snapshot.__wrapped__
+    """Snapshots are cached, except long ones, whose text the cache would keep in memory."""
+    build = _snapshot if record.presentation.length <= limits.BRIEF_CHARS else _snapshot.__wrapped__
     return build(record, urls, urls.origin)
 
 
 def brief(approval: Approval) -> Approval:
-    """Without its presentation, if that is long."""
-    if text_length(approval.presentation) <= limits.BRIEF_CHARS:
+    """The approval with a placeholder for its presentation, if that is long."""
+    if approval.presentation.length <= limits.BRIEF_CHARS:
         return approval
     return replace(approval, presentation=placeholder(approval.kind, "(too long to send back; open its link)"))
 

@@ -9,10 +9,9 @@ from itertools import takewhile
 from msgspec import Struct
 
 from signoff.protocol.approvals import (
+    PRESENTATIONS,
     Decision,
-    ExecPresentation,
     Kind,
-    PluginPresentation,
     Presentation,
     Reason,
     Refusal,
@@ -192,9 +191,7 @@ class GrantRecord(Struct, frozen=True):
 
 def placeholder(kind: Kind, text: str) -> Presentation:
     """Stands in for a presentation that cannot be given."""
-    if kind == "exec":
-        return ExecPresentation(command_text=text, allowed_decisions=("deny",))
-    return PluginPresentation(title=text, severity="warning", allowed_decisions=("deny",))
+    return PRESENTATIONS[kind].placeholder(text)
 
 
 def resolution_ref(kind: Kind, approval_id: str) -> str:

@@ -144,9 +144,7 @@ class _Covers(NamedTuple):
         return self.key(f"{self.keys.digest('context', self._context(place, scripts or {}))}\0{prefix}")
 
     def _context(self, place: str | None, scripts: dict[str, str]) -> bytes:
-        ask = self.ask
-        declared = ask.files if isinstance(ask, ExecAsk) else None
-        return binding.context(ask, place, scripts | (declared or {}))
+        return binding.context(self.ask, place, {**scripts, **self.ask.declared_scripts})
 
 
 def _is_a_renamed_interpreter(name: str, resolved_path: str | None) -> bool:

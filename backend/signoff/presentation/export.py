@@ -8,7 +8,8 @@ from typing import Literal
 
 import msgspec
 
-from signoff.protocol.approvals import Approval, ExecPresentation
+from signoff.presentation.kinds import words_for
+from signoff.protocol.approvals import Approval
 from signoff.protocol.listings import Filter, Listing, Paging, pages
 
 Format = Literal["jsonl", "csv"]
@@ -31,17 +32,15 @@ async def export(
 
 def _csv(approvals: Iterable[Approval]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, _cells(approval)) for approval in approvals)
+    csv.writer(text).writerows(map(_as_text, _cells(approval)) for approval in approvals)
     return text.getvalue().encode()
 
 
 def _cells(approval: Approval) -> tuple[str | None, ...]:
     shown, resolver = approval.presentation, approval.resolver
     reason = "grant" if approval.is_automatic else approval.reason
-    if isinstance(shown, ExecPresentation):
-        request, detail = shown.command_text, "\n".join(f"{form.label}: {form.text}" for form in shown.variants)
-    else:
-        request, detail = shown.title, "\n".join(filter(None, (shown.tool_name, shown.description, shown.detail)))
+    words = words_for(shown)
+    request, detail = words.title, "\n".join(filter(None, words.exported()))
     return (
         *(approval.id, approval.kind, approval.status, reason, approval.decision),
         *(_time(approval.created_at_ms), _time(approval.resolved_at_ms)),
@@ -52,7 +51,7 @@ def _cells(approval: Approval) -> tuple[str | None, ...]:
     )
 
 
-def _inert(cell: str | None) -> str | None:
+def _as_text(cell: str | None) -> str | None:
     """A spreadsheet runs a cell that begins like a formula. An apostrophe keeps it text."""
     return f"'{cell}" if cell and cell.lstrip()[:1] in tuple("=+-@\uff1d\uff0b\uff0d\uff20") else cell
 

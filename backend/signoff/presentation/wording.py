@@ -1,21 +1,19 @@
 """The words for an approval, so that every surface says the same thing."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, assert_never
+from typing import assert_never
 
+from signoff.presentation.kinds import Notice, listed, words_for
 from signoff.protocol.approvals import (
     Approval,
     Decision,
-    ExecPresentation,
     MessageScope,
     Offer,
     PaymentScope,
-    PluginPresentation,
     PostScope,
     Presentation,
     Reason,
     Scope,
-    Severity,
     StandingScope,
     Surface,
 )
@@ -64,12 +62,6 @@ _DELIVERED = {
 }
 
 
-class Notice(NamedTuple):
-    severity: Severity
-    label: str
-    text: str
-
-
 def outcome(approval: Approval) -> str:
     """How an approval ended, as a sentence without its full stop."""
     if approval.reason is None:
@@ -113,35 +105,26 @@ def use(approval: Approval) -> str | None:
 
 def preview(shown: Presentation, width: int) -> str:
     """One line for a list. It says when it is not the whole request."""
-    text = shown.command_text if isinstance(shown, ExecPresentation) else shown.title
-    line = text[: width + 1].replace("\n", r"\u{A}")
-    more = isinstance(shown, ExecPresentation) and shown.variants
-    return f"{line[: width - len(CUT)]}{CUT}" if len(line) > width or more else line
+    words = words_for(shown)
+    return _one_line(words.title, width, is_cut=words.title_misleads)
 
 
 def summary(shown: Presentation, width: int) -> str:
-    """As `preview`, with a tool call's arguments, the shortest first."""
-    if not isinstance(shown, PluginPresentation) or not (shown.detail or shown.description):
-        return preview(shown, width)
-    fields = sorted(shown.arguments, key=lambda field: len(field.text))
-    rest = ", ".join(f"{field.label}: {field.text[:width]}" for field in fields) or shown.detail or shown.description
-    line = f"{shown.title} ({rest[:width]})".replace("\n", r"\u{A}")
-    return f"{line[: width - len(CUT)]}{CUT}" if len(line) > width else line
+    """As `preview`, with a tool call's arguments."""
+    words = words_for(shown)
+    gist = words.gist(width)
+    return _one_line(f"{words.title} ({gist[:width]})", width) if gist else preview(shown, width)
+
+
+def _one_line(text: str, width: int, *, is_cut: bool = False) -> str:
+    line = text[: width + 1].replace("\n", r"\u{A}")
+    return f"{line[: width - len(CUT)]}{CUT}" if is_cut or len(line) > width else line
 
 
 def subject(shown: Presentation, *, with_detail: bool) -> list[tuple[str, str]]:
     """What would be done, and where."""
-    rows: list[tuple[str, str | None]]
-    if isinstance(shown, ExecPresentation):
-        rows = [("Command", shown.command_text), *((form.label, form.text) for form in shown.variants)]
-    else:
-        rows = [
-            ("Title", shown.title),
-            ("Description", shown.description),
-            ("Detail", shown.detail if with_detail else None),
-        ]
-    options = shown.options if isinstance(shown, ExecPresentation) else None
-    return [(label, text) for label, text in [*rows, ("Options", options), ("Directory", shown.cwd)] if text]
+    rows = [*words_for(shown).subject(with_detail=with_detail), ("Directory", shown.cwd)]
+    return [(label, text) for label, text in rows if text]
 
 
 def numbered(text: str) -> str:
@@ -169,10 +152,8 @@ def offer(reach: Reach, what: str, place: str | None, hosts: Sequence[str], show
         return f"Run {what} with any arguments, here"
     if reach == "tool":
         where = f"in {place.rpartition('/')[2] or place}" if place else "here"
-        return f"Use {what} {f'for {_listed(hosts)}' if hosts else 'with any arguments'}, {where}"
-    if isinstance(shown, ExecPresentation):
-        return "Run exactly this command, here"
-    return f"Make exactly this call, {f'with any {_listed(shown.omitted)}, ' if shown.omitted else ''}here"
+        return f"Use {what} {f'for {listed(hosts)}' if hosts else 'with any arguments'}, {where}"
+    return f"{words_for(shown).exactly}, here"
 
 
 def grant(given: Grant) -> str:
@@ -183,7 +164,7 @@ def grant_reach(given: Grant) -> str:
     if given.reach == "variables":
         return f"Other grants hold even if {given.what} changed"
     if given.reach == "tool":
-        return f"{given.what} (any call{f' for {_listed(given.hosts)}' if given.hosts else ''})"
+        return f"{given.what} (any call{f' for {listed(given.hosts)}' if given.hosts else ''})"
     return f"{given.what} … (any arguments)" if given.reach == "prefix" else given.what
 
 
@@ -203,22 +184,9 @@ def delivery(sent: Delivery) -> str:
 def notices(shown: Presentation) -> list[Notice]:
     """What a reviewer must not miss. Flags come first."""
     found = [Notice("warning", FLAG, flag) for flag in shown.flags]
-    if isinstance(shown, ExecPresentation):
-        if shown.unchecked:
-            found.append(Notice("warning", "Not checked", "It is too long or unusual to check for flags."))
-        if shown.variants:
-            text = "The request gives its command in forms that differ. Any of them may be what runs."
-            found.append(Notice("warning", "Forms differ", text))
-        if shown.reads_stdin:
-            found.append(Notice("warning", "Hidden input", "The command will read input not shown here."))
-        if shown.warning_text:
-            found.append(Notice("warning", "Requester’s warning", shown.warning_text))
-    else:
-        found.append(Notice(shown.severity, "Severity", shown.severity.capitalize()))
-        if shown.omitted:
-            found.append(Notice("info", "Not shown", f"The value of {_listed(shown.omitted)}."))
+    found += words_for(shown).notices()
     if shown.changed_variables:
-        text = f"A grant covers this, but was given with a different {_listed(shown.changed_variables)}."
+        text = f"A grant covers this, but was given with a different {listed(shown.changed_variables)}."
         found.append(Notice("warning", "Environment changed", text))
     if shown.scope:
         found.append(Notice("info", EFFECT, effect(shown.scope)))
@@ -227,15 +195,7 @@ def notices(shown: Presentation) -> list[Notice]:
 
 def claims(shown: Presentation, session_key: str | None) -> list[tuple[str, str]]:
     """What the requester says of itself. The gateway can check none of it."""
-    rows = [("Agent", shown.agent_id), ("Host", shown.host), ("Session", session_key)]
-    if isinstance(shown, ExecPresentation):
-        rows += [
-            ("Node", shown.node_id),
-            ("Summary", shown.command_preview),
-            ("Program", shown.resolved_path),
-        ]
-    else:
-        rows += [("Tool", shown.tool_name), ("Plugin", shown.plugin_id)]
+    rows = [("Agent", shown.agent_id), ("Host", shown.host), ("Session", session_key), *words_for(shown).claims()]
     lists = {"Scripts": shown.bound_files, "Links": shown.links, "Environment": shown.env_keys}
     rows += ((label, ", ".join(names)) for label, names in lists.items())
     return [(label, value) for label, value in rows if value]
@@ -263,10 +223,6 @@ def no_grant(shown: Presentation) -> str | None:
 
 def lower_first(sentence: str) -> str:
     return sentence[:1].lower() + sentence[1:]
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def count(number: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """An approval as reviewers and requesters see it. All text in it is sanitized."""
 
-from typing import Annotated, Literal
+from enum import StrEnum
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from msgspec import UNSET, Meta, UnsetType
 
@@ -19,9 +20,24 @@ ResolverKind = Literal["device", "channel", "runtime", "token", "system"]
 Surface = str
 """`page`, `terminal`, `socket`, or the type of a channel."""
 
+KINDS: tuple[Kind, ...] = get_args(Kind)
 DECISIONS: tuple[Decision, ...] = ("allow-once", "allow-always", "deny")
 
 _Text = Annotated[str, Meta(min_length=1)]
+
+
+class Flag(StrEnum):
+    """Something that a request plainly does, and that deserves a second look. Records store the sentence."""
+
+    RECURSIVE_DELETE = "Deletes recursively"
+    FORCE_PUSH = "Force-pushes, which can overwrite history"
+    REWRITES_HISTORY = "Rewrites or deletes git history"
+    DISCARDS_WORK = "Discards uncommitted work"
+    RUNS_DOWNLOAD = "Runs code that it downloads"
+    AS_ROOT = "Runs as root or another user"
+    SYSTEM_WRITE = "Writes to a system path"
+    PROTECTED_PATH = "Touches a protected path"
+    OUTSIDE_PROJECT = "Writes outside the project"
 
 
 class MessageScope(Params, frozen=True, kw_only=True, tag_field="kind", tag="message-send"):
@@ -66,6 +82,12 @@ class Offer(Payload, frozen=True, kw_only=True):
 
 
 class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
+    """What a reviewer is shown of any request.
+
+    Each kind also defines `length`, the characters in its longest text, and `placeholder`, which makes a stand-in for
+    a presentation that cannot be given.
+    """
+
     allowed_decisions: tuple[Decision, ...]
     cwd: str | None = None
     host: str | None = None
@@ -81,10 +103,12 @@ class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
     once_because: str | None = None
     """Why the gateway offers no grant."""
     changed_variables: tuple[str, ...] = ()
-    """A grant would have allowed it, but for these."""
+    """A grant would have allowed it, if these variables had the values that they had when it was given."""
 
 
 class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
+    kind: ClassVar[Kind] = "exec"
+
     command_text: str
     variants: tuple[Field, ...] = ()
     """Other forms of the command that the request carries, and that differ from the first."""
@@ -97,10 +121,20 @@ class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
     unchecked: bool = False
     """Whether some of its syntax was not understood, so that flags may be missing."""
     prefixes: tuple[str, ...] = ()
-    """Those among the offers, shortest first."""
+    """The command prefixes among the offers, shortest first."""
+
+    @classmethod
+    def placeholder(cls, text: str) -> Self:
+        return cls(command_text=text, allowed_decisions=("deny",))
+
+    @property
+    def length(self) -> int:
+        return len(self.command_text)
 
 
 class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin"):
+    kind: ClassVar[Kind] = "plugin"
+
     title: str
     severity: Severity
     description: str = ""
@@ -112,8 +146,17 @@ class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin")
     plugin_id: str | None = None
     tool_name: str | None = None
 
+    @classmethod
+    def placeholder(cls, text: str) -> Self:
+        return cls(title=text, severity="warning", allowed_decisions=("deny",))
+
+    @property
+    def length(self) -> int:
+        return len(self.detail or "")
+
 
 Presentation = ExecPresentation | PluginPresentation
+PRESENTATIONS: dict[Kind, type[Presentation]] = {shown.kind: shown for shown in get_args(Presentation)}
 
 
 class Source(Payload, frozen=True, kw_only=True):
@@ -157,7 +200,7 @@ class Approval(Payload, frozen=True, kw_only=True):
 
     @property
     def kind(self) -> Kind:
-        return "exec" if isinstance(self.presentation, ExecPresentation) else "plugin"
+        return self.presentation.kind
 
     @property
     def is_automatic(self) -> bool:
@@ -202,8 +245,3 @@ class Decided(One, frozen=True, kw_only=True):
 
 class Watching(Payload, frozen=True, kw_only=True):
     watching: Literal[True]
-
-
-def text_length(shown: Presentation) -> int:
-    """The characters of a command, or of a tool call's arguments."""
-    return len(shown.command_text if isinstance(shown, ExecPresentation) else shown.detail or "")

@@ -37,7 +37,7 @@ class Found(Params, frozen=True, kw_only=True):
     real: _Path
     """The same after symbolic links."""
     kind: Literal["file", "folder", "absent", "nowhere"]
-    """`nowhere` is absent together with every folder above it but `/`."""
+    """`nowhere` means that even its first folder does not exist, as with `/v1/users`. It is probably not a path."""
     digest: Name | None = None
 
 

@@ -75,7 +75,7 @@ class PairingCode(Payload, frozen=True, kw_only=True):
 
 class UnusedCodes(Payload, frozen=True, kw_only=True):
     expires_at_ms: list[int]
-    """A code is never shown twice, so its expiry stands for it."""
+    """When each unused code expires. The codes themselves are never shown again."""
 
 
 class DevicesUpdated(Payload, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ SIGN_IN_SECONDS = 10
 STALL_SECONDS = 20
 FACTS_SECONDS = 60
 SLOWEST_BYTES_A_SECOND = 8_000
-"""A peer is given time to send or read a long message at this rate."""
+"""A client is given time to send or read a long message at this rate."""
 WAITING_CONNECTIONS = 1_000
 UNSENT_BYTES = 32 * 1024 * KIB
 CALLS_IN_FLIGHT = 20_000

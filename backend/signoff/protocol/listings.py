@@ -23,7 +23,7 @@ class Filter(Params, frozen=True, kw_only=True):
     agent: Paragraph | None = None
     """A credential's name, or the agent that a request stated."""
     session: Paragraph | None = None
-    """This session, or any below it: by today's links for a pending request, and by its audience for an ended one."""
+    """This session or any below it. Pending requests go by today's links, and ended ones by their stored audience."""
 
 
 class Paging(Filter, frozen=True, kw_only=True):

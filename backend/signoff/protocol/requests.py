@@ -1,6 +1,7 @@
 """The params of the methods that ask, answer and read."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self, cast, get_args
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, cast, get_args
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -35,7 +36,20 @@ class RunPlan(Params, frozen=True, kw_only=True):
     mutable_file_operand: FileOperand | None = None
 
 
+class Origin(NamedTuple):
+    """Where a request says that it comes from."""
+
+    directory: str | None
+    agent: str | None
+    session: str | None
+
+
 class _Ask(Params, frozen=True, kw_only=True):
+    """What every kind of request has. Each kind also defines `size`, `bound_content`, `bound_context` and `only_once`.
+
+    Stored grants are found by a hash of the two bound forms, so those must not change.
+    """
+
     cwd: PathText | None = None
     host: Label | None = None
     scope: Scope | None = None
@@ -61,6 +75,15 @@ class _Ask(Params, frozen=True, kw_only=True):
     turn_source_to: str | None = None
     turn_source_account_id: str | None = None
     turn_source_thread_id: str | float | None = None
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.cwd, self.agent_id, self.session_key)
+
+    @property
+    def declared_scripts(self) -> Mapping[str, str]:
+        """The digests that the requester sent without being asked, by path."""
+        return {}
 
 
 class ExecAsk(_Ask, frozen=True, kw_only=True):
@@ -90,8 +113,32 @@ class ExecAsk(_Ask, frozen=True, kw_only=True):
     suppress_delivery: bool = False
     deliver_to_approval_clients_only: bool = False
 
+    @property
+    def origin(self) -> Origin:
+        if (plan := self.system_run_plan) is None:
+            return super().origin
+        return Origin(self.cwd or plan.cwd, self.agent_id or plan.agent_id, self.session_key or plan.session_key)
+
+    @property
+    def declared_scripts(self) -> Mapping[str, str]:
+        return self.files or {}
+
+    @property
+    def size(self) -> int:
+        """About how many characters there are to read."""
+        texts = [self.command, self.warning_text, *(self.command_argv or ())]
+        if plan := self.system_run_plan:
+            texts += [plan.command_text, *plan.argv]
+        return sum(len(text or "") + 1 for text in texts)
+
+    def bound_content(self) -> tuple[object, ...]:
+        return self.command, self.command_argv, self.system_run_plan, self.scope
+
+    def bound_context(self, scripts: Mapping[str, str]) -> tuple[object, ...]:
+        return self.env or {}, self.node_id, self.resolved_path, scripts, self.reads_stdin, self.options or {}
+
     def only_once(self) -> Self:
-        """The same request, which no grant can come of or allow."""
+        """The same request, but no grant may allow it or be made from it."""
         return replace(self, unavailable_decisions=("allow-always",))
 
 
@@ -114,8 +161,18 @@ class PluginAsk(_Ask, frozen=True, kw_only=True):
     omitted: Annotated[tuple[Label, ...], Meta(max_length=100)] = ()
     """The names of arguments whose values `detail` does not show."""
 
+    @property
+    def size(self) -> int:
+        return len(self.detail or "") + len(self.description)
+
+    def bound_content(self) -> tuple[object, ...]:
+        return self.title, self.description, self.detail, self.scope
+
+    def bound_context(self, scripts: Mapping[str, str]) -> tuple[object, ...]:
+        tool = (self.plugin_id, self.tool_name, self.mcp_tool)
+        return (*tool, self.env or {}, scripts) if self.env or scripts else tool
+
     def only_once(self) -> Self:
-        """The same request, which no grant can come of or allow."""
         return replace(self, allowed_decisions=["allow-once", "deny"])
 
 
@@ -152,7 +209,8 @@ class Create(Params, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, ask: Ask, **more: Any) -> Self:
-        return cls(exec=ask, **more) if isinstance(ask, ExecAsk) else cls(plugin=ask, **more)
+        more[ask.kind] = ask
+        return cls(**more)
 
     @property
     def ask(self) -> Ask:

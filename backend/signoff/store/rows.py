@@ -9,7 +9,8 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Table
 
 from signoff.model.record import GrantBasis, Outcome, Record, placeholder
-from signoff.protocol.approvals import ExecPresentation, Kind
+from signoff.presentation.kinds import words_for
+from signoff.protocol.approvals import KINDS, Kind
 from signoff.protocol.sessions import short_session
 from signoff.store.models import ApprovalRow
 
@@ -49,7 +50,7 @@ def to_record(row: Sequence[Any]) -> Record:
         if type(row[_CREATED]) is type(row[_EXPIRES]) is int and "\0" not in row[_NAME]:
             shown = _presentations[row[_KIND]](presentation)
             return Record(shown, _strings(audience), listed, _basis(basis) if basis else None, *plain)
-    kind: Kind = "plugin" if row[_KIND] == "plugin" else "exec"
+    kind: Kind = row[_KIND] if row[_KIND] in KINDS else "exec"
     times = {name: row[at] if type(row[at]) is int else 0 for name, at in _TIMES.items()}
     return replace(Record(_UNREADABLE[kind], (), listed, None, *plain), kind=kind, **times)
 
@@ -83,11 +84,8 @@ def _search_text(record: Record) -> str:
         shown.host,
         shown.cwd,
         *shown.flags,
+        *words_for(shown).searched(),
     ]
-    if isinstance(shown, ExecPresentation):
-        words += [shown.command_text, shown.warning_text, *(form.text for form in shown.variants)]
-    else:
-        words += [shown.title, shown.description, shown.tool_name, shown.detail]
     return "\n".join(filter(None, words)).casefold()
 
 

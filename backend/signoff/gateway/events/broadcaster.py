@@ -17,7 +17,7 @@ from signoff.model.access import may_read, may_review
 from signoff.model.principal import Principal
 from signoff.model.record import Record
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import Approval, One
+from signoff.protocol.approvals import KINDS, Approval, One
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import UNAUTHORIZED
 from signoff.protocol.identity import DevicesUpdated
@@ -31,10 +31,7 @@ QUEUE: Topic = ("queue", "")
 EVENTS = (
     "connect.challenge",
     "tick",
-    "exec.approval.requested",
-    "exec.approval.resolved",
-    "plugin.approval.requested",
-    "plugin.approval.resolved",
+    *(f"{kind}.approval.{step}" for kind in KINDS for step in ("requested", "resolved")),
     "session.approval",
     "approval.updated",
     "approval.queue",
@@ -44,7 +41,7 @@ EVENTS = (
 class Broadcaster:
     def __init__(self, urls: Urls) -> None:
         self.changed = asyncio.Event()
-        """Set when a reviewer comes, goes or begins to watch."""
+        """Set when a reviewer connects, disconnects or opens the queue, so that `Presence` tells other gateways."""
         self._devices_changed = asyncio.Event()
         self._urls = urls
         self._topics: dict[Caller, set[Topic]] = {}
@@ -57,27 +54,27 @@ class Broadcaster:
     @contextmanager
     def joined(self, caller: Caller) -> Iterator[None]:
         self._topics[caller] = set()
-        for kind in ("exec", "plugin"):
+        for kind in KINDS:
             if not caller.caps.isdisjoint(("approvals", f"{kind}-approvals")):
                 self.subscribe(caller, ("kind", kind))
-        self._note_change(caller)
+        self._mark_changed(caller)
         try:
             yield
         finally:
             for topic in list(self._topics[caller]):
                 self.unsubscribe(caller, topic)
             del self._topics[caller]
-            self._note_change(caller)
+            self._mark_changed(caller)
 
     def subscribe(self, caller: Caller, topic: Topic) -> None:
         if (topics := self._topics.get(caller)) is None:
-            return  # It left while its call was running.
+            return  # It disconnected while its call was running.
         if len(topics) >= limits.SUBSCRIPTIONS and topic not in topics:
             raise errors.invalid(f"a connection may have {limits.SUBSCRIPTIONS:,} subscriptions")
         topics.add(topic)
         self._listeners[topic][caller] = None
         if topic == QUEUE:
-            self._note_change(caller)
+            self._mark_changed(caller)
 
     def unsubscribe(self, caller: Caller, topic: Topic) -> None:
         if topic in self._topics.get(caller, ()):
@@ -95,7 +92,7 @@ class Broadcaster:
         )
 
     def count_routes(self) -> int:
-        shows = (("kind", "exec"), ("kind", "plugin"), QUEUE)
+        shows = (*(("kind", kind) for kind in KINDS), QUEUE)
         return sum(
             caller.principal.is_reviewer and not topics.isdisjoint(shows) for caller, topics in self._topics.items()
         )
@@ -104,7 +101,7 @@ class Broadcaster:
         """Each reviewer that is shown a kind of approval, once, however many connections it has."""
         return {
             (kind, replace(caller.principal, connection=""))
-            for kind in ("exec", "plugin")
+            for kind in KINDS
             for topic in (("kind", kind), QUEUE)
             for caller in self._listeners.get(topic, ())
             if caller.principal.is_reviewer
@@ -143,16 +140,16 @@ class Broadcaster:
         elif isinstance(wakeup, DevicesChanged):
             self._devices_changed.set()
         elif isinstance(wakeup, Change):
-            # A turn later, so that the reply to whoever made the change is queued first.
+            # On the next turn of the event loop, so that the reply to whoever made the change is queued first.
             asyncio.get_running_loop().call_soon(self._announce, wakeup)
 
-    def _note_change(self, caller: Caller) -> None:
+    def _mark_changed(self, caller: Caller) -> None:
         if caller.principal.is_reviewer:
             self.changed.set()
 
     def _announce(self, change: Change) -> None:
         record = change.record
-        self._throttle.note(record, is_new=change.what == "requested")
+        self._throttle.add(record, is_new=change.what == "requested")
         topics: list[Topic] = [("approval", record.approval_id)]
         if change.is_transition:
             topics += [("kind", record.kind), *(("session", key) for key in record.audience)]

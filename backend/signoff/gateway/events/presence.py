@@ -20,8 +20,10 @@ _HEALTH_EVERY_SECONDS = 1
 
 
 class Report(Struct):
+    """What one gateway tells the others about itself."""
+
     watchers: set[tuple[str, Principal]]
-    """Each kind of approval that a reviewer's connection shows."""
+    """Each connected reviewer, with a kind of request that it is shown."""
     connected: set[str]
     channels: list[ChannelHealth]
 
@@ -50,26 +52,26 @@ class Presence:
         return self._broadcaster.connected().union(*(other.connected for other in await self._others()))
 
     async def channel_health(self) -> list[ChannelHealth]:
-        """Only the gateway on duty for a channel knows how it is doing."""
+        """Only the gateway that runs a channel knows its health, so the others' reports are added."""
         elsewhere = [health for other in await self._others() for health in other.channels]
         return [*{health.name: health for health in (*self._channels.health(), *elsewhere)}.values()]
 
     async def share(self) -> None:
-        """Return once the others can know of every reviewer here. If that fails, `run` tries again."""
+        """Store this gateway's report for the others, if it has changed. If that fails, `run` tries again."""
         if not self._store.shared:
             return
         async with self._sharing:
             if not self._broadcaster.changed.is_set():
                 return
             self._broadcaster.changed.clear()
-            presence = Report(
+            report = Report(
                 self._broadcaster.watchers(), self._broadcaster.connected(), self._channels.health(on_duty=True)
             )
-            if presence != self._shared:
+            if report != self._shared:
                 self._shared = None
                 with suppress(GatewayError):
-                    await self._store.share(msgspec.json.encode(presence).decode())
-                    self._shared = presence
+                    await self._store.share(msgspec.json.encode(report).decode())
+                    self._shared = report
 
     async def run(self) -> None:
         while True:
@@ -80,9 +82,9 @@ class Presence:
                     await self._broadcaster.changed.wait()
 
     async def _others(self) -> list[Report]:
-        return [msgspec.json.decode(presence, type=Report) for presence in await self._store.others()]
+        return [msgspec.json.decode(report, type=Report) for report in await self._store.others()]
 
     def _on_commit(self, wakeup: Wakeup) -> None:
-        if isinstance(wakeup, DevicesChanged):  # It also follows a lost link, during which our row may be cleared away.
+        if isinstance(wakeup, DevicesChanged):  # Also sent after a reconnect, when our report may have been deleted.
             self._shared = None
             self._broadcaster.changed.set()

@@ -1,4 +1,8 @@
-"""Telling queues that something changed, at a pace that keeps them from slowing answers down."""
+"""Telling open queues that something changed, slowly enough that redrawing them cannot delay answers.
+
+Each update is charged some seconds. Updates go out at once until the charges add up to `BURST_SECONDS`, and after that
+no faster than time pays them off.
+"""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -9,11 +13,10 @@ from signoff.model.record import Record
 from signoff.protocol.listings import QueueChanged
 
 GAP_SECONDS = 0.02
-REST_SECONDS = 0.15
-REST_PER_VIEWER_SECONDS = 0.015
-"""Several times what one viewer costs to read and draw, which bounds their share of the processor."""
+COST_SECONDS = 0.15
+COST_PER_VIEWER_SECONDS = 0.015
+"""Several times what it takes to redraw one queue, so that queues get a small share of the processor."""
 BURST_SECONDS = 8
-"""How much rest may be put off. Until that is used up, every change is shown at once."""
 
 
 class QueueThrottle:
@@ -21,25 +24,25 @@ class QueueThrottle:
         self._viewers = viewers
         self._changed: dict[str, Record] = {}
         self._arrived: list[str] = []
-        self._last = self._rested = 0.0
+        self._sent_at = self._paid_off_at = 0.0
 
-    def note(self, record: Record, *, is_new: bool) -> None:
+    def add(self, record: Record, *, is_new: bool) -> None:
         if not self._viewers():
             return
         if not self._changed:
             loop = asyncio.get_running_loop()
-            loop.call_at(max(self._last + GAP_SECONDS, self._rested - BURST_SECONDS, loop.time()), self._beat)
+            loop.call_at(max(self._sent_at + GAP_SECONDS, self._paid_off_at - BURST_SECONDS, loop.time()), self._send)
         self._changed[record.approval_id] = record
         if is_new:
             self._arrived.append(record.approval_id)
 
-    def _beat(self) -> None:
+    def _send(self) -> None:
         arrivals = [self._changed[key] for key in self._arrived if self._changed[key].pending]
         changed, self._changed, self._arrived = self._changed.values(), {}, []
-        self._last = asyncio.get_running_loop().time()
-        self._rested = max(self._rested, self._last) + REST_SECONDS
+        self._sent_at = asyncio.get_running_loop().time()
+        self._paid_off_at = max(self._paid_off_at, self._sent_at) + COST_SECONDS
         for caller in self._viewers():
             if not caller.revoked and any(may_review(caller.principal, record) for record in changed):
                 arrived = next((r.approval_id for r in arrivals if may_review(caller.principal, r)), None)
                 caller.notify(Broadcast("approval.queue", QueueChanged(arrived=arrived)))
-                self._rested += REST_PER_VIEWER_SECONDS
+                self._paid_off_at += COST_PER_VIEWER_SECONDS

@@ -34,7 +34,7 @@ class Urls:
 
     @property
     def phone(self) -> str | None:
-        """An address to show a person who is pairing, if a phone could reach one. It is never a link's."""
+        """An address that a phone could reach, to show while pairing. It may be a guess, so links never use it."""
         if self.origin:
             return self.absolute(self.path("/"))
         host = _network_address() if self.settings.host in _EVERY_ADDRESS else self.settings.host

@@ -31,7 +31,7 @@ class Call(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """Who may call a method at all. The service then applies the rules of each record."""
+    """Who may call a method at all. The service then applies the checks of each record."""
 
     admits: Callable[[Principal], bool]
     scope: str

@@ -1,4 +1,4 @@
-"""A place in a listing, as callers hold it."""
+"""Paging through a listing. A cursor is a position, encoded for the caller."""
 
 import base64
 from collections.abc import Awaitable, Callable
@@ -10,7 +10,6 @@ import msgspec
 
 from signoff.model.record import GrantRecord, Position, Record
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import text_length
 
 T = TypeVar("T", Record, GrantRecord)
 
@@ -28,7 +27,7 @@ class Page(NamedTuple, Generic[T]):
 
 
 async def read_page(read: Read[T], cursor: str | None, limit: int) -> Page[T]:
-    """Going back, where no more than a page is left, gives the whole first page."""
+    """Read one page. Going back from near the start gives the whole first page, and not a short one."""
     if cursor and cursor.startswith(_BEFORE):
         earlier = await read(limit + 1, to_position(cursor.removeprefix(_BEFORE)), True)
         count = _fitting(earlier[:limit])
@@ -46,7 +45,7 @@ async def read_page(read: Read[T], cursor: str | None, limit: int) -> Page[T]:
 
 def _fitting(items: list[T]) -> int:
     """How many of them one reply can hold. The first always fits."""
-    totals = accumulate(text_length(item.presentation) if isinstance(item, Record) else 0 for item in items)
+    totals = accumulate(item.presentation.length if isinstance(item, Record) else 0 for item in items)
     return sum(index == 0 or total <= limits.PAGE_CHARS for index, total in enumerate(totals))
 
 

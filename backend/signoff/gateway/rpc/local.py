@@ -19,7 +19,7 @@ _UNREAD_EVENTS = 10_000
 
 
 class LocalCaller(Caller):
-    """What the components are handed: a way to call, and streams of events."""
+    """Calls methods and receives events with no protocol frames in between."""
 
     def __init__(self, gateway: Gateway, principal: Principal, socket: BufferedSocket | None = None) -> None:
         super().__init__(principal, [SIGNOFF_CAP])
@@ -31,7 +31,7 @@ class LocalCaller(Caller):
 
     async def call(self, method: Method[P, R], params: P) -> R:
         result = await dispatch(Call(self._gateway, self), method.name, params)
-        await self._take_turn()
+        await self._wait_to_render()
         return cast(R, result)
 
     def events(self, shape: type[T] | tuple[type[T], ...]) -> Callable[[], Awaitable[list[T]]]:
@@ -41,7 +41,7 @@ class LocalCaller(Caller):
 
         async def read() -> list[T]:
             first = await unread.get()
-            await self._take_turn()
+            await self._wait_to_render()
             return [first, *(unread.get_nowait() for _ in range(unread.qsize()))]
 
         return read
@@ -60,7 +60,7 @@ class LocalCaller(Caller):
         if self._socket:
             self._socket.close(code, reason)
 
-    async def _take_turn(self) -> None:
-        """Pages that woke together go on to draw one at a time, so that other work runs in between."""
+    async def _wait_to_render(self) -> None:
+        """When one change wakes many pages, let them redraw one at a time, so that other work runs in between."""
         async with self._gateway.render_lock:
             await asyncio.sleep(0)

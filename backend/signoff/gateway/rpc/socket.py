@@ -54,7 +54,7 @@ class SocketCaller(Caller):
         ticking = asyncio.create_task(self._tick())
         try:
             with self._gateway.broadcaster.joined(self):
-                with self.replaying():  # Once it is greeted it counts as a route, on every gateway.
+                with self.replaying():  # By the time that it is greeted, every gateway must count it as a route.
                     if self.principal.is_reviewer:
                         await self._gateway.presence.share()
                     greet()
@@ -63,7 +63,7 @@ class SocketCaller(Caller):
                         self._start(request)
         finally:
             ticking.cancel()
-            await self._wind_down()
+            await self._finish_calls()
 
     def _start(self, request: Request) -> None:
         if len(self._calls) >= limits.CALLS_IN_FLIGHT:
@@ -83,8 +83,8 @@ class SocketCaller(Caller):
             log.exception("call failed", extra={"fields": {"method": request.method}})
             _refuse(self._socket, request.id, errors.unavailable("the gateway failed; see its log"))
 
-    async def _wind_down(self) -> None:
-        """End the waits. An answer that was sent just before the socket closed still counts."""
+    async def _finish_calls(self) -> None:
+        """Cancel the calls that wait for a person. Let the others finish, so that a last answer still counts."""
         await asyncio.sleep(0)
         for task, waits in self._calls.items():
             if waits:

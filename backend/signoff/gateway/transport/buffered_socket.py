@@ -25,26 +25,26 @@ Socket = WebSocket[Any, Any, Any]
 
 
 class ClosedError(Exception):
-    """Ends a conversation. Its arguments are the close code and the reason."""
+    """Raised by a handler to close its socket. Its arguments are the close code and the reason."""
 
 
 class BufferedSocket:
     def __init__(self, socket: Socket) -> None:
         self._socket = socket
-        self._wire: SocketProtocol = socket.state.wire
+        self._protocol: SocketProtocol = socket.state.protocol
         self._outbox: list[bytes] = []
-        """What this turn of the event loop has to send."""
+        """Messages are collected here, and written together on the next turn of the event loop."""
         self._unsent = 0
         self._loop = asyncio.get_running_loop()
         self._closing: asyncio.Future[tuple[int, str]] = self._loop.create_future()
 
-    async def run(self, conversation: Callable[[], Awaitable[None]]) -> None:
-        """Accept, and hold the conversation until either side ends it. What is queued is sent first."""
+    async def run(self, handler: Callable[[], Awaitable[None]]) -> None:
+        """Accept the socket, and run the handler until either side closes. Queued messages are sent before that."""
         await self._socket.accept()
         async with asyncio.TaskGroup() as tasks:
-            talking = tasks.create_task(self._talk(conversation))
+            handling = tasks.create_task(self._handle(handler))
             code, reason = await asyncio.shield(self._closing)
-            talking.cancel()
+            handling.cancel()
             self._flush()
             with suppress(OSError, RuntimeError, WebSocketDisconnect):  # It has gone, or is not reading.
                 async with asyncio.timeout(_FLUSH_SECONDS):
@@ -65,14 +65,14 @@ class BufferedSocket:
             raise ClosedError(POLICY_VIOLATION, f"no sign-in within {limits.SIGN_IN_SECONDS} seconds") from None
 
     def signed_in(self) -> None:
-        """Lift the limits that hold for a stranger."""
-        self._wire.signed_in()
+        """Lift the limits on time and size that apply before sign-in."""
+        self._protocol.signed_in()
 
     def send(self, text: bytes) -> None:
         if self._closing.done():
             return
         if not self._outbox:
-            self._unsent = self._wire.transport.get_write_buffer_size()
+            self._unsent = self._protocol.transport.get_write_buffer_size()
             self._loop.call_soon(self._flush)
         if self._unsent > limits.UNSENT_BYTES:
             self.close(TRY_AGAIN, "too many unread messages; reconnect and replay")
@@ -86,11 +86,11 @@ class BufferedSocket:
 
     def _flush(self) -> None:
         texts, self._outbox = self._outbox, []
-        self._wire.send_texts(texts)
+        self._protocol.send_texts(texts)
 
-    async def _talk(self, conversation: Callable[[], Awaitable[None]]) -> None:
+    async def _handle(self, handler: Callable[[], Awaitable[None]]) -> None:
         try:
-            await conversation()
+            await handler()
         except* ClosedError as closed:
             self.close(*closed.exceptions[0].args)
         except* Exception:

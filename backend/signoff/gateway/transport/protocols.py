@@ -1,4 +1,4 @@
-"""uvicorn's two protocols, with the limits that it lacks: it would wait for ever, and buffer headers of any size."""
+"""uvicorn's HTTP and WebSocket protocols, with the idle timeout and the size limits that uvicorn lacks."""
 
 import asyncio
 from itertools import chain
@@ -20,13 +20,13 @@ _HEAD_TOO_BIG = "The headers are over the limit of 64 KiB."
 
 
 class HttpProtocol(HttpToolsProtocol):
-    """It is out of the lobby only while a whole request is being answered, and the answer read."""
+    """Applies the idle timeout, except while responding to a client that is reading."""
 
     def __init__(self, idle: IdleLimit, **options: Any) -> None:
         super().__init__(**options)
         self._idle = idle
         self._head_bytes = 0
-        """Of the headers or trailers that are being read."""
+        """The size so far of the headers or trailers that are being read."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -60,7 +60,7 @@ class HttpProtocol(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         super().on_message_complete()
-        self._leave_if_answering()
+        self._stop_timer_if_responding()
 
     def on_response_complete(self) -> None:
         self._idle.start(self.transport)
@@ -72,27 +72,28 @@ class HttpProtocol(HttpToolsProtocol):
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._leave_if_answering()
+        self._stop_timer_if_responding()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._idle.stop(self.transport)
 
-    def _leave_if_answering(self) -> None:
+    def _stop_timer_if_responding(self) -> None:
         if self.cycle and not (self.cycle.more_body or self.cycle.response_complete or self.flow.write_paused):
             self._idle.stop(self.transport)
 
 
 class SocketProtocol(WebSocketsSansIOProtocol):
-    """The app finds it as `state["wire"]`. It is out of the lobby from sign-in until the app is done with it."""
+    """Applies the idle timeout before sign-in and after the app is done. The app finds it as `state["protocol"]`."""
 
     def __init__(self, idle: IdleLimit, **options: Any) -> None:
         super().__init__(**options)
         self._idle = idle
         self._allowance: int | None = limits.FRAME_BYTES_BEFORE_SIGN_IN + _FRAME_HEADER_BYTES
+        """How many more bytes the client may send before it signs in. Afterwards it is `None`."""
         self._busy_until = 0.0
-        """On a slow link a ping or its pong waits behind a long message, which may take until then."""
-        self.app_state = {"wire": self}
+        """No ping times out before this time, since on a slow link it may be queued behind a long message."""
+        self.app_state = {"protocol": self}
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -132,7 +133,7 @@ class SocketProtocol(WebSocketsSansIOProtocol):
             self._idle.stop(self.transport)
 
     def send_texts(self, texts: list[bytes]) -> None:
-        """At once and in one write. Through ASGI it would take a task for each connection."""
+        """Send messages now, in one write. Sending through ASGI would need a task for each connection."""
         if self.conn.state is State.OPEN and not self.transport.is_closing():
             for text in texts:
                 self.conn.send_text(text)

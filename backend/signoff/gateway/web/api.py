@@ -1,9 +1,8 @@
 """The HTTP API, for requesters that would rather not hold a socket. It has no way to answer."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from litestar import Litestar, Request, Response, get, post
-from litestar.connection import ASGIConnection
 from litestar.datastructures import State
 from litestar.exceptions import HTTPException
 from litestar.openapi import OpenAPIConfig
@@ -15,19 +14,44 @@ from msgspec.structs import replace
 from signoff import __version__
 from signoff.gateway.rpc.local import LocalCaller
 from signoff.gateway.services import Gateway
-from signoff.gateway.web.bearer import bearer, status_of
+from signoff.gateway.web.browsers import Connection
+from signoff.model.principal import Principal
 from signoff.protocol import errors, limits, methods
 from signoff.protocol.approvals import Consumed, Progress, Resolved
-from signoff.protocol.errors import GatewayError
+from signoff.protocol.errors import GatewayError, Unusable
 from signoff.protocol.identity import APPROVALS
 from signoff.protocol.requests import ById, Consume, Create, Redeem, Wait
 
 _APPROVALS = "/api/v1/approvals"
 
+_STATUSES = {
+    "INVALID_REQUEST": 400,
+    "AUTH_TOKEN_MISMATCH": 401,
+    "AUTH_BOOTSTRAP_TOKEN_INVALID": 403,
+    "FORBIDDEN": 403,
+    errors.NOT_FOUND: 404,
+    **dict.fromkeys(get_args(Unusable), 409),
+    "AUTH_RATE_LIMITED": 429,
+    "UNAVAILABLE": 503,
+}
+
 HttpRequest = Request[Any, Any, Any]
 
 
-async def _sign_in(connection: ASGIConnection[Any, Any, Any, Any], _: object) -> None:
+async def bearer(gateway: Gateway, connection: Connection) -> Principal:
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or (principal := await gateway.identity.bearer(token.strip())) is None:
+        raise errors.wrong_token()
+    return principal
+
+
+def status_of(error: GatewayError) -> tuple[int, dict[str, str]]:
+    """The status, and the headers that go with it."""
+    status = _STATUSES.get(error.reason) or _STATUSES[error.shape.code]
+    return status, {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
+
+
+async def _sign_in(connection: Connection, _: object) -> None:
     """A guard, so that it runs before the body is read."""
     gateway = connection.app.state.gateway
     if not (principal := await bearer(gateway, connection)).may_ask:

@@ -17,9 +17,8 @@ from signoff.gateway.rpc.socket import serve as serve_protocol
 from signoff.gateway.services import Gateway
 from signoff.gateway.transport.buffered_socket import BufferedSocket, Socket
 from signoff.gateway.web import browsers, pages
-from signoff.gateway.web.api import create_api
+from signoff.gateway.web.api import bearer, create_api, status_of
 from signoff.gateway.web.assets import Asset, InlineScript, load_assets, load_early_script
-from signoff.gateway.web.bearer import bearer, status_of
 from signoff.gateway.web.mounting import mounted
 from signoff.gateway.web.plugins import plugin_app
 from signoff.model.principal import Principal
@@ -41,7 +40,7 @@ _POLICY = (
 )
 _EVERY_RESPONSE = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
 _PAGE = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
-_OUR_WORDS = {"Signoff-Message": "1"}
+_FROM_SIGNOFF = {"Signoff-Message": "1"}
 """Marks a reply whose text a page may show. A proxy's error page does not have it."""
 _EXPORTS: dict[str, tuple[Format, str]] = {
     "signoff-history.csv": ("csv", "text/csv"),
@@ -187,7 +186,7 @@ def _refusal(_: HttpRequest, error: GatewayError) -> Response[str]:
 
 
 def _message(text: str, status: int, headers: dict[str, str] | None = None) -> Response[str]:
-    return Response(text, status_code=status, media_type=MediaType.TEXT, headers=_OUR_WORDS | (headers or {}))
+    return Response(text, status_code=status, media_type=MediaType.TEXT, headers=_FROM_SIGNOFF | (headers or {}))
 
 
 def create_app(gateway: Gateway) -> ASGIApp:

@@ -1,4 +1,4 @@
-"""What happens to a path before it is routed."""
+"""Choosing the app for a path: the gateway's own, its API, or its plugins'."""
 
 import posixpath
 from urllib.parse import unquote
@@ -25,7 +25,12 @@ def mounted(core: ASGIApp, api: ASGIApp, plugins: ASGIApp | None, base_path: str
             scope.setdefault("state", {})["approval_id"] = rest
             path = "/approve"
         scope["path"] = path or "/"
-        is_ours = not OWN_PATHS.isdisjoint((first, resolved))
-        await (api if first == "api" else core if is_ours or plugins is None else plugins)(scope, receive, send)
+        is_own_path = not OWN_PATHS.isdisjoint((first, resolved))
+        if first == "api":
+            await api(scope, receive, send)
+        elif is_own_path or plugins is None:
+            await core(scope, receive, send)
+        else:
+            await plugins(scope, receive, send)
 
     return route
