@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-in-process test-end-to-end soak lint format compat agents browsers bench screenshots
+.PHONY: run test test-in-process test-end-to-end soak lint format script compat agents browsers bench screenshots
 
 run: .venv/installed
 	@$(BIN)/signoff serve $(ARGS)
@@ -33,10 +33,15 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.support.bundle check
 
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix --select I .
 	$(BIN)/ruff format .
+
+# Bundles static/signoff_static/script into public/signoff.js, which is committed.
+script: .venv/installed-dev
+	$(BIN)/python -m tests.support.bundle build
 
 # OpenClaw's own CLI, client library and schema against this gateway. Needs Node.js 24.
 compat: .venv/installed-dev

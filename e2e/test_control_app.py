@@ -118,7 +118,7 @@ def test_an_arrival_opens_the_modal_in_any_view_but_not_while_the_operator_types
     gateway.ask(command="arrived")
     expect(desk.locator("[data-when-idle]")).to_have_count(1)
     desk.clock.run_for(3000)
-    desk.evaluate("tick()")
+    desk.evaluate("dispatchEvent(new Event('resize'))")  # Makes the script check now whether the operator is idle.
     expect(desk.get_by_label("Search")).to_be_focused()
     desk.get_by_label("Search").blur()
     expect_showing(desk, "arrived", "1 of 1")

@@ -77,7 +77,8 @@ def test_a_tab_that_missed_a_change_of_user_reloads_when_it_reconnects(phone, ga
     phone.goto(f"{gateway.url}/approve/{gateway.ask()}")
     expect_state(phone, "pending")
     phone.get_by_label("Note").fill("my unsent note")
-    form = {"code": gateway.call("device.pair.code")["code"], "key": phone.evaluate("browserKey()")}
+    (key,) = phone.evaluate("Object.values(localStorage)")
+    form = {"code": gateway.call("device.pair.code")["code"], "key": key}
     with phone.expect_event("load"):
         phone.request.post(f"{gateway.url}/pair", form=form, headers={"Origin": gateway.url})
     expect_state(phone, "pending")

@@ -14,6 +14,9 @@ from pathlib import Path
 TOOLS = Path(__file__).parents[2] / ".tools"
 PROGRAMS = ("nginx", "caddy", "ntfy", "curl", "jq")
 POSTGRESQL = TOOLS / "postgresql"
+SCRIPT_TOOLS = TOOLS / "scripts"
+# Exact versions, because another esbuild may write a different bundle, and another tsc may find different errors.
+SCRIPT_PACKAGES = {"esbuild": "0.28.0", "typescript": "5.9.3"}
 
 
 def find(*names):
@@ -40,6 +43,12 @@ async def install(names, prefix):
 
     packages = await rattler.solve(["conda-forge"], names, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(packages, target_prefix=prefix, show_progress=False)
+
+
+def install_script_tools():
+    wanted = SCRIPT_PACKAGES.items()
+    if not all(any(SCRIPT_TOOLS.glob(f"conda-meta/{name}-{version}-*.json")) for name, version in wanted):
+        asyncio.run(install([f"{name}=={version}" for name, version in wanted], SCRIPT_TOOLS))
 
 
 if __name__ == "__main__":

@@ -1,16 +1,18 @@
 // Shows pushed notifications, and opens their pages. It has no fetch handler, so it can never cache a decision.
 "use strict";
 
-addEventListener("install", () => skipWaiting());
+const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 
-addEventListener("push", (event) => {
-  const { title, body, tag, path, quiet } = event.data.json();
-  // An outcome has its request's tag, and so takes its place.
+worker.addEventListener("install", () => worker.skipWaiting());
+
+worker.addEventListener("push", (event) => {
+  const { title, body, tag, path, quiet } = event.data?.json();
+  // The notification of an outcome has the same tag as that of its request, and so replaces it.
   const options = { body, tag, data: path, silent: quiet, icon: "icon-192.png" };
-  event.waitUntil(registration.showNotification(title, options));
+  event.waitUntil(worker.registration.showNotification(title, options));
 });
 
-addEventListener("notificationclick", (event) => {
+worker.addEventListener("notificationclick", (event) => {
   event.notification.close();
-  event.waitUntil(clients.openWindow(event.notification.data));
+  event.waitUntil(worker.clients.openWindow(event.notification.data));
 });

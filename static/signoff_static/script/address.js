@@ -1,44 +1,52 @@
-// The address
+// Keeps the address and the browser's history in step with the page
 
-const base = app.dataset.live.replace(/\/live$/, "");
-const here = () => location.pathname.slice(base.length) + location.search;
-let filtering, leavingModal;
+import { isOnline, send } from "./connection.js";
+import { all, currentUrl, focused, openModal, pageData } from "./page.js";
 
-function navigate() {
-  clearTimeout(filtering);
-  if (isOnline) send({ type: "navigate", url: here() });
+let filterTimer = 0;
+let isLeavingModalEntry = false;
+
+// Asks the gateway to draw the current address.
+export function navigate() {
+  clearTimeout(filterTimer);
+  if (isOnline) send({ type: "navigate", url: currentUrl() });
 }
 
-// The modal has an entry of its own in the history, so that Back closes it and stays in the view.
-function followModal() {
-  const open = app.querySelector("[data-modal][open]") !== null;
-  if (leavingModal || open === (history.state === "modal")) return;
-  if (open) return history.pushState("modal", "");
+// An open modal has its own entry in the history, so that Back closes it and stays in the view.
+export function syncModalHistory() {
+  const isOpen = openModal() !== null;
+  if (isLeavingModalEntry || isOpen === (history.state === "modal")) return;
+  if (isOpen) return history.pushState("modal", "");
   history.replaceState(null, "");
-  leavingModal = true;
+  isLeavingModalEntry = true;
   history.back();
 }
 
-function filter(form, pauseMs) {
-  const query = String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
-  // One entry in the history for a search, however many letters it has.
+/** Puts the form's fields in the address. @param {HTMLFormElement} form @param {number} pauseMs */
+export function applyFilters(form, pauseMs) {
+  const fields = /** @type {string[][]} */ ([...new FormData(form)]);
+  const query = String(new URLSearchParams(fields.filter(([, value]) => value)));
+  // A typed search makes one entry in the history, not one for each letter.
   const method = pauseMs && history.state === "typed" ? "replaceState" : "pushState";
   history[method](pauseMs ? "typed" : null, "", form.getAttribute("action") + (query && `?${query}`));
-  clearTimeout(filtering);
-  filtering = setTimeout(navigate, pauseMs);
+  clearTimeout(filterTimer);
+  filterTimer = setTimeout(navigate, pauseMs);
 }
 
-app.addEventListener("input", ({ target }) => {
-  if (target.form?.hasAttribute("data-filters")) filter(target.form, target.type === "search" ? 120 : 0);
-});
-
-addEventListener("popstate", () => {
-  if (leavingModal) {
-    leavingModal = false;
-    return followModal();
+// Sets the filter fields to what the gateway drew, unless the person is using them.
+export function showFilters() {
+  for (const form of all("[data-filters]")) {
+    if (pageData().url === currentUrl() && !form.contains(focused())) form.reset();
   }
-  for (const dialog of all("dialog[open]")) dialog.querySelector("[data-closes]").click();
-  if (here() === state().url) return;
-  document.activeElement.blur();
+}
+
+export function onPopState() {
+  if (isLeavingModalEntry) {
+    isLeavingModalEntry = false;
+    return syncModalHistory();
+  }
+  for (const dialog of all("dialog[open]")) dialog.querySelector("[data-closes]")?.click();
+  if (currentUrl() === pageData().url) return;
+  focused()?.blur();
   navigate();
-});
+}

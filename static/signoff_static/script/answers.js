@@ -1,73 +1,71 @@
-// An answer carries the gateway's time, and is void if it arrives late. Until the gateway has said what became of
-// it, every decision button stays frozen: through reconnecting, and through a reload.
+// Answers and their notes. An answer carries the gateway's time, and the gateway refuses it if it arrives late.
+// Until the gateway confirms what became of it, every decision button stays disabled, even after a reconnect or a reload.
 
-const SETTLE_MS = 8000;
-const storageName = (name) => `signoff:${app.dataset.live}:${name}`;
-const recall = (name) => JSON.parse(sessionStorage.getItem(storageName(name)));
-const filledNotes = new WeakSet();
-let unsettled = recall("answer");
-let settleTimer;
+import { gatewayNow, isOnline, ping, reconnectLater, send } from "./connection.js";
+import { all, app, freeze, pageData, required } from "./page.js";
+import { picked } from "./picks.js";
+import { clearTabStorage, loadFromTab, saveInTab } from "./storage.js";
 
-function remember(name, value) {
-  if (value) sessionStorage.setItem(storageName(name), JSON.stringify(value));
-  else sessionStorage.removeItem(storageName(name));
-}
+const CONFIRM_MS = 8000;
+const restoredNoteFields = new WeakSet();
+/** @type {{ at: number, [field: string]: unknown } | null} */
+export let unconfirmedAnswer = loadFromTab("answer");
+let confirmTimer = 0;
 
-function answer(button) {
-  const { form } = button;
+/** Answers the request of the button's form, or else all the picked requests. @param {Control} button */
+export function answer(button) {
+  if (!isOnline || unconfirmedAnswer) return;
+  const form = required(button.form);
   const ids = form.dataset.request ? [form.dataset.request] : [...picked];
   const fields = Object.fromEntries(new FormData(form));
-  unsettled = { ...fields, type: "answer", ids, decision: button.dataset.answers, at: gatewayNow() };
-  remember("answer", { ...unsettled, note: "" });
-  awaitSettling(unsettled);
+  unconfirmedAnswer = { ...fields, type: "answer", ids, decision: button.dataset.answers, at: gatewayNow() };
+  saveInTab("answer", { ...unconfirmedAnswer, note: "" });
+  sendAndAwaitConfirmation(unconfirmedAnswer);
   ping();
-  refresh();
 }
 
-// It is never sent again. The gateway only finds out whether it landed.
-function reportLostAnswer() {
-  if (unsettled) awaitSettling({ ...unsettled, isLost: true });
+// An answer is never retried. With `isLost`, the gateway only reports whether it was recorded.
+export function askAboutLostAnswer() {
+  if (unconfirmedAnswer) sendAndAwaitConfirmation({ ...unconfirmedAnswer, isLost: true });
 }
 
-function awaitSettling(message) {
+/** @param {object} message */
+function sendAndAwaitConfirmation(message) {
   send(message);
-  clearTimeout(settleTimer);
-  settleTimer = setTimeout(() => unsettled && isOnline && lost(), SETTLE_MS);
+  clearTimeout(confirmTimer);
+  confirmTimer = setTimeout(() => unconfirmedAnswer && isOnline && reconnectLater(), CONFIRM_MS);
 }
 
-function showAnswer() {
-  const account = app.querySelector("[data-settled]")?.dataset.settled;
-  if (unsettled && (Number(account) === unsettled.at || state().state === "not-found")) {
-    unsettled = null;
-    remember("answer", null);
+// The gateway confirms an answer by drawing its time in `data-settled`.
+export function showAnswer() {
+  if (!unconfirmedAnswer) return;
+  const confirmedAt = Number(app.querySelector("[data-settled]")?.dataset.settled);
+  if (confirmedAt === unconfirmedAnswer.at || pageData().state === "not-found") {
+    unconfirmedAnswer = null;
+    return saveInTab("answer", null);
   }
-  if (!unsettled) return;
-  if (state().state === "pending") state().state = "resolving";
+  if (pageData().state === "pending") pageData().state = "resolving";
   freeze("[data-answers]");
 }
 
-// A note that has not been sent comes back when its request is opened again.
-function showNotes() {
+/** @param {string | undefined} requestId @param {string} [note] Without one, the saved note is deleted. */
+export function saveNote(requestId, note) {
+  saveInTab(`note:${requestId}`, note);
+}
+
+// Puts an unsent note back when its request is opened again.
+export function showNotes() {
   for (const form of all("[data-request]")) {
-    const [field, name] = [form.elements.note, `note:${form.dataset.request}`];
-    if (!field) remember(name, null);
-    else if (!filledNotes.has(field)) field.value = recall(name) ?? "";
-    if (field) filledNotes.add(field);
+    const field = form.querySelector("[name=note]");
+    if (!field) saveNote(form.dataset.request);
+    else if (!restoredNoteFields.has(field)) {
+      field.value = loadFromTab(`note:${form.dataset.request}`) ?? "";
+      restoredNoteFields.add(field);
+    }
   }
-  for (const copy of all("[data-chosen]")) copy.textContent = copy.nextElementSibling.selectedOptions[0].text;
 }
 
-function carryNote(form, successor) {
-  remember(`note:${successor}`, form.elements.note?.value);
+export function forgetAnswerAndNotes() {
+  unconfirmedAnswer = null;
+  clearTabStorage();
 }
-
-function forgetAnswers() {
-  unsettled = null;
-  for (const name of Object.keys(sessionStorage)) if (name.startsWith(storageName(""))) sessionStorage.removeItem(name);
-}
-
-app.addEventListener("input", ({ target }) => {
-  const request = target.form?.dataset.request;
-  if (request && target.name === "note") remember(`note:${request}`, target.value);
-  if (request) refresh();
-});

@@ -1,107 +1,115 @@
-// The connection. Losing it changes nothing on the page, except that its buttons are frozen.
+// The socket to the gateway. While it is down, the page stays as it is, with its buttons disabled.
 
-const HEARTBEAT_MS = 10000;
+import { all, app, currentUrl, freeze, openModal, pageData, socketPath } from "./page.js";
+import { applyUpdate } from "./patching.js";
+import { browserKey } from "./storage.js";
+
 const REPLY_MS = 3000;
 const UNAUTHORIZED = 4401;
-let socket, deadline, retry;
-let failures = 0;
+
+// Fires "change" after each update and when the connection is lost, and "online" after each socket's first update.
+export const connectionEvents = new EventTarget();
 // Whether the page was drawn by the socket that is open now.
-let isOnline = false;
+export let isOnline = false;
+/** @type {WebSocket | undefined} */
+let socket;
+let replyTimer = 0;
+let retryTimer = 0;
+let failures = 0;
 let clockOffset = Date.now() - performance.now();
 
-// Never later than the gateway's real time, since the news of that takes time to come.
-const gatewayNow = () => Math.floor(performance.now() + clockOffset);
+// The gateway's time, from its pongs. They take time to arrive, so this is never ahead of the gateway's clock.
+export const gatewayNow = () => Math.floor(performance.now() + clockOffset);
 
-function send(message) {
-  socket.send(JSON.stringify(message));
+/** @param {object} message */
+export function send(message) {
+  socket?.send(JSON.stringify(message));
 }
 
 function expectReply(ms = REPLY_MS) {
-  deadline ??= setTimeout(lost, ms);
+  replyTimer ||= setTimeout(reconnectLater, ms);
 }
 
-function hangUp() {
-  for (const timer of [deadline, retry]) clearTimeout(timer);
+function disconnect() {
+  for (const timer of [replyTimer, retryTimer]) clearTimeout(timer);
   if (socket) socket.onopen = socket.onmessage = socket.onclose = null;
   socket?.close();
-  socket = deadline = undefined;
+  socket = undefined;
+  replyTimer = 0;
   isOnline = false;
 }
 
-function lost() {
-  hangUp();
-  if (app.querySelector("[data-offline]")) state().state = "connection-error";
-  refresh();
-  retry = setTimeout(connect, Math.min(5000, 250 * 2 ** failures++) * (0.75 + Math.random() / 2));
+// Treats the connection as lost, and tries again after a delay that grows with each failure.
+export function reconnectLater() {
+  disconnect();
+  if (app.querySelector("[data-offline]")) pageData().state = "connection-error";
+  connectionEvents.dispatchEvent(new Event("change"));
+  retryTimer = setTimeout(connect, Math.min(5000, 250 * 2 ** failures++) * (0.75 + Math.random() / 2));
 }
 
-// `opened` is a socket that is already open or opening, and has sent nothing.
-function connect(opened) {
-  hangUp();
-  socket = opened ?? new WebSocket(location.origin.replace(/^http/, "ws") + app.dataset.live);
+/** @param {WebSocket} [opened] A socket that is already open or opening, and has sent nothing. */
+export function connect(opened) {
+  disconnect();
+  socket = opened ?? new WebSocket(location.origin.replace(/^http/, "ws") + socketPath);
   expectReply(3 * REPLY_MS);
-  socket.onopen = greet;
+  socket.onopen = sendHello;
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
-  socket.onclose = ({ code }) => (code === UNAUTHORIZED && state().state === "auth-required" ? hangUp() : lost());
-  if (socket.readyState === WebSocket.OPEN) greet();
+  socket.onclose = ({ code }) => {
+    if (code === UNAUTHORIZED && pageData().state === "auth-required") disconnect();
+    else reconnectLater();
+  };
+  if (socket.readyState === WebSocket.OPEN) sendHello();
 }
 
-// It says what is on screen, so that the gateway draws the same again.
-function greet() {
-  const shown = app.querySelector("[data-modal][open]")?.dataset;
+// Tells the gateway what is on screen, so that it draws the same again after a reconnect.
+function sendHello() {
+  const modal = openModal()?.dataset;
   send({
     type: "hello",
     key: browserKey(),
-    url: here(),
+    url: currentUrl(),
     approval: app.dataset.approval,
     zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
-    open: shown && { id: shown.modal, closings: Number(shown.closings) },
+    open: modal && { id: modal.modal, closings: Number(modal.closings) },
   });
 }
 
+/** @param {GatewayMessage} message */
 function receive(message) {
-  deadline = void clearTimeout(deadline);
+  clearTimeout(replyTimer);
+  replyTimer = 0;
   if (message.type === "pong") {
-    // A pong that was held up on its way must not set the clock back.
+    // A delayed pong must not set the clock back.
     clockOffset = Math.max(message.now - performance.now(), isOnline ? clockOffset : -Infinity);
     if (!isOnline) expectReply(5 * REPLY_MS);
   } else if (message.type === "long") {
     expectReply(REPLY_MS + message.ms);
   } else {
     const isFirst = !isOnline;
-    [isOnline, failures] = [true, 0];
+    isOnline = true;
+    failures = 0;
     applyUpdate(message);
-    if (isFirst) resume();
+    connectionEvents.dispatchEvent(new Event("change"));
+    if (isFirst) connectionEvents.dispatchEvent(new Event("online"));
   }
 }
 
-function resume() {
-  if (state().state === "auth-required") return forgetAnswers();
-  if (state().url !== undefined && state().url !== here()) navigate();
-  reportLostAnswer();
-  if (picked.size) sendPicks();
-}
-
-// An open modal covers the page's notice, and so has its own.
-function showConnection() {
-  const isLost = state().state === "connection-error";
-  const front = app.querySelector("[data-modal][open]");
-  for (const notice of all("[data-offline]")) notice.hidden = !isLost || notice.closest("dialog") !== front;
+// Shows the offline notice. An open modal covers the page's notice, so it has one of its own.
+export function showConnection() {
+  const isLost = pageData().state === "connection-error";
+  const modal = openModal();
+  for (const notice of all("[data-offline]")) notice.hidden = !isLost || notice.closest("dialog") !== modal;
   if (isLost) freeze("button:not([data-retry], [data-closes], [data-dismisses], [data-unpicks])");
 }
 
-function freeze(selector) {
-  for (const button of all(selector)) button.disabled = true;
-}
-
-function ping() {
+export function ping() {
   if (!isOnline) return;
   send({ type: "ping" });
   expectReply();
 }
 
 // A phone that slept can hold a socket that is long dead.
-function wake() {
+export function checkConnection() {
   if (document.hidden) return;
   if (socket) ping();
   else connect();

@@ -1,9 +1,46 @@
-// What only the browser knows: the time, the locale and the size of the screen
+// Adds to the page what only the browser knows, such as the time, the locale and the size of the screen
+
+import { showFilters, syncModalHistory } from "./address.js";
+import { showAnswer, showNotes } from "./answers.js";
+import { gatewayNow, showConnection } from "./connection.js";
+import { updateGuards } from "./guards.js";
+import { isIdle, showModal } from "./modal.js";
+import { all, isInField, pageData } from "./page.js";
+import { showPicks } from "./picks.js";
 
 const announced = new WeakSet();
-const dismissed = new WeakSet();
-const state = () => app.querySelector("[data-state]").dataset;
 
+// A patch undoes the script's changes to the page. This makes them all again, and is safe to call at any time.
+export function refresh() {
+  document.title = pageData().title ?? "Signoff";
+  showModal();
+  syncModalHistory();
+  showAnswer();
+  showNotes();
+  showChosenOptions();
+  showPicks();
+  showConnection();
+  showFilters();
+  tick();
+  markOverflow();
+  showLocalTimes();
+  announceNewContent();
+  updateGuards();
+}
+
+// Updates the countdowns, and opens a waiting request if the person is idle.
+export function tick() {
+  for (const element of all("[data-until]")) {
+    const left = Number(element.dataset.until) - gatewayNow();
+    element.textContent = countdown(left);
+    element.parentElement?.classList.toggle("soon", left < 60000);
+  }
+  if (!isIdle()) return;
+  for (const element of all("[data-when-idle]")) element.click();
+  if (showModal()) refresh();
+}
+
+/** @param {number} ms */
 function countdown(ms) {
   const seconds = Math.max(0, Math.ceil(ms / 1000));
   const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
@@ -11,59 +48,38 @@ function countdown(ms) {
   return hours ? `${hours}h ${minutes % 60}m` : `${minutes}:${String(seconds % 60).padStart(2, "0")}`;
 }
 
-function tick() {
-  for (const element of all("[data-until]")) {
-    const left = element.dataset.until - gatewayNow();
-    element.textContent = countdown(left);
-    element.parentElement.classList.toggle("soon", left < 60000);
-  }
-  if (!isIdle()) return;
-  for (const element of all("[data-when-idle]")) element.click();
-  if (showModal()) refresh();
-}
-
-// One that nobody asked for waits until the person is idle. Returns whether it was shown just now.
-function showModal() {
-  const dialog = app.querySelector("[data-modal]:not([open])");
-  if (!dialog || dismissed.has(dialog) || ("uninvited" in dialog.dataset && !isIdle())) return false;
-  dialog.showModal();
-  return true;
-}
-
-function markOverflow() {
+// Sets `has-more` on each box, page or modal that has content below what is visible.
+export function markOverflow() {
   for (const box of all("[data-scrolls]")) {
-    box.parentElement.classList.toggle("has-more", box.scrollHeight - box.scrollTop > box.clientHeight + 4);
+    box.parentElement?.classList.toggle("has-more", box.scrollHeight - box.scrollTop > box.clientHeight + 4);
   }
   for (const frame of all(".page, .modal")) {
-    const [content, form] = [frame.querySelector(".content"), frame.querySelector(".answer:not(.ended)")];
-    const end = content.lastElementChild?.getBoundingClientRect().bottom;
-    frame.classList.toggle("has-more", Boolean(form) && end > form.getBoundingClientRect().top + 4);
+    const end = frame.querySelector(".content")?.lastElementChild?.getBoundingClientRect().bottom ?? -Infinity;
+    const formTop = frame.querySelector(".answer:not(.ended)")?.getBoundingClientRect().top ?? Infinity;
+    frame.classList.toggle("has-more", end > formTop + 4);
   }
 }
 
-function refresh() {
-  document.title = state().title ?? "Signoff";
-  showModal();
-  followModal();
-  showAnswer();
-  showNotes();
-  showPicks();
-  showConnection();
-  for (const form of all("[data-filters]")) {
-    if (state().url === here() && !form.contains(document.activeElement)) form.reset();
+// A <select> cannot wrap its text, so it is invisible, and lies over a copy of the chosen option.
+function showChosenOptions() {
+  for (const copy of all("[data-chosen]")) {
+    copy.textContent = /** @type {HTMLSelectElement} */ (copy.nextElementSibling).selectedOptions[0].text;
   }
-  tick();
-  markOverflow();
+}
+
+function showLocalTimes() {
   for (const element of all("[data-at]")) {
     const at = new Date(Number(element.dataset.at));
-    const today = at.toDateString() === new Date().toDateString();
-    element.textContent = at.toLocaleString([], { dateStyle: today ? undefined : "medium", timeStyle: "short" });
+    const isToday = at.toDateString() === new Date().toDateString();
+    element.textContent = at.toLocaleString([], { dateStyle: isToday ? undefined : "medium", timeStyle: "short" });
   }
-  // What is new gets the focus, so that a screen reader says it. A field that is being typed in keeps it.
+}
+
+// Moves the focus to new content, so that a screen reader says it. The focus is never taken from a text field.
+function announceNewContent() {
   for (const element of all("[data-focus]")) {
     if (announced.has(element) || element.closest("dialog:not([open])")) continue;
     if (!isInField()) element.focus();
     announced.add(element);
   }
-  guard();
 }

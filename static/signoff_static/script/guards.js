@@ -1,63 +1,66 @@
-// A control that decides something takes no input just after it has appeared, moved or thawed. Input that comes
-// meanwhile was meant for something else, and starts the wait again.
+// A control that decides something ignores input for a short time after it appears, moves or is enabled. It is then
+// "guarded". Input in that time was meant for something else, and starts the time again.
+
+import { all, required } from "./page.js";
 
 const GUARD_MS = 500;
-const UNINVITED_GUARD_MS = 1200;
-const IDLE_MS = 1200;
+const UNINVITED_GUARD_MS = 1200; // In a modal that opened by itself.
 const GUARDED = "[data-answers], [data-picks], [data-guard]";
+/** @type {WeakMap<Element, { left: number, top: number, pageTop: number, isUsable: boolean, until: number }>} */
 const guards = new WeakMap();
-let lastInput = -Infinity;
-let pressedEarly = null;
+/** @type {Element | null} */
+let pressedWhileGuarded = null;
 
-const isGuarded = (element) => performance.now() < guards.get(element)?.until;
+/** @param {Element} element */
+export const isGuarded = (element) => performance.now() < (guards.get(element)?.until ?? 0);
 
-function isIdle() {
-  const busy = picked.size || unsettled || app.querySelector("dialog[open], [data-busy]") || !getSelection().isCollapsed;
-  const quietMs = document.activeElement?.matches("select") ? 3 * IDLE_MS : IDLE_MS; // Its list may be open.
-  return isOnline && !busy && !isInField() && performance.now() - lastInput > quietMs;
-}
-
-function guard() {
+// Guards each control that has appeared, moved or been enabled since the last call.
+export function updateGuards() {
   for (const element of all(GUARDED)) {
     const { left, top, width } = element.getBoundingClientRect();
-    const now = { left, top, onPage: top + scrollY, usable: width > 0 && !element.disabled };
-    const known = guards.get(element);
-    const differs = (side) => Math.abs(known[side] - now[side]) > 4;
-    guards.set(element, { ...now, until: known?.until });
-    // Scrolling changes a row's place on the screen, and a fixed button's place on the page. Neither has moved.
-    if (now.usable && (!known?.usable || differs("left") || (differs("top") && differs("onPage")))) hold(element);
+    const isUsable = width > 0 && !element.hasAttribute("disabled");
+    const before = guards.get(element);
+    const now = { left, top, pageTop: top + scrollY, isUsable, until: before?.until ?? 0 };
+    guards.set(element, now);
+    /** @param {"left" | "top" | "pageTop"} side */
+    const differs = (side) => before && Math.abs(before[side] - now[side]) > 4;
+    // Scrolling is not a move. It changes only `top` for a row, and only `pageTop` for a fixed button.
+    const hasMoved = differs("left") || (differs("top") && differs("pageTop"));
+    if (isUsable && (!before?.isUsable || hasMoved)) startGuard(element);
     else if (isGuarded(element)) element.setAttribute("aria-disabled", "true");
   }
 }
 
-function hold(element) {
+/** @param {Element} element */
+function startGuard(element) {
   const ms = element.closest("[data-uninvited]") ? UNINVITED_GUARD_MS : GUARD_MS;
-  guards.get(element).until = performance.now() + ms;
+  required(guards.get(element)).until = performance.now() + ms;
   element.setAttribute("aria-disabled", "true");
   setTimeout(() => isGuarded(element) || element.removeAttribute("aria-disabled"), ms + 10);
 }
 
-function prolongGuards() {
-  guard();
-  for (const element of all("[data-answers]")) if (isGuarded(element)) hold(element);
+export function prolongGuards() {
+  updateGuards();
+  for (const element of all("[data-answers]")) if (isGuarded(element)) startGuard(element);
 }
 
-// Whether a click counts. The second of a double click does not, nor one whose press began too early.
-function admits(control, event) {
+/**
+ * Whether a click counts. The second click of a double click does not, nor one that began while the control was guarded.
+ * @param {Element} control @param {MouseEvent} event
+ */
+export function acceptsClick(control, event) {
   if (!control.matches(GUARDED)) return true;
-  guard();
+  updateGuards();
   const isRepeat = event.detail > 1 && !control.matches("input");
-  if (!isGuarded(control) && !isRepeat && !(event.detail && pressedEarly === control)) return true;
-  hold(control);
+  const beganEarly = event.detail > 0 && pressedWhileGuarded === control;
+  if (!isGuarded(control) && !isRepeat && !beganEarly) return true;
+  startGuard(control);
   return false;
 }
 
-addEventListener("pointerdown", ({ target }) => {
+/** @param {PointerEvent} event */
+export function onPointerDown({ target }) {
   prolongGuards();
-  const control = target.closest?.("label")?.control ?? target.closest?.(GUARDED);
-  pressedEarly = control && isGuarded(control) ? control : null;
-}, true);
-
-for (const name of ["pointerdown", "pointermove", "keydown", "wheel", "touchmove"]) {
-  addEventListener(name, () => (lastInput = performance.now()), { capture: true, passive: true });
+  const control = target instanceof Element && (target.closest("label")?.control ?? target.closest(GUARDED));
+  pressedWhileGuarded = control && isGuarded(control) ? control : null;
 }

@@ -1,51 +1,62 @@
 // The keyboard. No single key answers: A or D selects its button, and Enter presses it.
-// Neither counts in the midst of other typing.
+// Neither counts while the person is typing something else.
+
+import { isGuarded, prolongGuards } from "./guards.js";
+import { all, app, focused, isInField, targetOf } from "./page.js";
 
 const TYPING_MS = 1500;
 let typingUntil = -Infinity;
-// The field that holds words which the person has not finished.
-let unfinished = null;
+/** @type {Element | null} The field that was last typed in, until the person chooses to leave it. */
+let unfinishedField = null;
+/** @type {Element | null} */
 let selectedByLetter = null;
 
-const isInField = () => document.activeElement?.matches("textarea, input:not([type=checkbox])");
 const frontDialog = () => [...all("dialog[open]")].pop();
 
-// If a field goes from under someone's fingers, all that they go on to type is text, however long they pause.
-const isTyping = () => performance.now() < typingUntil || (unfinished !== null && document.activeElement !== unfinished);
+// If a field disappears while someone types in it, their next keys are text and not shortcuts, however long they pause.
+const isTyping = () => performance.now() < typingUntil || (unfinishedField !== null && focused() !== unfinishedField);
 
-function stopTyping() {
+export function stopTyping() {
   typingUntil = -Infinity;
-  unfinished = null;
+  unfinishedField = null;
+}
+
+export function onFocusOut() {
+  selectedByLetter = null;
 }
 
 // Takes the focus off a field or a decision button, so that the next key cannot act on it.
-function rest() {
+export function releaseFocus() {
   const request = frontDialog()?.querySelector("[data-focus]");
   if (request) request.focus({ preventScroll: true });
-  else document.activeElement?.blur();
+  else focused()?.blur();
 }
 
-function keyInField(event) {
-  const field = document.activeElement;
-  if (event.key === "Enter" && field.matches("input")) return stopTyping();
+/** @param {KeyboardEvent} event */
+function onKeyInField(event) {
+  const field = focused();
+  if (event.key === "Enter" && field?.matches("input")) return stopTyping();
   typingUntil = performance.now() + TYPING_MS;
-  unfinished = event.key === "Tab" ? null : field;
+  unfinishedField = event.key === "Tab" ? null : field;
   if (event.key !== "Escape" || event.isComposing) return;
-  // It leaves the field, and does not also close the dialog.
-  if (field.closest(".answer")) event.preventDefault();
+  // In the answer form, Escape leaves the field and does not also close the dialog.
+  if (field?.closest(".answer")) event.preventDefault();
   stopTyping();
-  rest();
+  releaseFocus();
 }
 
-// Whether Enter or Space may press the decision button that has the focus.
+/**
+ * Whether Enter or Space may press the focused decision button.
+ * @param {Element} button @param {KeyboardEvent} event
+ */
 function mayPress(button, event) {
   if (event.repeat || isGuarded(button)) return false;
   if (selectedByLetter === button) return event.key === "Enter";
   return event.key === "Enter" || !isTyping();
 }
 
-// Returns whether the key did something.
-function shortcut(key) {
+/** Returns whether the key did something. @param {string} key */
+function runShortcut(key) {
   const dialog = frontDialog();
   const control = (dialog ?? app).querySelector(`[data-keys~="${CSS.escape(key)}"]:enabled`);
   const rows = dialog ? [] : [...all("[data-row]")];
@@ -53,33 +64,33 @@ function shortcut(key) {
     if (isGuarded(control)) return false;
     control.focus();
     selectedByLetter = control;
-    typingUntil = performance.now() + TYPING_MS; // A letter that follows makes this one part of a word.
+    typingUntil = performance.now() + TYPING_MS; // If another letter follows, this one was the start of a word.
   } else if (control?.matches("input, textarea")) control.focus();
   else if (control) control.click();
-  else if (key === "?") document.getElementById("help")?.showModal();
+  else if (key === "?") app.querySelector("#help")?.showModal();
   else if (rows.length && (key === "j" || key === "k")) {
-    rows[Math.max(0, rows.indexOf(document.activeElement) + (key === "j" ? 1 : -1))]?.focus();
+    const current = rows.findIndex((row) => row === focused());
+    rows[Math.max(0, current + (key === "j" ? 1 : -1))]?.focus();
   } else return false;
   return true;
 }
 
-addEventListener("keydown", (event) => {
-  if (isInField()) return keyInField(event);
-  if (event.metaKey || event.ctrlKey || event.altKey || event.target.matches("select")) return;
+/** @param {KeyboardEvent} event */
+export function onKeyDown(event) {
+  if (isInField()) return onKeyInField(event);
+  if (event.metaKey || event.ctrlKey || event.altKey || targetOf(event).matches("select")) return;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const button = event.target.closest("[data-answers]");
+  const button = targetOf(event).closest("[data-answers]");
   if (key === "Escape" || key === "Tab") return stopTyping();
   if (key.length > 1 && !["Enter", "Backspace", "ArrowLeft", "ArrowRight"].includes(key)) return;
   if (button && (key === "Enter" || key === " ") && mayPress(button, event)) return stopTyping();
   if (!isTyping() && !(event.repeat && button)) {
-    if (shortcut(key)) return event.preventDefault();
-    if (!button && (key.length > 1 || key === " ")) return; // It is for a link or a box, or scrolls.
+    if (runShortcut(key)) return event.preventDefault();
+    if (!button && (key.length > 1 || key === " ")) return; // Let the browser follow a link, tick a box or scroll.
   }
+  // Any other key is stray typing. It does nothing, and turns the shortcuts off for a while.
   event.preventDefault();
   typingUntil = performance.now() + TYPING_MS;
   prolongGuards();
-  if (button) rest();
-});
-
-app.addEventListener("focusout", () => (selectedByLetter = null));
-addEventListener("pointerdown", stopTyping, true);
+  if (button) releaseFocus();
+}

@@ -1,33 +1,36 @@
-// The rows that are ticked. They stay ticked on other pages, until they end or are cleared.
+// The requests that are ticked in the queue. They stay ticked on its other pages, until they end or are cleared.
 
-const MOST_PICKED = 500;
-const picked = new Set();
+import { isOnline, send } from "./connection.js";
+import { all, app, required } from "./page.js";
 
-function sendPicks() {
-  if (isOnline) send({ type: "picked", ids: [...picked] });
+const MAX_PICKED = 500;
+/** @type {Set<string>} */
+const ids = new Set();
+/** @type {ReadonlySet<string>} */
+export const picked = ids;
+
+export function sendPicks() {
+  if (isOnline) send({ type: "picked", ids: [...ids] });
 }
 
-function clearPicks() {
-  picked.clear();
+/** @param {string} id @param {boolean} [isPicked] */
+export function setPicked(id, isPicked) {
+  if (isPicked && ids.size < MAX_PICKED) ids.add(id);
+  else ids.delete(id);
   sendPicks();
-  refresh();
 }
 
-function showPicks() {
+export function clearPicks() {
+  ids.clear();
+  sendPicks();
+}
+
+export function showPicks() {
   const bar = app.querySelector(".picked");
   if (!bar) return;
-  for (const id of bar.dataset.ended.split(" ")) picked.delete(id);
-  for (const box of all("[data-picks]")) box.checked = picked.has(box.dataset.picks);
-  bar.querySelector("[data-picked-count]").textContent = picked.size;
-  document.body.classList.toggle("has-picks", picked.size > 0);
-  if (!picked.size) bar.reset();
+  for (const id of bar.dataset.ended.split(" ")) ids.delete(id);
+  for (const box of all("[data-picks]")) box.checked = ids.has(box.dataset.picks);
+  required(bar.querySelector("[data-picked-count]")).textContent = String(ids.size);
+  document.body.classList.toggle("has-picks", ids.size > 0);
+  if (!ids.size) bar.reset();
 }
-
-app.addEventListener("change", ({ target }) => {
-  const id = target.dataset.picks;
-  if (!id) return;
-  if (target.checked && picked.size < MOST_PICKED) picked.add(id);
-  else picked.delete(id);
-  sendPicks();
-  refresh();
-});

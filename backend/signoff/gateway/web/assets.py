@@ -13,12 +13,8 @@ _MEDIA_TYPES = {
     "webmanifest": "application/manifest+json",
 }
 
-_SCRIPT = (
-    *("page", "pairing", "patching", "display", "connection", "address"),
-    *("answers", "picks", "guards", "keys", "clicks", "push", "start"),
-)
 _STYLE = ("base", "card", "answer", "lists", "access", "screens")
-"""The parts of the one script and the one stylesheet. Each is served whole, to spare a slow link their round trips."""
+"""The parts of the one stylesheet. It is served whole, to spare a slow link their round trips."""
 
 
 class Asset(NamedTuple):
@@ -42,7 +38,6 @@ def load_early_script() -> InlineScript:
 def load_assets() -> dict[str, Asset]:
     root = files("signoff_static")
     bodies = {file.name: file.read_bytes() for file in (root / "public").iterdir() if not file.name.startswith(".")}
-    bodies["signoff.js"] = b"\n".join((root / "script" / f"{part}.js").read_bytes() for part in _SCRIPT)
     bodies["signoff.css"] = b"\n".join((root / "style" / f"{part}.css").read_bytes() for part in _STYLE)
     return {
         name: Asset(body, _MEDIA_TYPES[name.rpartition(".")[2]], hashlib.sha256(body).hexdigest()[:10])
