@@ -37,8 +37,8 @@ class Assessment:
         self._cwd = cwd or "/~"
         self._declared = declared
         self._protected = (state_folder, *(facts.protected if facts else ()))
-        self._found: list[tuple[PathUse, Found]] = [*self._resolve()]
-        for use, found in self._found:
+        self.found: list[tuple[PathUse, Found]] = [*self._resolve()]
+        for use, found in self.found:
             self._assess(use, found)
         self._check_scripts()
         known = facts.environment if facts else {}
@@ -52,7 +52,7 @@ class Assessment:
 
     @property
     def names_paths(self) -> bool:
-        return any(use.role != "program" and found.kind != "nowhere" for use, found in self._found)
+        return any(use.role != "program" and found.kind != "nowhere" for use, found in self.found)
 
     def of_another_form(self, reading: Reading) -> "Assessment":
         return Assessment(reading, self._cwd, None, self._declared, self._protected[0])
@@ -61,27 +61,15 @@ class Assessment:
         """Whether every path that it names is in one of these. Something like `/v1/users` is no path."""
         return all(
             any(places.is_within(found.real, folder) for folder in folders)
-            for use, found in self._found
+            for use, found in self.found
             if use.role != "program" and not (use.role == "name" and found.kind == "nowhere")
         )
 
-    def leading_elsewhere(self) -> list[PathUse]:
-        """The paths outside the project and the temporary folder that a program may write, for all that is known."""
-        if (facts := self.facts) is None:
-            return []
-        return [
-            use
-            for use, found in self._found
-            if use.role in ("maybe", "argument")
-            and found.kind != "nowhere"
-            and not (self._in_project(found.real) or places.is_within(found.real, facts.directory))
-            and self._flag_for_writing(found.real)
-        ]
-
-    def scripts_among(self, words: int) -> dict[str, str]:
-        """Those that the first words of a bare command name."""
-        named = (found.real for use, found in self._found if use.word is not None and use.word < words)
-        return {real: self.scripts[real] for real in named if real in self.scripts}
+    def is_temporary(self, real: str) -> bool:
+        """Whether it is inside a temporary folder. A home folder that is there does not count."""
+        if self.facts is None or (self.facts.home not in (None, "/") and places.is_within(real, self.facts.home or "")):
+            return False
+        return any(places.is_within(real, folder) and real != folder for folder in self.facts.temporary)
 
     def _resolve(self) -> Iterator[tuple[PathUse, Found]]:
         answers = dict(zip(lookups(self.reading), self.facts.found, strict=False)) if self.facts else {}
@@ -106,7 +94,7 @@ class Assessment:
         if found.digest:
             self.scripts[real] = found.digest
         if role == "program":
-            if self._in_project(real):
+            if self.in_project(real):
                 self.scripts.setdefault(real, "program")
             return
         exists = found.kind in ("file", "folder")
@@ -121,11 +109,11 @@ class Assessment:
             self.flags.add(Flag.PROTECTED_PATH)
             if use.lookup.glob:
                 self.links[found.path] = real
-        if role in ("read", "write", "name") and real != self._as_written(found.path):
+        if role in ("read", "write", "name", "directory") and real != self._as_written(found.path):
             self.links.setdefault(found.path, real)
         if role == "restore" and (exists or _PATHSPEC_CHARACTERS & set(use.lookup.path)):
             self.flags.add(Flag.DISCARDS_WORK)
-        if role == "write" and not self._in_project(real) and (flag := self._flag_for_writing(real)):
+        if role == "write" and not self.in_project(real) and (flag := self._flag_for_writing(real)):
             self.flags.add(flag)
 
     def _as_written(self, path: str) -> str:
@@ -142,32 +130,30 @@ class Assessment:
         if use.role == "write" and places.holds_protected(real):
             return True
         # Reading or moving a folder reaches all that is below it. That is ordinary only in the project.
-        if use.role in ("read", "write") and not self._in_project(real):
+        if use.role in ("read", "write") and not self.in_project(real):
             holds = (folder for folder in (home, *self._protected) if folder)
             if found.kind != "file" and any(places.is_within(folder, real) for folder in holds):
                 return True
         return any(map(places.is_protected, {real, posixpath.normpath(found.path)}))
 
-    def _in_project(self, real: str) -> bool:
+    def in_project(self, real: str) -> bool:
         return self.facts is not None and any(places.is_within(real, root) for root in self.facts.project)
 
     def _flag_for_writing(self, real: str) -> Flag | None:
         if self.facts is None:
             return Flag.SYSTEM_WRITE if places.is_system(real) and not places.is_within(real, self._cwd) else None
+        if self.is_temporary(real) or real.startswith(("/dev/fd/", "/dev/pts/")):
+            return None
         if self.facts.home and self.facts.home != "/" and places.is_within(real, self.facts.home):
             return Flag.OUTSIDE_PROJECT
-        if any(places.is_within(real, folder) and real != folder for folder in self.facts.temporary):
-            return None
-        if real.startswith(("/dev/fd/", "/dev/pts/")):
-            return None
         return Flag.SYSTEM_WRITE if places.is_system(real) else Flag.OUTSIDE_PROJECT
 
     def _check_scripts(self) -> None:
         """Each script must be in at least one of the directories that it may run in, and nothing here may write it."""
-        scripts = [(use, found) for use, found in self._found if use.role == "script" or found.digest]
+        scripts = [(use, found) for use, found in self.found if use.role == "script" or found.digest]
         wanted = {use.group for use in self.reading.paths if use.role == "script"}
         if wanted - {use.group for use, found in scripts if found.digest and use.role == "script"}:
             self.unseen.append(Unseen.UNNAMED_SCRIPT)
-        written = {found.real for use, found in self._found if use.role in ("write", "restore")} if scripts else set()
+        written = {found.real for use, found in self.found if use.role in ("write", "restore")} if scripts else set()
         if written and any(not written.isdisjoint(places.with_parents(found.real)) for _, found in scripts):
             self.unseen.insert(0, Unseen.REWRITTEN_SCRIPT)

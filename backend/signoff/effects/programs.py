@@ -20,8 +20,11 @@ _VERSION = re.compile(r"(?<=[a-z])-?\d[\d.]*[tm]?$|\.exe$")
 _NUMBER = re.compile(r"-\d+")
 
 
+_Level = Literal["plumbing", "read", "edit", "run"]
+
+
 class _Row(Struct, forbid_unknown_fields=True):
-    """One entry of the table, as it is written. The head of `programs.toml` explains each key."""
+    """One entry of the table, as it is written. `table/README.md` explains each key."""
 
     aliases: str = ""
     switches: str | None = None
@@ -43,6 +46,9 @@ class _Row(Struct, forbid_unknown_fields=True):
     common_word: bool = False
     remote_paths: bool = False
     plain_code: str | None = None
+    level: _Level | None = None
+    only: dict[_Level, str] = {}
+    moves: bool = False
 
 
 class _Operands:
@@ -75,6 +81,10 @@ class Program:
         self.plain_code = re.compile(row.plain_code) if row.plain_code else None
         self._operands = _Operands(row.operands)
         roles = {*self.takes.values(), *self.attached.values(), *self._operands.roles}
+        self.takes_only_text = row.harmless and roles <= {"text"}
+        self.takes_anything = row.operands == "maybe..."
+        if self.is_partial and not self.takes_only_text and {row.level, *row.only} - {"run", None}:
+            raise ValueError(f"the table of programs must list the switches of {name}, to give it a level below run")
         runs_more = not roles.isdisjoint({*STARTS_A_COMMAND, "script", "shell", "code", "secret", "login"})
         self.is_notable = not row.common_word and bool(self.flags or row.subcommands or runs_more or "write" in roles)
         """Whether it is worth looking for among the arguments of a program that may be a wrapper."""
@@ -91,19 +101,22 @@ class Program:
 
 
 def _load() -> dict[str, Program]:
-    rows = msgspec.convert(tomllib.loads((files(__package__) / "programs.toml").read_text("utf-8")), dict[str, _Row])
+    parts = sorted(
+        part.read_text("utf-8") for part in (files(__package__) / "table").iterdir() if part.name.endswith(".toml")
+    )
+    rows = msgspec.convert(tomllib.loads("\n".join(parts)), dict[str, _Row])
     table: dict[str, Program] = {}
     for name, row in rows.items():
         parent = name.rpartition(" ")[0]
         for alias in (name, *(f"{parent} {alias}".strip() for alias in row.aliases.split())):
             if table.setdefault(alias, program := Program(name, row)) is not program:
-                raise ValueError(f"programs.toml names {alias} twice")
+                raise ValueError(f"the table of programs names {alias} twice")
     return table
 
 
 TABLE = _load()
 UNLISTED = Program("", _Row())
-SCRIPT = Program("", _Row(operands="argument..."))
+SCRIPT = Program("", _Row(operands="argument...", level="run"))
 """A program that is run by its path, such as `./build.sh`."""
 _PARENTS = {name.rpartition(" ")[0] for name in TABLE if " " in name}
 
@@ -129,8 +142,9 @@ class Invocation:
         """The commands that it runs in its turn."""
         self.knows_every_option = True
         self._has_subcommand = False
-        self._options: set[str] = set()
+        self.options: set[str] = set()
         self._operands: list[Argument] = []
+        self._words = words
         self._left = words[::-1]
         self._read()
         if plain := self.program.plain_code:
@@ -142,19 +156,29 @@ class Invocation:
 
     @property
     def names_its_job(self) -> bool:
-        row, roles = self.program.row, self.program.operands(self._options).roles
+        row, roles = self.program.row, self.program.operands(self.options).roles
         if row.subcommands and not self._has_subcommand:
             return False
         if row.input in ("code", "shell"):
             return any(argument.role == "script" for argument in self.arguments)
         return bool(row.plain_code) or {*STARTS_A_COMMAND, "code", "shell", "other"}.isdisjoint(roles)
 
+    def takes_many_like(self, argument: Argument) -> bool:
+        """Whether it is one of any number of paths, so that more in its place would have the same role."""
+        roles = self.program.operands(self.options)
+        is_many = roles.many is not None and roles.roles[roles.many] == argument.role
+        return is_many and not argument.option and argument.role != "text"
+
+    def is_attached(self, argument: Argument) -> bool:
+        """Whether it is text in the same word as its option, as in `--include=*.py`."""
+        return argument.role == "text" and bool(argument.option) and all(argument.word is not w for w in self._words)
+
     @property
     def flags(self) -> list[Flag]:
         if not self.program.flags:
             return []
         # An option that is not listed could undo one that is, as `--no-dry-run` does.
-        if self.knows_every_option and not self._options.isdisjoint(self.program.row.unless.split()):
+        if self.knows_every_option and not self.options.isdisjoint(self.program.row.unless.split()):
             return []
         return [flag for flag, marks in self.program.flags if self._has_any(marks)]
 
@@ -168,7 +192,7 @@ class Invocation:
         """Whether an option or an operand matches one of these globs. With none, that always holds."""
         operands = [operand.word.value for operand in self._operands]
         return not marks or any(
-            _is_mark(text, mark) for mark in marks for text in (self._options if mark[0] == "-" else operands)
+            _is_mark(text, mark) for mark in marks for text in (self.options if mark[0] == "-" else operands)
         )
 
     def _read(self) -> None:
@@ -183,7 +207,7 @@ class Invocation:
                 self._option(word)
             elif not self._subcommand(word):
                 has_options &= self._operand(word)
-        roles, count = self.program.operands(self._options), len(self._operands)
+        roles, count = self.program.operands(self.options), len(self._operands)
         for index, operand in enumerate(self._operands):
             role = roles.role(index, count)
             self.knows_every_option &= role is not None
@@ -198,7 +222,7 @@ class Invocation:
         if self._operands or self._has_subcommand or (parent.row.assigns and "=" in word.value):
             return False
         if program := TABLE.get(f"{parent.name} {word.value}"):
-            self.program, self._options = program, set()
+            self.program, self.options = program, set()
         elif parent.row.subcommands:
             self._has_subcommand = True
             if parent.name in _PARENTS and not parent.is_partial:  # Its own options stop at the subcommand.
@@ -211,7 +235,7 @@ class Invocation:
 
     def _operand(self, word: Word) -> bool:
         """Returns whether options may still follow."""
-        roles, index = self.program.operands(self._options), len(self._operands)
+        roles, index = self.program.operands(self.options), len(self._operands)
         if roles.are_all_alike and not self.program.row.assigns:
             self._operands.append(operand := Argument(word, "maybe"))
             self.arguments.append(operand)
@@ -254,10 +278,10 @@ class Invocation:
                 return self._value(word[:at], name, word[at:] if word.value[at:] else None)
             if name in self.program.attached:
                 return self._attached(word[:at], name, word[at:])
-            self._options.add(name)
+            self.options.add(name)
             if name not in self.program.switches:
                 self.knows_every_option = False
-                self._options.update(f"-{other}" for other in word.value[at:] if other.isalpha())
+                self.options.update(f"-{other}" for other in word.value[at:] if other.isalpha())
                 if word.value[at:]:
                     self.arguments.append(Argument(word[max(at, word.value.find("=") + 1) :], "maybe", name))
                 break
@@ -265,18 +289,18 @@ class Invocation:
         return None
 
     def _switch(self, word: Word, name: str) -> None:
-        self._options.add(name)
+        self.options.add(name)
         self.knows_every_option &= name == "--" or name in self.program.switches or bool(_NUMBER.fullmatch(name))
         self.arguments.append(Argument(word, "option", name))
 
     def _attached(self, option: Word, name: str, value: Word) -> None:
-        self._options.add(name)
+        self.options.add(name)
         self.arguments.append(Argument(option, "option", name))
         if value.value:
             self.arguments.append(Argument(value, self.program.attached[name], name))
 
     def _value(self, option: Word, name: str, value: Word | None) -> None:
-        self._options.add(name)
+        self.options.add(name)
         self.arguments.append(Argument(option, "option", name))
         if value is None and not self._left:
             self.knows_every_option = False

@@ -1,6 +1,6 @@
 """What reading a request finds, from its text alone."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Literal
 
 from msgspec import Struct
@@ -39,7 +39,7 @@ Role = Literal[
     "option",
     "input",
 ]
-"""What a word is to its program. The head of `programs.toml` explains each."""
+"""What a word is to its program. `table/README.md` explains each."""
 
 
 class Unseen(StrEnum):
@@ -55,7 +55,18 @@ class Unseen(StrEnum):
     REWRITTEN_SCRIPT = "it changes a file that it also runs"
     UNKNOWN_VARIABLE = "it uses a variable whose value Signoff cannot check"
     FORMS_DIFFER = "its forms differ"
+    QUESTION = "it is a question for you"
     TOO_MANY_PATHS = "it names too many paths to check"
+
+
+class Rank(IntEnum):
+    """The levels in order, with one step below them and one above."""
+
+    PLUMBING = 0
+    READ = 1
+    EDIT = 2
+    RUN = 3
+    BEYOND = 4
 
 
 class Argument(Struct, gc=False):
@@ -66,26 +77,35 @@ class Argument(Struct, gc=False):
 
 
 class Part(Struct):
-    """One simple command, with its wrappers removed."""
+    """One thing that a request does: a simple command, a redirection to or from a file, or setting a variable."""
 
     words: list[Word]
-    name: str
-    """Its program with any subcommand, as in `git push`."""
-    arguments: list[Argument]
-    directories: frozenset[str | None]
-    """Each directory that it may run in, as a `Lookup.path`. `None` is one that is computed."""
-    is_understood: bool
+    """Without wrappers that change nothing, such as `timeout`. One that does, such as `npx`, is kept."""
+    rank: Rank = Rank.PLUMBING
+    directories: frozenset[str | None] = frozenset()
+    """Each directory that a command may run in, as a `Lookup.path`. `None` is one that is computed."""
+    program: int = 0
+    """Which of the words is the innermost program."""
+    job: int | None = None
+    """How many words say what it does, as `git push` does and `git` does not. With `None`, no prefix can cover it."""
+    takes_anything: bool = False
+    """Whether nothing is known of its operands, so that the next words may be subcommands."""
+    is_understood: bool = True
     """Whether each of its words is known and, if its program is in the table, each option is listed there."""
-    names_its_job: bool
-    """Whether its first words say what it does. `git` and `python` alone do not: they need a subcommand or script."""
+    is_local_code: bool = False
+    """Whether it is a script or a module that the table does not know. A level covers it if it is the project's."""
+    moves: bool = False
+    hosts: list[str] = []
 
 
 class PathUse(Struct, frozen=True):
     lookup: Lookup
     role: Role
-    """`name`, `read`, `write`, `restore`, `script`, `maybe`, `argument` or `program`."""
+    """`directory`, `name`, `read`, `write`, `restore`, `script`, `maybe`, `argument` or `program`."""
     group: int
     """One word gives a use for each directory that its command may run in. Those uses share this number."""
+    part: int
+    """Its place in `Reading.parts`."""
     word: int | None = None
     """Which word of its command names it. The program is word 0."""
 
@@ -105,8 +125,12 @@ class Reading(Struct):
     """Whether all of its syntax is understood."""
     has_unknown_target: bool = False
     """Whether it acts on a path or a host that cannot be named."""
-    is_bare: bool = True
-    """Whether it is one command with no wrapper, assignment, redirection or inline code."""
+    changes_environment: bool = False
+    """Whether it sets a variable or sources a file, either of which can change what its other commands do."""
+    current_part: int = 0
+    """While it is being read, the part that the next path belongs to."""
+    commands: list[list[Argument]] = []
+    """The words of each command, each wrapper, and each guess at a command. The first is the program."""
     arguments: list[Argument] = []
     """Every word of every command, with wrappers, assignments and here-documents."""
     scripts: list[Syntax] = []
@@ -118,14 +142,21 @@ class Reading(Struct):
         understood = all(part.is_understood for part in self.parts)
         return self.is_parsed and understood and not self.has_unknown_target and not self.unseen
 
+    def begin_part(self, words: list[Word], rank: Rank = Rank.PLUMBING) -> Part:
+        self.current_part = len(self.parts)
+        self.parts.append(part := Part(words, rank))
+        return part
+
     def add_guess(self, guess: "Reading") -> None:
         """Add the flags, secrets and paths of words that may be a command, and may be only text."""
         self.flags |= guess.flags
         self.arguments += guess.arguments
+        self.commands += guess.commands
         self.scripts += guess.scripts
         self.paths += (
-            replace(use, role="maybe" if use.role == "script" else use.role, word=None) for use in guess.paths
+            replace(use, role="maybe" if use.role == "script" else use.role, part=self.current_part, word=None)
+            for use in guess.paths
         )
         if guess.scripts or any(argument.role == "code" for argument in guess.arguments):
-            self.is_bare = False
+            self.parts[self.current_part].job = None
             self.unseen += guess.unseen

@@ -4,11 +4,11 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from signoff.effects import programs, targets
+from signoff.effects import levels, parts, programs, targets
 from signoff.effects.guesses import commands_among
 from signoff.effects.parser import Budget
 from signoff.effects.programs import Invocation, Program
-from signoff.effects.reading import Argument, Part, Reading, Role, Unseen
+from signoff.effects.reading import Argument, Part, Rank, Reading, Role, Unseen
 from signoff.effects.streams import NOTHING, UNPREDICTABLE, Stream, together
 from signoff.effects.syntax import Script, Step, Syntax
 from signoff.effects.targets import ANYWHERE, HERE, REMOTE, Directories, add_path, inside
@@ -22,7 +22,6 @@ _NAME = re.compile(r"\w*")
 _PATHS: set[Role] = {"name", "read", "write", "restore", "script", "maybe", "argument"}
 _ONLY_A_PATH: set[Role] = {"option", "script", "maybe"}
 _RUNS: set[Role] = {"script", "code", "shell"}
-_BEYOND_A_PREFIX: set[Role] = {"code", "shell", "other", "assignment", "variable"}
 
 
 class Result(NamedTuple):
@@ -53,8 +52,6 @@ class ShellReader:
 
     def read(self, text: str) -> None:
         self._text(Word.of(text), HERE, NOTHING)
-        steps = self._reading.scripts[0].steps
-        self._reading.is_bare &= len(steps) == 1 and steps[0].then == ";" and not steps[0].negated
         self._check_variables()
         if (count := self._paths_before_rewrite) is not None and any(
             use.role == "script" for use in self._reading.paths[count:]
@@ -73,7 +70,6 @@ class ShellReader:
 
     def _text(self, source: Word, where: Directories, fed: Stream) -> Result:
         self._reading.scripts.append(syntax := Syntax(source, self._budget))
-        self._reading.is_bare &= len(self._reading.scripts) == 1
         if not syntax.is_understood:
             self._give_up()
         return self._script(syntax.steps, where, fed)
@@ -117,8 +113,6 @@ class ShellReader:
             for script in word.scripts:
                 source = UNPREDICTABLE if word.is_process and word.value[0] == ">" else fed
                 self._substituted[id(script)] = self._script(script, where, source).output
-        if step.assignments or step.redirections or step.bodies:
-            self._reading.is_bare = False
         for word in step.assignments:
             self._assign(word, where, exported=bool(step.words))
         fed = self._redirect(step, where, fed)
@@ -133,11 +127,13 @@ class ShellReader:
 
     def _compound(self, step: Step, where: Directories, fed: Stream) -> Result:
         self._reading.arguments += (Argument(word, "text") for word in step.words)
+        for word in step.words:
+            self._expand(word)
         if step.form == "for" and step.words:
             values = [
                 self._stream_of(word) if word.is_literal or not word.is_known else UNPREDICTABLE for word in step.words
             ]
-            self._set(step.words[0].value, together(values))
+            self._set(step.words[0], together(values))
         if step.form in ("group", "subshell"):
             result = self._script(step.bodies[0], where, fed)
             return result if step.form == "group" else Result(where, where, result.output)
@@ -164,11 +160,15 @@ class ShellReader:
             source = self._stream_of(word)
             if operator.startswith("<<"):
                 self._reading.arguments.append(Argument(word, "input"))
+                self._expand(word)
                 source |= Stream(texts=(word,))
             elif operator in (">&", "<&") and word.value.isdecimal():
                 source = UNPREDICTABLE
             elif not word.is_process:
-                role: Role = "read" if operator.startswith("<") else "write"
+                role: Role = "read" if operator in ("<", "<&") else "write"
+                if not targets.is_stream(word):
+                    rank = Rank.READ if role == "read" else Rank.EDIT
+                    self._reading.begin_part([Word(operator, ()), word], rank if word.is_known else Rank.BEYOND)
                 self._reading.arguments.append(Argument(word, role))
                 add_path(self._reading, word, role, where)
                 self._depend_on(source, Unseen.COMPUTED_ARGUMENT)
@@ -177,21 +177,30 @@ class ShellReader:
                 fed = source if redirection.descriptor in ("", "0") else fed | source
         return fed
 
+    def _expand(self, word: Word) -> None:
+        """For a word that no program is given, such as a here-document."""
+        if word.kinds and (rank := levels.of_expansions(word)):
+            self._reading.begin_part([Word(" ".join(f"${name}" for name in word.variables) or "$", ())], rank)
+
     def _assign(self, word: Word, where: Directories, *, exported: bool) -> None:
         """A variable can name code for a program to load, as `BASH_ENV` does."""
         self._reading.arguments.append(Argument(word, "assignment"))
-        name, value = word.value.partition("=")[0], word[word.value.find("=") + 1 :]
-        self._set(name, self._stream_of(word))
-        if "=" in word.value and value.is_known:
+        self._set(word, self._stream_of(word))
+        value = word[word.value.find("=") + 1 :]
+        if "=" in word.value and value.is_known and not levels.is_inert(word):
             add_path(self._reading, value, "maybe", where)
         if exported:
-            self._expanded.add(name)
+            self._expanded.add(word.value.partition("=")[0])
 
-    def _set(self, name: str, value: Stream) -> None:
-        name = name.removesuffix("+")
+    def _set(self, word: Word, value: Stream) -> None:
+        """`word` is an assignment, or a variable's name."""
+        name = word.value.partition("=")[0].removesuffix("+")
         self._assigned[name] = self._assigned.get(name, NOTHING) | value
         if name in _STEERS_THE_SHELL or not _NAME.fullmatch(name):
             self._reading.unseen.append(Unseen.CHANGED_LOOKUP)
+        if not levels.is_inert(word):
+            self._reading.changes_environment = True
+            self._reading.begin_part([word[: len(name) + 1]], max(Rank.RUN, levels.of_expansions(word)))
 
     def _stream_of(self, word: Word) -> Stream:
         """What a word's expansions give."""
@@ -208,37 +217,54 @@ class ShellReader:
         if stream.is_unknown:
             self._reading.unseen.append(reason)
 
-    def _command(self, words: list[Word], where: Directories, fed: Stream, *, is_module: bool = False) -> Result:
+    def _command(
+        self,
+        words: list[Word],
+        where: Directories,
+        fed: Stream,
+        wrapped: Part | None = None,
+        *,
+        is_module: bool = False,
+    ) -> Result:
+        """`wrapped` is the part that a wrapper of this command began."""
         reading, name = self._reading, words[0]
+        part = wrapped or parts.begin(reading, words)
+        own_part, known_unseen, known_hosts = reading.current_part, len(reading.unseen), len(reading.hosts)
         call = Invocation(self._program(name, where, is_module=is_module), words[1:])
         program, row = call.program, call.program.row
-        reading.arguments += (Argument(name, "program"), *call.arguments)
+        reading.commands.append([Argument(name, "program"), *call.arguments])
+        reading.arguments += reading.commands[-1]
         reading.flags.update(call.flags)
-        is_understood = not call.has_unknown_option and all(word.is_known for word in words)
-        if not call.commands or call.commands[0][0] not in ("command", "module") or not is_understood:
-            title = " ".join((name.value, *call.subcommands))
-            reading.parts.append(Part(words, title, call.arguments, where, is_understood, call.names_its_job))
-        if call.commands or any(argument.role in _BEYOND_A_PREFIX for argument in call.arguments):
-            reading.is_bare = False
+        reading.changes_environment |= program.name == "source"
+        is_wrapper = parts.describe(part, call, words, where, is_module=is_module)
         if program.name == "cd":
             return self._change_directory(call, where)
 
         start, where = where, self._working_directory(call, where)
         result = self._arguments(call, words, where, fed)
+        reading.current_part = own_part
         if row.runs:
             targets.add_files_run_unasked(reading, row.runs, call.arguments, where)
         for role, inner in call.commands:
-            result = self._inner(role, inner, where, fed)
+            result = self._inner(role, inner, where, fed, part if is_wrapper else None)
+        reading.current_part = own_part
         self._guess(call, words, where)
         output = result.output | self._feed(call, where, fed)
+        reading.current_part = own_part
+        if not is_wrapper:
+            part.hosts = reading.hosts[known_hosts:]
+            if len(reading.unseen) > known_unseen:
+                part.job = None
         if self._paths_before_rewrite is None and call.rewrites_files:
             self._paths_before_rewrite = len(reading.paths)
         return result._replace(output=output) if row.builtin else Result(start, start, output)
 
     def _arguments(self, call: Invocation, words: list[Word], where: Directories, fed: Stream) -> Result:
         result, positions = Result(where, where), {id(word): index for index, word in enumerate(words)}
+        own_part = self._reading.current_part
         for argument in call.arguments:
             word, role = argument.word, argument.role
+            self._reading.current_part = own_part
             if word.kinds or role not in _ONLY_A_PATH:
                 result = self._argument(call, argument, where, fed, positions.get(id(word))) or result
             elif role != "option":
@@ -249,8 +275,7 @@ class ShellReader:
         """Where options such as `git -C` take it."""
         for argument in call.arguments:
             if argument.role == "directory":
-                add_path(self._reading, argument.word, "name", where)
-                where = inside(where, argument.word)
+                where = targets.add_directory(self._reading, argument.word, where)
         return where
 
     def _program(self, name: Word, where: Directories, *, is_module: bool) -> Program:
@@ -260,7 +285,7 @@ class ShellReader:
             if self._stream_of(name).is_download:
                 self._reading.flags.add(Flag.RUNS_DOWNLOAD)
         if is_module:
-            targets.add_module(self._reading, name.value, where)
+            targets.add_module(self._reading, name.value, where, 0)
         else:
             add_path(self._reading, name, "script" if "/" in name.value else "program", where, 0)
             if "." in file[1:] and not folder:  # A wrapper such as `uv run` looks for it here too.
@@ -277,8 +302,7 @@ class ShellReader:
             self._reading.has_unknown_target = True
             guessed = inside(where, folders[0]) if folders else ANYWHERE
             return Result(guessed | ANYWHERE, where)
-        add_path(self._reading, folders[0], "name", where)
-        return Result(inside(where, folders[0]), where)
+        return Result(targets.add_directory(self._reading, folders[0], where), where)
 
     def _argument(
         self, call: Invocation, argument: Argument, where: Directories, fed: Stream, place: int | None
@@ -289,7 +313,7 @@ class ShellReader:
             self._assign(word, where, exported=True)
             return None
         if role == "variable":
-            self._set(word.value, NOTHING)
+            self._set(word, NOTHING)
         if word.kinds and not row.harmless:
             source = self._stream_of(word)
             self._depend_on(source, Unseen.COMPUTED_PROGRAM if role in _RUNS else Unseen.COMPUTED_ARGUMENT)
@@ -322,7 +346,9 @@ class ShellReader:
             self._reading.unseen.append(Unseen.COMPUTED_PROGRAM)
         return self._text(Word(text.value, text.origin), where, fed)
 
-    def _inner(self, role: Role, words: list[Word], where: Directories, fed: Stream) -> Result:
+    def _inner(
+        self, role: Role, words: list[Word], where: Directories, fed: Stream, wrapped: Part | None = None
+    ) -> Result:
         if role.startswith("remote"):
             where = REMOTE
         if role.endswith("joined"):
@@ -337,7 +363,7 @@ class ShellReader:
             self._give_up()
             return Result(where, where, UNPREDICTABLE)
         self._depth += 1
-        result = self._command(words, where, NOTHING if role == "each" else fed, is_module=role == "module")
+        result = self._command(words, where, NOTHING if role == "each" else fed, wrapped, is_module=role == "module")
         self._depth -= 1
         return result
 
@@ -381,7 +407,7 @@ class ShellReader:
     def _run_input(self, fed: Stream, where: Directories, *, is_shell: bool) -> None:
         if fed.is_download:
             self._reading.flags.add(Flag.RUNS_DOWNLOAD)
-        if is_shell and fed.is_altered:
+        if is_shell and (fed.is_altered or fed.is_unknown):
             self._reading.unseen.append(Unseen.COMPUTED_PROGRAM)
         for text in fed.texts:
             if is_shell:

@@ -51,11 +51,15 @@ def inside(where: Directories, word: Word) -> Directories:
     return frozenset(each and (each if "${" in each else posixpath.normpath(each)) for each in joined)
 
 
+def is_stream(word: Word) -> bool:
+    return word.value in _STREAMS
+
+
 def add_path(reading: Reading, word: Word, role: Role, where: Directories, position: int | None = None) -> None:
     if word.is_literal and len(word.value) <= _LONGEST_REMEMBERED and (known := _literal(word.value, role, where)):
         group = len(reading.paths)
         for lookup in known:
-            reading.paths.append(PathUse(lookup, role, group, position))
+            reading.paths.append(PathUse(lookup, role, group, reading.current_part, position))
     else:
         _add_any_path(reading, word, role, where, position)
 
@@ -70,7 +74,7 @@ def _literal(value: str, role: Role, where: Directories) -> tuple[Lookup, ...]:
 
 def _add_any_path(reading: Reading, word: Word, role: Role, where: Directories, position: int | None) -> None:
     is_certain = role not in ("maybe", "argument", "program")
-    if word.value in _STREAMS or (word.value == "-" and role != "write") or (word.is_process and role != "script"):
+    if is_stream(word) or (word.value == "-" and role != "write") or (word.is_process and role != "script"):
         return
     if not is_certain and (not word.value or len(word.value) > _LONGEST_PATH or "\n" in word.value):
         return
@@ -87,11 +91,23 @@ def _add_any_path(reading: Reading, word: Word, role: Role, where: Directories, 
     for path in paths:
         if path is not None:
             lookup = Lookup(path=path, glob=is_glob, on_path=role == "program", digest=_digest(word.value, role))
-            reading.paths.append(PathUse(lookup, role, group, position))
+            reading.paths.append(PathUse(lookup, role, group, reading.current_part, position))
     if None in paths or not word.is_known:
         _add_unnamed(reading, word, role, is_remote=where == REMOTE)
     if not is_certain and (found := _INSIDE_A_WORD.fullmatch(word.value)):
         add_path(reading, word[slice(*found.span(str(found.lastgroup)))], role, where, position)
+
+
+def add_directory(reading: Reading, word: Word, where: Directories) -> Directories:
+    """Returns where it leads. With a link before `..`, that depends on the program, so both places are added."""
+    add_path(reading, word, "directory", where)
+    arrived = inside(where, word)
+    if ".." in word.value and where != REMOTE:
+        group = len(reading.paths)
+        reading.paths += (
+            PathUse(Lookup(path=path), "directory", group, reading.current_part) for path in arrived if path
+        )
+    return arrived
 
 
 def add_files_named_in(reading: Reading, code: Word, where: Directories) -> None:
@@ -108,10 +124,10 @@ def add_files_named_in(reading: Reading, code: Word, where: Directories) -> None
         add_module(reading, name, where)
 
 
-def add_module(reading: Reading, name: str, where: Directories) -> None:
+def add_module(reading: Reading, name: str, where: Directories, position: int | None = None) -> None:
     """The files that a Python module may be, if it is not an installed one."""
     for ending in (".py", "/__main__.py", "/__init__.py"):
-        add_path(reading, Word.of(name.replace(".", "/") + ending), "maybe", where)
+        add_path(reading, Word.of(name.replace(".", "/") + ending), "maybe", where, position)
 
 
 def add_files_run_unasked(reading: Reading, patterns: str, arguments: list[Argument], where: Directories) -> None:

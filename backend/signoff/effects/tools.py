@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from signoff.effects.parser import Budget
-from signoff.effects.reading import Reading, Role
+from signoff.effects.reading import Rank, Reading, Role, Unseen
 from signoff.effects.shell import ShellReader
 from signoff.effects.targets import HERE, add_host, add_path
 from signoff.effects.words import HOME, LITERAL, Word
@@ -18,6 +18,8 @@ _TOOLS: dict[str, Role] = {
     **dict.fromkeys(_READERS.split(), "read"),
     **dict.fromkeys(_LISTERS.split(), "name"),
 }
+_RANKS = {"write": Rank.EDIT, "read": Rank.READ, "name": Rank.READ}
+_QUESTIONS = {"askuserquestion", "exitplanmode"}
 _FETCHERS = {"webfetch", "web_fetch"}
 
 _PATH_KEY = re.compile(
@@ -37,6 +39,10 @@ _PATCHED_FILE = re.compile(r"^[^\S\n]*+\*\*\* (?:(?:Add|Update|Delete) File|Move
 def read_tool(name: str, arguments: object) -> Reading:
     reading, tool = Reading(), name.lower()
     role, strings = _TOOLS.get(tool), [*_strings(arguments)]
+    part = reading.begin_part([Word(name, ())], _RANKS.get(role or "", Rank.BEYOND))
+    part.hosts, part.moves = reading.hosts, True
+    if tool in _QUESTIONS:
+        reading.unseen.append(Unseen.QUESTION)
     budget = Budget(sum(len(text) for key, text in strings if key in _COMMAND_KEYS))
     for key, text in strings:
         if tool == "apply_patch":

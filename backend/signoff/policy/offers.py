@@ -5,7 +5,6 @@ Grants are matched by keyed digests, and never by the text that is displayed.
 
 import posixpath
 import re
-from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,7 +18,7 @@ from signoff.presentation import wording
 from signoff.protocol import binding
 from signoff.protocol.approvals import ExecPresentation, Offer, PluginPresentation, Presentation
 from signoff.protocol.grants import Reach
-from signoff.protocol.requests import Ask, ExecAsk
+from signoff.protocol.requests import Ask
 
 _MOST_WORDS = 3
 _PLAIN_WORD = re.compile(r"[A-Za-z0-9_./][A-Za-z0-9_./:@+-]*")
@@ -94,23 +93,7 @@ class _Covers(NamedTuple):
         A prefix must name any script, and is bound to its content. It must also name any path outside the project
         that the program might write.
         """
-        ask, reading = self.ask, self.assessment.reading
-        if not (reading.is_bare and reading.is_complete and len(reading.parts) == 1 and isinstance(ask, ExecAsk)):
-            return []
-        (part,) = reading.parts
-        words = [*takewhile(_PLAIN_WORD.fullmatch, (word.value for word in part.words[:_MOST_WORDS]))]
-        to_name = (*(use for use in reading.paths if use.role == "script"), *self.assessment.leading_elsewhere())
-        last_to_name = max((_MOST_WORDS if use.word is None else use.word for use in to_name), default=0)
-        if ask.system_run_plan or not words or _is_a_renamed_interpreter(words[0], ask.resolved_path):
-            return []
-        found = []
-        for count in range(len(words), last_to_name, -1):
-            prefix = " ".join(words[:count])
-            key = self._wider_key(ask.cwd, self.assessment.scripts_among(count), prefix)
-            is_shown = len(prefix) <= _SHOWN_CHARS and f"{shown.command_text} ".startswith(f"{prefix} ")
-            is_offered = is_shown and part.names_its_job and count > part.name.count(" ")
-            found.append(_Coverage(key, "prefix", prefix, shown.cwd, is_offered))
-        return found
+        return []
 
     def tool(self, shown: PluginPresentation) -> list[_Coverage]:
         """In the project, or in the request's own directory. Every path that the call names must be inside."""

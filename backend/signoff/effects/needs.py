@@ -1,0 +1,153 @@
+"""What it takes to cover each part of a request, now that it is known where its paths lead."""
+
+import posixpath
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from signoff.effects import places
+from signoff.effects.assessment import Assessment
+from signoff.effects.reading import Part, PathUse, Rank, Unseen
+from signoff.protocol.facts import Found
+
+MOST_PARTS = 100
+
+# These stop only an exact grant or a prefix. The `run` level covers any script of the project, whatever it holds.
+_LEVELS_IGNORE = {
+    Unseen.COMPUTED_ARGUMENT,
+    Unseen.HIDDEN_INPUT,
+    Unseen.UNNAMED_SCRIPT,
+    Unseen.REWRITTEN_SCRIPT,
+    Unseen.UNKNOWN_VARIABLE,
+}
+_SYSTEM_PROGRAMS = {"/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"}
+_PROGRAM_FOLDERS = {"bin", "sbin", ".bin"}
+_SHIPS = re.compile(r"(?<![a-z])(?:deploy|publish|release|upload)(?![a-z])", re.IGNORECASE)
+
+Uses = list[tuple[PathUse, Found]]
+
+
+class Need(NamedTuple):
+    """One part, and each way in which something wider than an exact grant could cover it."""
+
+    part: Part
+    rank: Rank
+    """The lowest level that covers it."""
+    shortest_prefix: int | None
+    """How many of its words a prefix must name. With `None`, no prefix covers it."""
+    uses: Uses
+
+    def scripts_among(self, words: int, bound: dict[str, str]) -> dict[str, str]:
+        """Those of `Assessment.scripts` that its first words name."""
+        named = (found for use, found in self.uses if use.word is not None and use.word + self.part.program < words)
+        return {found.real: bound[found.real] for found in named if found.real in bound}
+
+
+def needs(assessment: Assessment) -> list[Need]:
+    """One for each part, in order. No level or prefix covers any part of a request that is not understood."""
+    reading = assessment.reading
+    uses: dict[int, Uses] = defaultdict(list)
+    for use, found in assessment.found:
+        uses[use.part].append((use, found))
+    if not is_understood(assessment):
+        return [Need(part, Rank.BEYOND, None, uses[index]) for index, part in enumerate(reading.parts)]
+    folders = (found.real for use, found in assessment.found if use.role == "directory")
+    keeps_its_place = not reading.changes_environment and all(map(assessment.in_project, folders))
+    return [
+        Need(
+            part,
+            _rank(assessment, part, uses[index]),
+            _shortest_prefix(assessment, part, uses[index]) if keeps_its_place else None,
+            uses[index],
+        )
+        for index, part in enumerate(reading.parts)
+    ]
+
+
+def is_understood(assessment: Assessment) -> bool:
+    """Whether every program that it runs and every path that it names is known."""
+    reading = assessment.reading
+    is_known = reading.is_parsed and assessment.knows_every_target and _LEVELS_IGNORE.issuperset(assessment.unseen)
+    return is_known and len(reading.parts) <= MOST_PARTS
+
+
+def _rank(assessment: Assessment, part: Part, uses: Uses) -> Rank:
+    if assessment.project is None:
+        return Rank.PLUMBING if part.rank == Rank.PLUMBING and not uses else Rank.BEYOND
+    if part.is_local_code and not any(_is_own_code(assessment, use, found) for use, found in uses):
+        return Rank.BEYOND
+    return max([part.rank, *(_rank_of_use(assessment, part, use, found) for use, found in uses)])
+
+
+def _is_own_code(assessment: Assessment, use: PathUse, found: Found) -> bool:
+    """A program in `.venv/bin` or `node_modules/.bin` is in the project, but is someone else's."""
+    if use.role == "script" and use.word == 0:
+        parent, folder = posixpath.split(posixpath.dirname(posixpath.normpath(found.path)))
+        return folder not in _PROGRAM_FOLDERS or (assessment.facts is not None and parent in assessment.facts.project)
+    return use.role == "maybe" and use.word == 0 and found.kind == "file"
+
+
+def _rank_of_use(assessment: Assessment, part: Part, use: PathUse, found: Found) -> Rank:
+    if _could_be_an_option(use, found):
+        return Rank.BEYOND
+    if use.role == "program" or (use.role == "script" and use.word == 0 and not part.is_local_code):
+        return _rank_of_program(assessment, use, found)
+    if use.role == "script" and _SHIPS.search(posixpath.basename(found.path)):
+        return Rank.BEYOND
+    if assessment.in_project(found.real):
+        place = Rank.PLUMBING
+    elif assessment.is_temporary(found.real):
+        place = Rank.EDIT
+    else:
+        return Rank.PLUMBING if found.kind == "nowhere" and use.role in ("maybe", "argument", "name") else Rank.BEYOND
+    if use.role == "write":
+        return _rank_of_write(part, use, found)
+    return max(place, Rank.RUN) if use.role == "script" else place
+
+
+def _rank_of_program(assessment: Assessment, use: PathUse, found: Found) -> Rank:
+    """Whatever its name, one that the agent could have written is the agent's code."""
+    folder = posixpath.dirname(posixpath.normpath(found.path))
+    if any(assessment.in_project(path) or assessment.is_temporary(path) for path in (folder, found.real)):
+        return Rank.RUN
+    return Rank.PLUMBING if use.role == "program" or folder in _SYSTEM_PROGRAMS else Rank.BEYOND
+
+
+def _rank_of_write(part: Part, use: PathUse, found: Found) -> Rank:
+    """The `edit` level is for single files, and must not let a later part run code."""
+    folder, name = posixpath.split(found.real)
+    is_destination = use.word is not None and use.word + part.program == len(part.words) - 1 and not use.lookup.glob
+    if name.startswith("-") or (part.moves and found.kind == "folder" and not is_destination):
+        return Rank.BEYOND
+    # A file named HEAD can make a folder a git repository, whose settings name programs for git to run.
+    if name.upper() == "HEAD" or not _PROGRAM_FOLDERS.isdisjoint((posixpath.basename(folder), name)):
+        return Rank.RUN
+    return Rank.EDIT
+
+
+def _could_be_an_option(use: PathUse, found: Found) -> bool:
+    return use.lookup.glob and posixpath.basename(found.path).startswith("-")
+
+
+def _shortest_prefix(assessment: Assessment, part: Part, uses: Uses) -> int | None:
+    """A prefix must name every script, and every path outside the project that the program might write."""
+    if part.job is None:
+        return None
+    shortest = part.job
+    for use, found in uses:
+        is_unbound = use.role == "script" and not found.digest
+        may_be_rewritten = found.digest and Unseen.REWRITTEN_SCRIPT in assessment.unseen
+        if is_unbound or may_be_rewritten or _could_be_an_option(use, found):
+            return None
+        if use.role == "script" or _may_write_elsewhere(assessment, use, found):
+            if use.word is None:
+                return None
+            shortest = max(shortest, part.program + use.word + 1)
+    return shortest
+
+
+def _may_write_elsewhere(assessment: Assessment, use: PathUse, found: Found) -> bool:
+    if assessment.facts is None or use.role not in ("maybe", "argument") or found.kind == "nowhere":
+        return False
+    is_here = assessment.in_project(found.real) or places.is_within(found.real, assessment.facts.directory)
+    return not (is_here or assessment.is_temporary(found.real) or found.real.startswith(("/dev/fd/", "/dev/pts/")))
