@@ -1,1 +1,1 @@
-"""Telling people of requests wherever they are, and keeping those messages true."""
+"""Sends requests to chats and devices, takes the answers, and updates each message to its outcome."""

@@ -16,7 +16,8 @@ Text = Annotated[str, Meta(min_length=1)]
 DeviceId = Annotated[str, Meta(pattern="^[0-9a-fA-F]{8,64}$")]
 
 Cleanup = Literal["replaced", "retired", "unsupported"]
-"""The message now shows the outcome; or it has lost its buttons; or it is unchanged. The last two get a follow-up."""
+"""`replaced`: the message now shows the outcome. `retired`: it has lost its buttons. `unsupported`: it is unchanged.
+After the last two, the gateway sends the outcome as a new message."""
 
 
 class TargetSettings(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -36,7 +37,7 @@ class ChannelSettings(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class DeliveryError(Exception):
-    """A failure that is understood. Any other exception counts as passing, and is retried."""
+    """A failure to deliver. It is retried unless it is `permanent`. Any other exception is also retried."""
 
     def __init__(self, message: str, *, permanent: bool = False, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -68,14 +69,14 @@ class Sender(NamedTuple):
     id: str
     name: str
     address: str
-    """Where they spoke."""
+    """The chat in which they answered."""
 
 
 class Reply(NamedTuple):
     text: str
     """What to tell the sender: at most 200 characters."""
     ended: Message | None = None
-    """Set if the request had ended before. The message that was tapped should be made to say this."""
+    """Set if the approval had already ended. Replace the message that was tapped with this one."""
 
 
 class ChannelHost(Protocol):
@@ -83,15 +84,15 @@ class ChannelHost(Protocol):
     def public_url(self) -> str | None: ...
 
     def secret(self, purpose: str) -> bytes:
-        """32 bytes that are this gateway's own, and the same after a restart."""
+        """32 secret bytes for this channel and purpose. They stay the same after a restart."""
 
     def report(self, problem: str | None) -> None:
-        """Say how listening is going, for the health shown to admins."""
+        """Tell admins why listening fails, or with `None` that it works."""
 
     async def answer(self, sender: Sender, action: ApprovalAction) -> Reply: ...
 
     async def command(self, sender: Sender, words: str) -> Reply:
-        """The words typed after `/approve`."""
+        """Answer with the words that were typed after `/approve`."""
 
 
 S = TypeVar("S", bound=ChannelSettings)
@@ -102,7 +103,7 @@ class Channel(ABC, Generic[S]):
     interactive: ClassVar[bool] = False
     """Whether it renders approval buttons, and checks who pressed them."""
     limit: ClassVar[int] = 1900
-    """The most that a message's heading and text may come to, as `size` counts."""
+    """The largest `size` of a message's heading and text together."""
     burst: ClassVar[int] = 3
     """How many calls to one address may come together, before `interval` applies."""
 
@@ -120,7 +121,7 @@ class Channel(ABC, Generic[S]):
         """Returns a locator of up to 512 characters, which `finish` gets back, even after a restart."""
 
     async def finish(self, address: str, locator: str, outcome: Message) -> Cleanup:
-        """It may be called again after a crash."""
+        """Update a sent message to show its outcome. After a crash, this may be called twice for one message."""
         return "unsupported"
 
     async def listen(self) -> None:

@@ -17,16 +17,16 @@ class ApprovalAction(Struct, frozen=True):
     decision: Decision
     label: str = ""
     reference: str = ""
-    """A locator of 43 characters that stands in for an id that is too long."""
+    """43 characters that identify the approval where its id is too long."""
 
     def pack(self, most_bytes: int) -> str:
-        """Callback data for a channel that wants no format of its own. It holds none of the request's text."""
+        """Encode this as a button's callback data, for `unpack`. It holds none of the request's text."""
         lead = f"1{_LETTERS[self.kind]}{_LETTERS[self.decision]}:"
         return lead + (self.id if len(lead + self.id) <= most_bytes else self.reference)
 
     @classmethod
     def unpack(cls, data: str) -> Self | None:
-        """`None` for anything that `pack` did not make, since a client can send what it likes."""
+        """Returns `None` for data that `pack` did not make. A chat client can send any data."""
         lead, _, key = data.partition(":")
         if len(lead) == 3 and lead[0] == "1" and lead[1] in _KINDS and lead[2] in _DECISIONS and key:
             return cls(key, _KINDS[lead[1]], _DECISIONS[lead[2]])
@@ -74,7 +74,7 @@ class Message(Struct, frozen=True, kw_only=True):
     """The page that it is about, for a channel that lives inside the app."""
     urgent: bool = False
     quiet: bool = False
-    """An outcome, which should wake nobody."""
+    """Set for an outcome, which should arrive with no sound."""
     lifetime_seconds: int = 3600
 
     @property

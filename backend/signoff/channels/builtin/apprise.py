@@ -1,4 +1,4 @@
-"""Apprise: Discord, Matrix, email and a hundred more. None can be edited through it, so each gets a follow-up."""
+"""Apprise: Discord, Matrix, email and a hundred more. It cannot edit, so an outcome is a second message."""
 
 import asyncio
 import re
@@ -8,7 +8,7 @@ import apprise
 
 from signoff.plugin_sdk import Channel, ChannelSettings, DeliveryError, Message, Text
 
-# What Discord, Slack, Matrix and their kin would take for a mention.
+# Text that Discord, Slack, Matrix and similar services would read as a mention.
 _MENTION = re.compile(r"(?<!\w)@(?=\w)|(?<=<)[@!#]|@(?=everyone|here|room)")
 _FULL_WIDTH = str.maketrans("@!#", "\uff20\uff01\uff03")
 

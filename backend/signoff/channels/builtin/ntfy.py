@@ -1,4 +1,4 @@
-"""ntfy: a link, replaced by the outcome. Whoever can read the topic sees it, so it never holds a credential."""
+"""ntfy: a link, replaced by the outcome. Others may read the topic, so a message holds no credential."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -44,7 +44,7 @@ class Ntfy(Channel[NtfySettings]):
             "actions": [{"action": "view", "label": link.label, "url": link.url} for link in message.links[:3]],
             "click": message.links[0].url if message.links else None,
         }
-        # Posted to a topic's own path, the JSON itself would become the message.
+        # JSON goes to the server's root. At the topic's path, ntfy would show it as text.
         response = await self._http.post(self.settings.url.rstrip("/") + "/", json=publication)
         raise_for_status(response.status_code, response.headers, response.text)
         return message.key

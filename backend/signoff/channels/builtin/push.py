@@ -18,7 +18,7 @@ from signoff.plugin_sdk import Channel, ChannelSettings, Cleanup, GoneError, Mes
 if TYPE_CHECKING:
     import httpx
 
-_BROWSERS_SERVICES = (".fcm.googleapis.com", ".push.apple.com", ".push.services.mozilla.com", ".notify.windows.com")
+_KNOWN_SERVICES = (".fcm.googleapis.com", ".push.apple.com", ".push.services.mozilla.com", ".notify.windows.com")
 _SIGNATURE_SECONDS = 12 * 3600
 
 
@@ -49,12 +49,10 @@ class Push(Channel[PushSettings]):
         return base64.urlsafe_b64encode(point).rstrip(b"=").decode()
 
     def check(self, endpoint: str, p256dh: str, auth: str) -> None:
-        """A browser chooses the endpoint, so the gateway must not post to just any address that it names."""
+        """Raise `ValueError` for bad keys or an unknown service. A browser could name any address as its endpoint."""
         url = urlsplit(endpoint)
-        is_browsers = (
-            url.scheme == "https" and f".{url.netloc}".endswith(_BROWSERS_SERVICES) and url.netloc == url.hostname
-        )
-        if not (is_browsers or _origin(endpoint) in self.settings.services):
+        is_known = url.scheme == "https" and url.netloc == url.hostname and f".{url.netloc}".endswith(_KNOWN_SERVICES)
+        if not (is_known or _origin(endpoint) in self.settings.services):
             raise ValueError("its push service is not a known one; add its origin to channels.push.services")
         ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), base64.urlsafe_b64decode(p256dh + "=="))
         if len(base64.urlsafe_b64decode(auth + "==")) != 16:
@@ -76,7 +74,7 @@ class Push(Channel[PushSettings]):
         return message.key
 
     async def finish(self, address: str, locator: str, outcome: Message) -> Cleanup:
-        # Browsers punish a push that shows nothing, so the notification is replaced and not dismissed.
+        # Browsers may end a subscription whose pushes show nothing, so replace the notification and do not close it.
         await self.send(address, outcome)
         return "replaced"
 
@@ -87,7 +85,7 @@ class Push(Channel[PushSettings]):
     def _prepare(
         self, subscription: dict[str, str], message: Message
     ) -> "tuple[httpx.AsyncClient, bytes, dict[str, str]]":
-        # Every gateway has this channel, and only one that has a subscriber should pay to load these.
+        # These are slow to import, and a gateway with no subscriber never needs them.
         import httpx
         from py_vapid import Vapid02
         from pywebpush import WebPusher
@@ -97,8 +95,9 @@ class Push(Channel[PushSettings]):
             "body": message.footer if message.quiet else message.body or message.footer,
             "tag": message.key,
             "path": message.path,
+            "quiet": message.quiet,
         }
-        body = WebPusher(subscription).encode(msgspec.json.encode(shown | {"quiet": message.quiet}))["body"]
+        body = WebPusher(subscription).encode(msgspec.json.encode(shown))["body"]
         claims = {
             "aud": _origin(subscription["endpoint"]),
             "exp": int(time.time()) + _SIGNATURE_SECONDS,

@@ -35,7 +35,8 @@ Json = dict[str, Any]
 
 _VALUE_CHARS = 2000
 _NOT_AN_APPROVER = "You are not an approver here. Your Slack member id is {}."
-_PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+_TEMPORARY = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+_CANNOT_EDIT = {"message_not_found", "cant_update_message", "edit_window_closed"}
 _ADVICE = {
     "invalid_auth": "check bot_token and app_token",
     "not_in_channel": "invite the app to the channel",
@@ -83,11 +84,7 @@ class Slack(Channel[SlackSettings]):
             try:
                 await self._web.chat_update(channel=channel, ts=ts, **_render(outcome))
             except SlackApiError as error:
-                if error.response.get("error") not in (
-                    "message_not_found",
-                    "cant_update_message",
-                    "edit_window_closed",
-                ):
+                if error.response.get("error") not in _CANNOT_EDIT:
                     raise
                 return "retired" if error.response["error"] == "message_not_found" else "unsupported"
         return "replaced"
@@ -136,7 +133,7 @@ class Slack(Channel[SlackSettings]):
 
 
 def _sender(user: str, name: str | None, channel: str) -> Sender:
-    """A direct message is addressed by its user's id, and comes back under another."""
+    """A direct message is sent to a user's id, but Slack reports replies under a channel id that starts with D."""
     return Sender(user, name or user, user if channel.startswith("D") else channel)
 
 
@@ -181,4 +178,4 @@ def _explained() -> Iterator[None]:
             raise DeliveryError("Slack asked for a pause", retry_after=wait) from None
         code = error.response.get("error") if status < 500 else "service_unavailable"
         advice = f"; {_ADVICE[code]}" if code in _ADVICE else ""
-        raise DeliveryError(f"Slack refused: {code}{advice}", permanent=code not in _PASSING) from None
+        raise DeliveryError(f"Slack refused: {code}{advice}", permanent=code not in _TEMPORARY) from None

@@ -62,7 +62,7 @@ class Telegram(Channel[TelegramSettings]):
         return [] if self.settings.targets else [str(user) for user in self.settings.approvers]
 
     def interval(self, address: str) -> float:
-        return 3.5 if address.startswith("-") else 1  # A group takes 20 a minute, the burst included.
+        return 3.5 if address.startswith("-") else 1  # A group allows 20 messages a minute, with the burst.
 
     def size(self, text: str) -> int:
         return len(text.encode("utf-16-le")) // 2
@@ -91,7 +91,7 @@ class Telegram(Channel[TelegramSettings]):
             timeout = _POLL_SECONDS
             for update in updates:
                 self._offset = update.update_id + 1
-                # Telegram refuses to acknowledge an old tap. That must not hold up those behind it.
+                # Telegram refuses to acknowledge an old tap. That must not block the updates after it.
                 with suppress(TelegramError):
                     if update.callback_query:
                         await self._tapped(update.callback_query)
