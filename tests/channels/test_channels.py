@@ -4,9 +4,11 @@ import asyncio
 import re
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from signoff.channels.configured import Target
 from signoff.plugin_sdk import ApprovalAction
 from signoff.state.folder import StartError
 from tests.support.rig import eventually, on_both_databases
@@ -79,6 +81,13 @@ async def test_a_push_goes_only_to_a_device_that_may_review_it(rig, push):
     assert await is_routed(rig, approvalReviewerDeviceIds=[push.phone.device.id])
 
 
+def test_an_admins_device_is_sent_every_request_except_one_whose_reviewer_list_leaves_it_out():
+    admin, other = Target("a", "", None, "phone", is_admin=True), Target("b", "", None, "phone")
+    from_a_device = SimpleNamespace(reviewers=None, requester_device_id="laptop")
+    assert (admin.may_see(from_a_device), other.may_see(from_a_device)) == (True, False)
+    assert not admin.may_see(SimpleNamespace(reviewers=("laptop",), requester_device_id=None))
+
+
 @pytest.mark.parametrize("how", ["revoked", "unsubscribed", "gone"])
 async def test_a_subscription_ends(rig, push, how):
     if how == "revoked":
@@ -88,7 +97,7 @@ async def test_a_subscription_ends(rig, push, how):
     else:
         push.faults["send"] = [RefusalError(410, "Gone")]
         assert (await (await rig.admin.ask(requireDeliveryRoute=True)).verdict())["approval"]["reason"] == "no-route"
-    await eventually(lambda: not rig.gateway.channels.count_routes())
+    await eventually(lambda: not rig.gateway.channels.registry.targets)
     assert rig.sql("SELECT * FROM devices WHERE push_subscription IS NOT NULL") == []
 
 

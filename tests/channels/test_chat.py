@@ -9,6 +9,7 @@ import pytest
 from tests.support.rig import eventually
 from tests.support.services import RefusalError, Slack, Telegram
 
+HOUR_MS = 3_600_000
 ONCE = {"unavailableDecisions": ["allow-always"]}
 PUBLIC = "https://gate.example"
 
@@ -146,6 +147,46 @@ async def test_a_rate_limit_is_waited_out(rig, chat):
     await chat.nth(1)
     first, second = chat.times(chat.send)
     assert second - first >= 6000
+
+
+@only_telegram
+@pytest.mark.parametrize("jump_ms", [HOUR_MS, -HOUR_MS])
+async def test_a_worker_is_idle_during_a_long_pause_which_ends_in_time_or_when_the_clock_is_set_back(
+    rig, chat, jump_ms
+):
+    asked, message = await rig.admin.ask(), await chat.nth(1)
+    rig.clock.speed = 0
+    chat.faults[chat.edit] = [RefusalError(429, "Too Many Requests: retry after 3600", 3600)]
+    await rig.admin.resolve(asked, "deny")
+    await eventually(lambda: rig.sql("SELECT cleanup_tries FROM operator_approval_deliveries") == [(1,)])
+    await rig.admin.ask()
+    (worker,) = rig.gateway.channels._workers.values()
+    await worker.idle.wait()
+    assert (len(chat.times(chat.edit)), len(chat.messages)) == (1, 1)
+    rig.clock.now += jump_ms
+    assert "Denied by admin" in await ended(message)
+
+
+@only_telegram
+async def test_a_message_is_updated_although_the_clock_was_set_back_while_the_gateway_was_down(rig, chat):
+    _, message = await rig.admin.ask(), await chat.nth(1)
+    await eventually(lambda: rig.sql("SELECT state FROM operator_approval_deliveries") == [("sent",)])
+    await rig.crash()
+    rig.clock.now -= HOUR_MS
+    await chat.restart()
+    assert "Expired" in await ended(message)
+
+
+@only_telegram
+async def test_a_channel_refuses_a_long_note_a_wrong_kind_and_any_answer_after_a_task_has_died(rig, chat):
+    asked, message = await rig.admin.ask(), await chat.nth(1)
+    assert "at most 500 characters" in await chat.type(f"/approve {asked.id} allow {'n' * 501}")
+    await chat.tap(message, message["buttons"]["Allow once"].replace("1eo", "1po"))
+    assert await rig.admin.status(asked.id) == ("denied", "malformed-verdict")
+    asked = await rig.admin.ask()
+    rig.gateway.supervisor.running["pruning"].cancel()
+    await asyncio.shield(rig.gateway.supervisor.died)
+    assert "pruning task has died" in await chat.type(f"/approve {asked.id} allow")
 
 
 async def test_a_clean_up_that_fails_is_retried_after_a_restart(rig, chat):

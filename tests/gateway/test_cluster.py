@@ -353,10 +353,10 @@ async def test_a_subscription_made_on_one_gateway_is_pushed_to_by_the_other(a, b
         await b.stop()
         for rig in (a, b):
             await rig.restart(channels={"push": {"services": [push.url]}})
-            await eventually(lambda: a.gateway.channels.health(on_duty=True))
+            await eventually(lambda: a.gateway.channels.registry.health(leader_only=True))
         phone = await b.reviewer(caps=[])
         push.server_key = (await phone.call("push.subscribe", **push.subscription()))["publicKey"]
-        await eventually(a.gateway.channels.count_routes)
+        await eventually(lambda: a.gateway.channels.registry.targets)
         asked = await b.admin.ask(requireDeliveryRoute=True)
         await push.nth(1)
         await b.admin.resolve(asked)

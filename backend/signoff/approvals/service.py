@@ -145,6 +145,14 @@ class ApprovalService:
     async def cancel(self, who: Principal, approval_id: str) -> Resolution:
         return await self._end(_authorize(who, await self._locate(approval_id), access.may_cancel), ABORTED)
 
+    async def find(self, key: str) -> Record | None:
+        """Read by id or reference, for a channel. The caller must check who may see the record."""
+        return await self._store.get(key, or_ref=True)
+
+    async def deny_if_no_route(self, record: Record) -> None:
+        if not await self._has_route(record):
+            await self._store.end(record.approval_id, NO_ROUTE)
+
     async def cancel_all(self, credential: str) -> None:
         await self._store.cancel_requester(credential)
 

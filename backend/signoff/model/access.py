@@ -27,11 +27,14 @@ def may_review(who: Principal, record: Restricted) -> bool:
     """List it, hear of it, read it and answer it."""
     if who.is_admin:
         return True
-    if not who.is_reviewer:
-        return False
+    return who.is_reviewer and is_open_to(who.device_id, record)
+
+
+def is_open_to(device_id: str | None, record: Restricted) -> bool:
+    """A reviewer list decides. Without one, a request made by a paired device is open to that device only."""
     if record.reviewers is not None:
-        return who.device_id in record.reviewers
-    return record.requester_device_id in (None, who.device_id)
+        return device_id in record.reviewers
+    return record.requester_device_id in (None, device_id)
 
 
 def reviewable(who: Principal, items: Iterable[T]) -> list[T]:

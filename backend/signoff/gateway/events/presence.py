@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from signoff.channels.runtime import Channels
+from signoff.channels.context import ChannelRegistry
 from signoff.gateway.events.broadcaster import Broadcaster
 from signoff.model.access import may_review
 from signoff.model.principal import Principal
@@ -29,7 +29,7 @@ class Report(Struct):
 
 
 class Presence:
-    def __init__(self, store: GatewayStore, broadcaster: Broadcaster, channels: Channels) -> None:
+    def __init__(self, store: GatewayStore, broadcaster: Broadcaster, channels: ChannelRegistry) -> None:
         self._store = store
         self._broadcaster = broadcaster
         self._channels = channels
@@ -65,7 +65,7 @@ class Presence:
                 return
             self._broadcaster.changed.clear()
             report = Report(
-                self._broadcaster.watchers(), self._broadcaster.connected(), self._channels.health(on_duty=True)
+                self._broadcaster.watchers(), self._broadcaster.connected(), self._channels.health(leader_only=True)
             )
             if report != self._shared:
                 self._shared = None

@@ -1,4 +1,4 @@
-"""The method table. Sockets, pages, HTTP and channels all call through `dispatch`, so each check is made once."""
+"""The method table. Sockets, pages and HTTP all call through `dispatch`, so each check is made once."""
 
 import logging
 from collections.abc import Mapping

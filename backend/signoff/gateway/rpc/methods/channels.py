@@ -20,7 +20,7 @@ async def try_channels(call: Call, params: TryChannels) -> Trials:
 
 async def deliveries(call: Call, params: ById) -> Deliveries:
     record = await call.gateway.approvals.get(call.who, params.id)
-    return Deliveries(deliveries=await call.gateway.channels.store.of(record.approval_id))
+    return Deliveries(deliveries=await call.gateway.channels.deliveries(record.approval_id))
 
 
 async def push_status(call: Call, _: Params) -> PushStatus:

@@ -44,7 +44,7 @@ async def place(call: Call, params: Locate) -> Place:
         total=everything.total,
         previous_id=previous_id,
         next_id=next_id,
-        deliveries=await call.gateway.channels.store.of(record.approval_id),
+        deliveries=await call.gateway.channels.deliveries(record.approval_id),
     )
 
 

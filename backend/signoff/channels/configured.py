@@ -1,5 +1,6 @@
 """One configured channel: built from its table in config.toml, with its targets and its health."""
 
+import asyncio
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from signoff import sanitize
+from signoff.model import access
 from signoff.model.record import Record
 from signoff.plugin_sdk import Channel, ChannelHost, DeliveryError, TargetSettings
 from signoff.presentation.wording import MASK
@@ -23,33 +25,33 @@ _SECRET_KEYS = ("token", "secret", "password", "key", "topic", "urls", "to")
 
 
 class Target(NamedTuple):
+    """One chat, topic or device that a channel sends to."""
+
     address: str
     label: str
-    """What it is called where people see it, since an address can be a secret."""
+    """The name that people see, because an address can be a secret."""
     agents: frozenset[str] | None
     device_id: str | None
-    """The paired device that it is tied to."""
+    """The paired device whose right to review this target shares."""
     is_admin: bool = False
 
-    def gets(self, record: Record) -> bool:
+    def receives(self, record: Record) -> bool:
         names = (record.requester_name, (record.source_agent_id or "").lower())
         return (self.agents is None or not self.agents.isdisjoint(names)) and self.may_see(record)
 
     def may_see(self, record: Record) -> bool:
-        if record.reviewers is not None:
-            return self.device_id in record.reviewers
-        return self.is_admin or record.requester_device_id in (None, self.device_id)
+        """An admin may review everything, but gets no message for a request whose reviewer list leaves them out."""
+        return access.is_open_to(self.device_id, record) or (self.is_admin and record.reviewers is None)
 
 
-class Account:
-    def __init__(self, name: str, table: Mapping[str, Any], host: Callable[["Account"], ChannelHost]) -> None:
+class ConfiguredChannel:
+    def __init__(self, name: str, table: Mapping[str, Any], host: Callable[["ConfiguredChannel"], ChannelHost]) -> None:
         self.name, self.type = name, str(table.get("type", name))
-        self.listening: str | None = None
-        self.sending: str | None = None
-        """What last went wrong in each direction, unless it has worked since."""
+        self.listen_problem: str | None = None
+        self.send_problem: str | None = None
         self.last_sent_at_ms: int | None = None
-        self.shift: object | None = None
-        """Set while this gateway is the one that sends and listens for it, and new each time that begins."""
+        self.leadership: object | None = None
+        """Set while this gateway is the one that runs the channel. It is a new object at each takeover."""
         if (self.type == PUSH) != (name == PUSH):
             raise StartError(
                 f"bad setting in [channels.{name}]: there is one push channel, and `type` cannot rename it"
@@ -59,28 +61,37 @@ class Account:
             self._secrets = sorted(_secrets(table), key=len, reverse=True)
             channel_type = _load(name, self.type)
             settings = msgspec.convert(table, channel_type.settings_type, strict=False)
-            self.channel: Channel[Any] = channel_type(settings, host(self))
-            usual = (
-                TargetSettings(to=a, agents=settings.agents, reviewer=settings.reviewer)
-                for a in self.channel.addresses()
-            )
-            self._targets: list[TargetSettings] = [*usual, *settings.targets]
+            self.plugin: Channel[Any] = channel_type(settings, host(self))
+            addresses = self.plugin.addresses()
+            defaults = [TargetSettings(to=to, agents=settings.agents, reviewer=settings.reviewer) for to in addresses]
+            self._targets: list[TargetSettings] = [*defaults, *settings.targets]
         except ValueError as error:
             raise StartError(f"bad setting in [channels.{name}]: {self.explain(error)}") from None
 
-    def targets_among(self, devices: Sequence[DeviceRow]) -> Iterator[Target]:
-        """A tie to a device holds only while that device is paired."""
+    def targets(self, devices: Sequence[DeviceRow]) -> Iterator[Target]:
+        """The targets, given the paired devices. A `reviewer` setting counts only if it matches exactly one."""
         for number, wanted in enumerate(self._targets, 1):
             tied = [d.device_id for d in devices if wanted.reviewer and d.device_id.startswith(wanted.reviewer.lower())]
             label = f"target {number}" if len(self._targets) > 1 else ""
             yield Target(str(wanted.to), label, _names(wanted.agents), tied[0] if len(tied) == 1 else None)
         for device in devices if self.name == PUSH else ():
             if device.push_subscription:
-                agents = _names(self.channel.settings.agents)
+                agents = _names(self.plugin.settings.agents)
                 yield Target(device.push_subscription, device.name, agents, device.device_id, ADMIN in device.scopes)
 
+    async def listen(self) -> None:
+        """Run the plugin's `listen`, and after each failure run it again, with backoff."""
+        pause = 1.0
+        while True:
+            try:
+                return await self.plugin.listen()
+            except Exception as error:
+                pause = 1 if self.listen_problem is None else min(60, pause * 2)
+                self.plugin.host.report(self.explain(error))
+                await asyncio.sleep(getattr(error, "retry_after", None) or pause)
+
     def explain(self, error: BaseException) -> str:
-        """A failure in words that are safe to store and show. Libraries quote URLs, and tokens with them."""
+        """Describe a failure with the secrets masked. A library's error can quote a URL that holds a token."""
         if isinstance(error, TimeoutError):
             return "the service did not answer in time"
         text = str(error) if isinstance(error, DeliveryError | ValueError) else f"{type(error).__name__}: {error}"
@@ -109,7 +120,7 @@ def _load(name: str, kind: str) -> type[Channel[Any]]:
 
 
 def _expanded(value: Any, key: str) -> Any:
-    """Every string trimmed, and each `${NAME}` in it replaced from the environment."""
+    """Replace each `${NAME}` from the environment, and trim each string."""
 
     def variable(found: re.Match[str]) -> str:
         if not os.environ.get(found[1]):
