@@ -16,7 +16,7 @@ from signoff.cli.arguments import duration
 from signoff.effects import read_command
 from signoff.gateway.rpc.cursors import to_cursor, to_position
 from signoff.hooks import events
-from signoff.hooks.hosts import HOSTS
+from signoff.hooks.agents import CODING_AGENTS
 from signoff.model.keys import Keys
 from signoff.plugin_sdk import ApprovalAction
 from signoff.protocol.binding import fingerprint
@@ -146,7 +146,7 @@ def test_a_duration_is_within_the_limit_or_a_clear_refusal(hours, minutes, secon
 
 @many
 @given(
-    st.sampled_from(list(HOSTS.values())),
+    st.sampled_from(list(CODING_AGENTS.values())),
     st.sampled_from(["Bash", "Shell", "run_shell_command", "Edit"]),
     st.dictionaries(st.sampled_from(["command", "cwd", "dir_path", "sandbox", "x"]), JSON | SHELL),
     st.sampled_from(["command", "sandbox", "x"]),

@@ -10,7 +10,7 @@ from websockets.asyncio.client import connect
 
 from signoff.cli.doctor_secrets import written_secrets
 from signoff.client.connection import open_connection
-from signoff.client.target import Target, UnreachableError
+from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.identity import codes
 from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
@@ -51,7 +51,7 @@ async def token_names(target):
 
 
 def local(rig):
-    return Target(rig.url, "", rig.state)
+    return Endpoint(rig.url, "", rig.state)
 
 
 async def test_each_connection_of_one_target_makes_its_own_proof_and_leaves_nothing(rig):
@@ -74,7 +74,7 @@ async def test_a_proof_holds_only_on_its_own_connection_and_its_file_is_used_up(
 
 async def test_a_proof_that_is_passed_on_from_another_address_is_refused(rig):
     with Relay(rig.gateway.settings.port) as relay, pytest.raises(GatewayError, match="does not know"):
-        await open_connection(Target(relay.url, "", rig.state))
+        await open_connection(Endpoint(relay.url, "", rig.state))
     assert proofs(rig.state) == []
 
 
@@ -82,7 +82,7 @@ async def test_a_connection_that_is_lost_while_signing_in_leaves_nothing(rig):
     with Relay(rig.gateway.settings.port) as relay:
         relay.cut_at = [MISMATCH.encode()]
         with pytest.raises(UnreachableError, match="lost the connection"):
-            await open_connection(Target(relay.url, "", rig.state))
+            await open_connection(Endpoint(relay.url, "", rig.state))
     assert proofs(rig.state) == []
 
 
@@ -172,7 +172,7 @@ async def test_a_copy_to_postgresql_keeps_the_old_token_as_it_was(tmp_path, data
 async def test_a_copy_of_the_folder_proves_nothing(rig, tmp_path):
     copy = StateFolder(shutil.copytree(rig.state.path, tmp_path / "copy"))
     with pytest.raises(GatewayError, match="does not know"):
-        await open_connection(Target(rig.url, "", copy))
+        await open_connection(Endpoint(rig.url, "", copy))
 
 
 async def test_a_pairing_code_is_stored_only_under_the_slow_hash(rig):

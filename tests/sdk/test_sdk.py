@@ -39,7 +39,7 @@ async def person(rig, agent, monkeypatch):
 
 
 @pytest.mark.parametrize(("decision", "status"), [("allow-once", "allowed"), ("deny", "denied")])
-async def test_a_verdict_is_true_only_for_a_redeemed_allow(person, decision, status):
+async def test_a_verdict_is_true_only_for_a_consumed_allow(person, decision, status):
     person.decision = decision
     asked = AsyncSignoff().command("make deploy", cwd="/srv", session="child", parent="root")
     blocking = asyncio.to_thread(Signoff(agent="bot").tool, "mail", {"to": "a"})

@@ -5,7 +5,7 @@ from argparse import ArgumentTypeError
 import pytest
 
 from signoff.cli.arguments import duration
-from signoff.client.target import Target, UnreachableError
+from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.gateway.exposure.urls import Urls
 from signoff.hooks import settings as agent_settings
 from signoff.state.folder import StartError, StateFolder
@@ -121,9 +121,9 @@ def test_a_proof_of_write_access_is_never_offered_to_another_server(tmp_path, mo
     monkeypatch.setenv("SIGNOFF_URL", url)
     monkeypatch.delenv("SIGNOFF_TOKEN", raising=False)
     with pytest.raises(UnreachableError, match="SIGNOFF_TOKEN"):
-        Target.admin()
+        Endpoint.admin()
     monkeypatch.setenv("SIGNOFF_TOKEN", "")
-    assert Target.admin() == Target(url, "")
+    assert Endpoint.admin() == Endpoint(url, "")
 
 
 @pytest.mark.parametrize("mark", "/?#@[")

@@ -7,9 +7,9 @@ import subprocess
 from msgspec.structs import replace
 
 from signoff.client import asking
-from signoff.client.target import Target
+from signoff.client.endpoint import Endpoint
 from signoff.hooks import events
-from signoff.hooks.hosts import HOSTS
+from signoff.hooks.agents import CODING_AGENTS
 
 
 def git(folder, *arguments):
@@ -46,16 +46,16 @@ class Call:
 
 class Coder:
     def __init__(self, rig, token, home):
-        self._rig, self._target = rig, Target(rig.url, token)
+        self._rig, self._endpoint = rig, Endpoint(rig.url, token)
         self.home, self.project = home, home / "shop"
         (self.project / ".git").mkdir(parents=True)
 
     async def call(self, tool, arguments, cwd=None, host="claude-code"):
         event = {"cwd": str(cwd or self.project), "tool_name": tool, "tool_input": arguments}
-        request = events.describe(HOSTS[host], events.decode(json.dumps(event).encode()))
+        request = events.describe(CODING_AGENTS[host], events.decode(json.dumps(event).encode()))
         request = replace(request, require_delivery_route=False)
         waiting = asyncio.get_running_loop().create_future()
-        task = asyncio.create_task(asking.ask(self._target, lambda: request, 60, asking.Observer(waiting.set_result)))
+        task = asyncio.create_task(asking.ask(self._endpoint, lambda: request, 60, asking.Observer(waiting.set_result)))
         await asyncio.wait([task, waiting], return_when=asyncio.FIRST_COMPLETED)
         if waiting.done():
             return Call(self._rig.admin, task, await self._rig.admin.get(waiting.result().id))

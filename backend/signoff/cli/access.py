@@ -6,7 +6,7 @@ from argparse import Namespace
 from signoff.cli import terminal
 from signoff.cli.calls import call
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table, say, styled
-from signoff.client.target import Target
+from signoff.client.endpoint import Endpoint
 from signoff.presentation import losses, wording
 from signoff.protocol import methods
 from signoff.protocol.frames import Params
@@ -24,12 +24,12 @@ from signoff.protocol.identity import (
 
 def pair(args: Namespace) -> None:
     role = "an admin" if args.admin else "a reviewer"
-    target = granting("pairing", f"Make a code that pairs a browser as {role}?")
-    code = call(target, methods.DEVICE_PAIR_CODE, NewCode(admin=args.admin))
+    endpoint = granting("pairing", f"Make a code that pairs a browser as {role}?")
+    code = call(endpoint, methods.DEVICE_PAIR_CODE, NewCode(admin=args.admin))
     if args.json:
         print_json(code)
         return
-    print(f"\n  Open          {styled(code.phone_url or target.url + '/', 'bold')}")
+    print(f"\n  Open          {styled(code.phone_url or endpoint.url + '/', 'bold')}")
     print_code(code.code, role)
     print_phone_help(code.phone_url, code.phone_command)
 
@@ -50,7 +50,7 @@ def print_phone_help(url: str | None, command: str | None) -> None:
 
 
 def list_devices(args: Namespace) -> None:
-    devices = _devices(Target.admin())
+    devices = _devices(Endpoint.admin())
     if args.json:
         print_json(devices)
     elif devices:
@@ -70,33 +70,33 @@ def list_devices(args: Namespace) -> None:
 
 
 def rename_device(args: Namespace) -> None:
-    target = Target.admin()
-    params = RenameDevice(device_id=_device(target, args.device).device_id, label=args.name)
-    renamed = call(target, methods.DEVICE_PAIR_RENAME, params)
+    endpoint = Endpoint.admin()
+    params = RenameDevice(device_id=_device(endpoint, args.device).device_id, label=args.name)
+    renamed = call(endpoint, methods.DEVICE_PAIR_RENAME, params)
     _report(args, renamed, f"Renamed to {renamed.label}.")
 
 
 def revoke_device(args: Namespace) -> None:
-    target = Target.admin()
-    device = _device(target, args.device)
-    loss = call(target, methods.ACCESS_LOSSES, Params()).devices.get(device.device_id)
-    revoked = call(target, methods.DEVICE_PAIR_REMOVE, ByDevice(device_id=device.device_id))
+    endpoint = Endpoint.admin()
+    device = _device(endpoint, args.device)
+    loss = call(endpoint, methods.ACCESS_LOSSES, Params()).devices.get(device.device_id)
+    revoked = call(endpoint, methods.DEVICE_PAIR_REMOVE, ByDevice(device_id=device.device_id))
     _warn(loss)
     _report(args, revoked, f"Revoked {device.display_name}.")
 
 
 def create_token(args: Namespace) -> None:
-    target = granting("creating a token", f"Create a token that can {wording.TOKEN_POWERS[args.role]}?")
-    reviewers = args.reviewer and [_device(target, wanted).device_id for wanted in args.reviewer]
+    endpoint = granting("creating a token", f"Create a token that can {wording.TOKEN_POWERS[args.role]}?")
+    reviewers = args.reviewer and [_device(endpoint, wanted).device_id for wanted in args.reviewer]
     params = NewToken(name=args.name, role=args.role, reviewers=reviewers)
-    token = call(target, methods.TOKEN_CREATE, params)
+    token = call(endpoint, methods.TOKEN_CREATE, params)
     if not args.json:
         say(f"Give this to {token.name} as SIGNOFF_TOKEN. It cannot be shown again.")
     _report(args, token, str(token.token))
 
 
 def list_tokens(args: Namespace) -> None:
-    tokens = call(Target.admin(), methods.TOKEN_LIST, Params()).tokens
+    tokens = call(Endpoint.admin(), methods.TOKEN_LIST, Params()).tokens
     if args.json:
         print_json(tokens)
     elif tokens:
@@ -110,29 +110,29 @@ def list_tokens(args: Namespace) -> None:
 
 
 def revoke_token(args: Namespace) -> None:
-    target = Target.admin()
-    loss = call(target, methods.ACCESS_LOSSES, Params()).tokens.get(args.name.strip().lower())
-    revoked = call(target, methods.TOKEN_REVOKE, ByToken(name=args.name))
+    endpoint = Endpoint.admin()
+    loss = call(endpoint, methods.ACCESS_LOSSES, Params()).tokens.get(args.name.strip().lower())
+    revoked = call(endpoint, methods.TOKEN_REVOKE, ByToken(name=args.name))
     _warn(loss)
     _report(args, revoked, "Revoked. Its pending requests are cancelled.")
 
 
-def granting(action: str, question: str) -> Target:
-    target = Target.admin()
-    if target.folder:
+def granting(action: str, question: str) -> Endpoint:
+    endpoint = Endpoint.admin()
+    if endpoint.folder:
         terminal.require_terminal(action)
         terminal.confirm(question)
-    return target
+    return endpoint
 
 
-def _devices(target: Target) -> list[Device]:
-    return call(target, methods.DEVICE_PAIR_LIST, Params()).paired
+def _devices(endpoint: Endpoint) -> list[Device]:
+    return call(endpoint, methods.DEVICE_PAIR_LIST, Params()).paired
 
 
-def _device(target: Target, typed: str) -> Device:
+def _device(endpoint: Endpoint, typed: str) -> Device:
     """A device by its name, or by the start of its id."""
     wanted = typed.strip().casefold()
-    found = [d for d in _devices(target) if d.display_name.casefold() == wanted or d.device_id.startswith(wanted)]
+    found = [d for d in _devices(endpoint) if d.display_name.casefold() == wanted or d.device_id.startswith(wanted)]
     if len(found) != 1 or not wanted:
         raise CommandError(f"{typed!r} names {len(found) or 'no'} devices; see `signoff devices`")
     return found[0]

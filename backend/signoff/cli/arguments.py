@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from signoff import __version__
 from signoff.client.text import printable
-from signoff.hooks.hosts import HOSTS
+from signoff.hooks.agents import CODING_AGENTS
 from signoff.protocol import limits
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
@@ -272,7 +272,7 @@ def _hooks(add: AddCommand) -> None:
     )
     hook = add("hook", "hook:hook", "answer one event of a coding agent", "hook claude-code < event.json", json=False)
     for parser in (install, hook):
-        parser.add_argument("host", type=str.lower, choices=list(HOSTS), help="the agent")
+        parser.add_argument("host", type=str.lower, choices=list(CODING_AGENTS), help="the agent")
     install.add_argument("--every-call", action="store_true", help="ask even where the agent would not have")
     install.add_argument("--matcher", type=printable, metavar="REGEX", help="gate only the tools whose names match")
     install.add_argument("--timeout", type=duration, default=600, help="how long each call waits (default 10m)")

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, EXIT_USAGE, CommandError, die_by, say, styled
 from signoff.client import asking, command
+from signoff.client.endpoint import Endpoint
 from signoff.client.sessions import placed
-from signoff.client.target import Target
 from signoff.client.text import printable
 from signoff.presentation import wording
 from signoff.protocol.approvals import Approval
@@ -88,10 +88,10 @@ def addressing(args: Namespace) -> tuple[Callable[[Ask], Ask], LinkSession | Non
 
 
 def _obtain(args: Namespace, describe: Callable[[], Ask]) -> str | None:
-    """Return only with an allow that has been redeemed. Returns the request's session."""
+    """Return only with an allow that has been consumed. Returns the request's session."""
     address, link = addressing(args)
     try:
-        verdict = asyncio.run(_wait(Target.find("agent-token"), lambda: address(describe()), args.timeout, link))
+        verdict = asyncio.run(_wait(Endpoint.find("agent-token"), lambda: address(describe()), args.timeout, link))
     except GatewayError as error:
         raise CommandError(f"Not approved. The gateway refused the request: {error}", EXIT_NOT_ALLOWED) from None
     if isinstance(verdict, signal.Signals):
@@ -104,10 +104,10 @@ def _obtain(args: Namespace, describe: Callable[[], Ask]) -> str | None:
 
 
 async def _wait(
-    target: Target, describe: Callable[[], Ask], timeout: float, link: LinkSession | None
+    endpoint: Endpoint, describe: Callable[[], Ask], timeout: float, link: LinkSession | None
 ) -> asking.Verdict | signal.Signals:
-    loop, countdown = asyncio.get_running_loop(), _Countdown(target, timeout)
-    waiting = asyncio.create_task(asking.ask(target, describe, timeout, countdown, link))
+    loop, countdown = asyncio.get_running_loop(), _Countdown(endpoint, timeout)
+    waiting = asyncio.create_task(asking.ask(endpoint, describe, timeout, countdown, link))
     received: list[signal.Signals] = []
 
     def stop(number: signal.Signals) -> None:
@@ -128,8 +128,8 @@ async def _wait(
 class _Countdown(asking.Observer):
     """The link, once for each request, and on a terminal a line that counts down beneath it."""
 
-    def __init__(self, target: Target, timeout: float) -> None:
-        self._target = target
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        self._endpoint = endpoint
         self._deadline = time.monotonic() + timeout
         self._announced = False
         self._connected = True
@@ -139,7 +139,7 @@ class _Countdown(asking.Observer):
         self.erase()
         again = "The gateway restarted, so this is a new request. " if self._announced else ""
         say(f"{again}Waiting up to {self._left()} for approval:")
-        print(f"  {styled(self._target.link(approval), 'bold', sys.stderr)}", file=sys.stderr, flush=True)
+        print(f"  {styled(self._endpoint.link(approval), 'bold', sys.stderr)}", file=sys.stderr, flush=True)
         self._announced = True
         self.draw()
 

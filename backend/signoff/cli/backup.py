@@ -37,13 +37,13 @@ def backup(args: Namespace) -> None:
     print(f"Backed up to {folder}. It holds your history, settings and agent tokens, so keep it private.")
 
 
-def _copy_database(source: Path, target: Path) -> None:
+def _copy_database(source: Path, destination: Path) -> None:
     def progress(_: int, left: int, total: int) -> None:
         show_progress(source.name, total - left, total, "pages")
 
-    target.touch(mode=0o600)
+    destination.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
+        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(destination)) as copy:
             # An open read holds one snapshot. Without it, each of the gateway's commits would start the copy again.
             live.execute("BEGIN")
             live.execute("SELECT count(*) FROM alembic_version").fetchall()

@@ -6,32 +6,32 @@ from typing import Any, TypeVar
 
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError
 from signoff.client.connection import Connection, open_connection
-from signoff.client.target import Target
+from signoff.client.endpoint import Endpoint
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.methods import Method, P, R
 
 T = TypeVar("T")
 
 
-def call(target: Target, method: Method[P, R], params: P) -> R:
-    return session(target, lambda connection: connection.call(method, params))
+def call(endpoint: Endpoint, method: Method[P, R], params: P) -> R:
+    return with_connection(endpoint, lambda connection: connection.call(method, params))
 
 
-def session(target: Target, work: Callable[[Connection], Awaitable[T]]) -> T:
+def with_connection(endpoint: Endpoint, work: Callable[[Connection], Awaitable[T]]) -> T:
     async def once() -> T:
-        async with await open_connection(target) as connection:
+        async with await open_connection(endpoint) as connection:
             return await work(connection)
 
-    return perform(target, once())
+    return run_to_completion(endpoint, once())
 
 
-def perform(target: Target, work: Coroutine[Any, Any, T]) -> T:
+def run_to_completion(endpoint: Endpoint, work: Coroutine[Any, Any, T]) -> T:
     try:
         return asyncio.run(work)
     except GatewayError as error:
-        if error.reason == "AUTH_TOKEN_MISMATCH" and target.folder:
+        if error.reason == "AUTH_TOKEN_MISMATCH" and endpoint.folder:
             raise CommandError(
-                f"the gateway at {target.url} does not serve from {target.folder.path}, or is an older Signoff; "
+                f"the gateway at {endpoint.url} does not serve from {endpoint.folder.path}, or is an older Signoff; "
                 "correct SIGNOFF_STATE_DIR, restart the gateway, or set SIGNOFF_TOKEN",
                 EXIT_NOT_ALLOWED,
             ) from None

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from signoff.cli.calls import call, session
+from signoff.cli.calls import call, with_connection
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table, styled
 from signoff.client.connection import Connection
-from signoff.client.target import Target
+from signoff.client.endpoint import Endpoint
 from signoff.protocol import methods
 from signoff.protocol.channels import Trials, TryChannels
 from signoff.protocol.frames import Params
@@ -14,7 +14,7 @@ _TRIAL_SECONDS = 30
 
 
 def list_channels(args: Namespace) -> None:
-    channels = call(Target.admin(), methods.CHANNELS_LIST, Params()).channels
+    channels = call(Endpoint.admin(), methods.CHANNELS_LIST, Params()).channels
     if args.json:
         print_json(channels)
         return
@@ -30,7 +30,7 @@ def try_channels(args: Namespace) -> None:
         sent = await connection.send(methods.CHANNELS_TEST, TryChannels(name=args.name))
         return await connection.reply(sent, Trials, _TRIAL_SECONDS)
 
-    trials = session(Target.admin(), attempt).trials
+    trials = with_connection(Endpoint.admin(), attempt).trials
     if args.json:
         print_json(trials)
     for trial in [] if args.json else trials:

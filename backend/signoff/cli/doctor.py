@@ -21,7 +21,7 @@ from signoff.cli.calls import call
 from signoff.cli.doctor_hooks import installed_hooks
 from signoff.cli.doctor_secrets import written_secrets
 from signoff.cli.terminal import CommandError, Style, print_json, styled
-from signoff.client.target import Target, UnreachableError, is_loopback
+from signoff.client.endpoint import Endpoint, UnreachableError, is_loopback
 from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
@@ -93,9 +93,9 @@ def _sqlite(state: StateFolder) -> Finding:
 
 def _gateway() -> Iterator[Finding]:
     try:
-        target = Target.find("agent-token")
-        call(target, methods.HEALTH, HealthQuery())
-        status = call(target, methods.GATEWAY_STATUS, Params())
+        endpoint = Endpoint.find("agent-token")
+        call(endpoint, methods.HEALTH, HealthQuery())
+        status = call(endpoint, methods.GATEWAY_STATUS, Params())
     except UnreachableError as error:
         yield Finding("gateway", "fail", str(error), "start it with `signoff serve`, or correct SIGNOFF_URL")
         return
@@ -104,7 +104,7 @@ def _gateway() -> Iterator[Finding]:
         fix = "read the gateway's log" if retryable else "set SIGNOFF_TOKEN to one from `signoff token create NAME`"
         yield Finding("gateway", "fail", str(error), fix)
         return
-    yield Finding("gateway", "ok", f"Signoff {status.version} answers at {target.url}")
+    yield Finding("gateway", "ok", f"Signoff {status.version} answers at {endpoint.url}")
 
     if status.exposure_problem:
         yield Finding("public address", "fail", status.exposure_problem, "do as that says, then restart the gateway")

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from signoff.cli.calls import call, session
+from signoff.cli.calls import call, with_connection
 from signoff.cli.terminal import print_json, print_table
 from signoff.client.connection import Connection
-from signoff.client.target import Target
+from signoff.client.endpoint import Endpoint
 from signoff.presentation import wording
 from signoff.protocol import methods
 from signoff.protocol.grants import Grant, GrantPaging
@@ -23,7 +23,7 @@ def list_grants(args: Namespace) -> None:
             grants += page.items
         return grants
 
-    grants = session(Target.admin(), read)
+    grants = with_connection(Endpoint.admin(), read)
     if args.json:
         print_json(grants)
     elif grants:
@@ -34,7 +34,7 @@ def list_grants(args: Namespace) -> None:
 
 
 def revoke_grant(args: Namespace) -> None:
-    revoked = call(Target.admin(), methods.GRANT_REVOKE, ById(id=args.id.strip()))
+    revoked = call(Endpoint.admin(), methods.GRANT_REVOKE, ById(id=args.id.strip()))
     if args.json:
         print_json(revoked)
     else:

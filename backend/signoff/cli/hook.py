@@ -1,4 +1,4 @@
-"""`hook`. Every host goes ahead when a hook fails, so here every failure becomes an explicit deny."""
+"""`hook`. Every agent goes ahead when a hook fails, so here every failure becomes an explicit deny."""
 
 import asyncio
 import re
@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from signoff.cli.arguments import duration
 from signoff.client import asking
 from signoff.client.asking import Verdict
-from signoff.client.target import Target
+from signoff.client.endpoint import Endpoint
 from signoff.client.text import printable
 from signoff.hooks import events
-from signoff.hooks.hosts import HOSTS, Host
+from signoff.hooks.agents import CODING_AGENTS, CodingAgent
 from signoff.protocol import limits
 from signoff.protocol.requests import Ask
 from signoff.state.folder import StateFolder
@@ -30,7 +30,7 @@ _EVENT_NAME = re.compile(rb'"hook_event_name"\s*:\s*"(\w+)"')
 
 
 def hook(args: Namespace) -> NoReturn:
-    host, raw, name = HOSTS[args.host], b"", None
+    agent, raw, name = CODING_AGENTS[args.host], b"", None
     try:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
             signal.signal(number, _interrupt)
@@ -41,9 +41,9 @@ def hook(args: Namespace) -> NoReturn:
         name = event.hook_event_name
         if args.unknown:
             raise ValueError(f"the hook's command has an unknown argument, {args.unknown[0]}")
-        seconds = duration(args.timeout) if args.timeout else host.patience
+        seconds = duration(args.timeout) if args.timeout else agent.default_wait_seconds
         signal.alarm(round(seconds) + _GRACE_SECONDS)  # A signal, because it must also cut short work that blocks.
-        verdict = asyncio.run(_ask(host, event, seconds, args.state_dir))
+        verdict = asyncio.run(_ask(agent, event, seconds, args.state_dir))
     except BaseException as error:
         verdict = Verdict.failed(error)
     signal.alarm(0)
@@ -51,7 +51,7 @@ def hook(args: Namespace) -> NoReturn:
     names = [name] if name is not None else [found.decode() for found in _EVENT_NAME.findall(raw)]
     name = "PermissionRequest" if names == ["PermissionRequest"] else ""
     reason = printable(f"Signoff: {verdict}")
-    if output := host.verdict(name, allowed=bool(verdict), reason=reason):
+    if output := agent.hook_output(name, allowed=bool(verdict), reason=reason):
         sys.stdout.buffer.write(msgspec.json.encode(output) + b"\n")
     if not verdict:
         print(reason, file=sys.stderr)
@@ -59,17 +59,17 @@ def hook(args: Namespace) -> NoReturn:
     raise SystemExit(_EXIT_BLOCK if verdict.approval is None and not name else 0)
 
 
-async def _ask(host: Host, event: events.Event, seconds: float, state_dir: str | None) -> Verdict:
+async def _ask(agent: CodingAgent, event: events.HookEvent, seconds: float, state_dir: str | None) -> Verdict:
     state = StateFolder(Path(state_dir)) if state_dir else StateFolder.locate()
-    target = Target.for_hook(host.name, state, installed=state_dir is not None)
-    session, link = events.session(host, event)
+    endpoint = Endpoint.for_hook(agent.name, state, installed=state_dir is not None)
+    session, link = events.session(agent, event)
 
     def describe() -> Ask:
         return replace(
-            events.describe(host, event), agent_id=host.name, session_key=session, require_delivery_route=False
+            events.describe(agent, event), agent_id=agent.name, session_key=session, require_delivery_route=False
         )
 
-    return await asking.ask(target, describe, seconds, asking.Observer(), link)
+    return await asking.ask(endpoint, describe, seconds, asking.Observer(), link)
 
 
 def _interrupt(number: int, _frame: object) -> NoReturn:

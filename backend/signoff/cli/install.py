@@ -14,9 +14,9 @@ import msgspec
 from signoff.cli.access import granting
 from signoff.cli.calls import call
 from signoff.cli.terminal import CommandError, own_command, say
-from signoff.client.target import HookCredential, Target, UnreachableError
+from signoff.client.endpoint import Endpoint, HookCredential, UnreachableError
 from signoff.hooks import settings
-from signoff.hooks.hosts import HOSTS, Host
+from signoff.hooks.agents import CODING_AGENTS, CodingAgent
 from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
@@ -30,16 +30,16 @@ _AFTERWARDS = {
 
 
 def install(args: Namespace) -> None:
-    host, state = HOSTS[args.host], StateFolder.locate()
-    file = host.settings_file(project=args.project)
-    words = [*own_command(), "hook", host.name, "--timeout", f"{args.timeout:g}s", "--state-dir", str(state.path)]
+    agent, state = CODING_AGENTS[args.host], StateFolder.locate()
+    file = agent.settings_file(project=args.project)
+    words = [*own_command(), "hook", agent.name, "--timeout", f"{args.timeout:g}s", "--state-dir", str(state.path)]
     try:
         before = settings.read(file)
         if args.uninstall:
-            after = settings.without_hook(host, before)
+            after = settings.without_hook(agent, before)
         else:
             after = settings.with_hook(
-                host, before, shlex.join(words), args.timeout, every_call=args.every_call, matcher=args.matcher
+                agent, before, shlex.join(words), args.timeout, every_call=args.every_call, matcher=args.matcher
             )
     except settings.SettingsError as error:
         raise CommandError(f"{error}. Nothing was changed.") from None
@@ -49,41 +49,41 @@ def install(args: Namespace) -> None:
         sys.stdout.writelines(difflib.unified_diff(next(sides), next(sides), str(file), str(file)))
         return
     if not args.uninstall:
-        _provide_token(host, state, file)
+        _provide_token(agent, state, file)
     if after != before and (backup := settings.write(file, after)):
         say(f"The old settings are in {backup}")
     if args.uninstall:
         print(f"Removed the hook from {file}." if after != before else f"There was no hook in {file}.")
-        _retire_token(host, state, file)
+        _retire_token(agent, state, file)
     else:
-        print(f"Installed the hook in {file}.", _AFTERWARDS.get(host.name, "It applies to new sessions."))
+        print(f"Installed the hook in {file}.", _AFTERWARDS.get(agent.name, "It applies to new sessions."))
 
 
-def _provide_token(host: Host, state: StateFolder, file: Path) -> None:
+def _provide_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
     """The token is kept in the state folder, since a settings file may be shared or committed."""
-    admin = granting("installing a hook", f"Let {host.name} ask through Signoff, and change {file}?")
+    admin = granting("installing a hook", f"Let {agent.name} ask through Signoff, and change {file}?")
     taken = {token.name for token in call(admin, methods.TOKEN_LIST, Params()).tokens}
-    credential = HookCredential.load(host.name, state)
+    credential = HookCredential.load(agent.name, state)
     if credential is None or credential.name not in taken:
-        name = f"{host.name}-{secrets.token_hex(2)}" if host.name in taken else host.name
+        name = f"{agent.name}-{secrets.token_hex(2)}" if agent.name in taken else agent.name
         secret = str(call(admin, methods.TOKEN_CREATE, NewToken(name=name)).token)
         credential = HookCredential(name, secret, admin.url if os.environ.get("SIGNOFF_URL") else None)
     if str(file) not in credential.files:
         credential.files.append(str(file))
     state.prepare()
-    state.write(f"hook-{host.name}", msgspec.json.encode(credential).decode())
+    state.write(f"hook-{agent.name}", msgspec.json.encode(credential).decode())
 
 
-def _retire_token(host: Host, state: StateFolder, file: Path) -> None:
+def _retire_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
     """It goes with the last settings file that uses it."""
-    if (credential := HookCredential.load(host.name, state)) is None:
+    if (credential := HookCredential.load(agent.name, state)) is None:
         return
     credential.files = [path for path in credential.files if path != str(file)]
     if credential.files:
-        state.write(f"hook-{host.name}", msgspec.json.encode(credential).decode())
+        state.write(f"hook-{agent.name}", msgspec.json.encode(credential).decode())
         return
-    (state.path / f"hook-{host.name}").unlink()
+    (state.path / f"hook-{agent.name}").unlink()
     with suppress(UnreachableError, GatewayError, CommandError):
-        call(Target.admin(), methods.TOKEN_REVOKE, ByToken(name=credential.name))
+        call(Endpoint.admin(), methods.TOKEN_REVOKE, ByToken(name=credential.name))
         return
     say(f"Its token could not be revoked now. Later, run: signoff token revoke {credential.name}")

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from signoff.cli.arguments import build_parser
 from signoff.cli.terminal import EXIT_FAILED, EXIT_NOT_ALLOWED, EXIT_UNREACHABLE, CommandError, die_by, say
-from signoff.client.target import UnreachableError
+from signoff.client.endpoint import UnreachableError
 from signoff.protocol.errors import GatewayError
 
 

@@ -14,7 +14,7 @@ from signoff.cli.asking import addressing, child_environment, command_of
 from signoff.cli.terminal import CommandError, say
 from signoff.client import asking
 from signoff.client.asking import Verdict
-from signoff.client.target import Target
+from signoff.client.endpoint import Endpoint
 from signoff.client.text import printable
 from signoff.client.tools import describe_tool
 from signoff.protocol.requests import McpTool
@@ -133,9 +133,9 @@ class _Gate:
                 env={printable(key): printable(value) for key, value in self._args.env} or None,
             )
         )
-        target = Target.find("agent-token")
-        observer = asking.Observer(lambda approval: say(f"Waiting for approval: {target.link(approval)}"))
-        return await asking.ask(target, lambda: request, self._args.timeout, observer, link)
+        endpoint = Endpoint.find("agent-token")
+        observer = asking.Observer(lambda approval: say(f"Waiting for approval: {endpoint.link(approval)}"))
+        return await asking.ask(endpoint, lambda: request, self._args.timeout, observer, link)
 
     async def _report_progress(self, params: dict[str, Any]) -> None:
         """Many clients give up on a call that stays silent. The numbers stay below any that the server will send."""

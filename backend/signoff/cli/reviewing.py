@@ -6,12 +6,12 @@ from functools import partial
 from urllib.parse import unquote
 
 from signoff.cli import terminal
-from signoff.cli.calls import call, perform, session
+from signoff.cli.calls import call, run_to_completion, with_connection
 from signoff.cli.card import print_card, time_left
 from signoff.cli.terminal import CommandError, local_time, print_json, print_table
 from signoff.client import reviewing
 from signoff.client.connection import Connection
-from signoff.client.target import Target
+from signoff.client.endpoint import Endpoint
 from signoff.presentation import wording
 from signoff.presentation.export import Format, export
 from signoff.protocol import methods
@@ -37,7 +37,7 @@ def pending(args: Namespace) -> None:
 
 def history(args: Namespace) -> None:
     if args.export:
-        session(Target.admin(), partial(_export, _filter(args), args.export))
+        with_connection(Endpoint.admin(), partial(_export, _filter(args), args.export))
         return
     approvals = _listing(methods.APPROVAL_HISTORY, _filter(args), args.limit)
     if args.json:
@@ -50,34 +50,34 @@ def history(args: Namespace) -> None:
 
 
 def show(args: Namespace) -> None:
-    target = Target.admin()
-    approval = call(target, methods.APPROVAL_GET, ById(id=_id(args))).approval
+    endpoint = Endpoint.admin()
+    approval = call(endpoint, methods.APPROVAL_GET, ById(id=_id(args))).approval
     if args.json:
         print_json(approval)
     else:
-        print_card(approval, target.link(approval), sys.stdout)
+        print_card(approval, endpoint.link(approval), sys.stdout)
 
 
 def approve(args: Namespace) -> None:
-    target = Target.admin()
+    endpoint = Endpoint.admin()
     terms = GrantTerms(offer=args.offer, prefix=args.prefix, whole_tool=args.whole_tool, term=args.term or "forever")
     always = args.always or terms != GrantTerms()
-    if target.folder:
+    if endpoint.folder:
         terminal.require_terminal("approving")
-    if target.folder or always:
-        approval = call(target, methods.APPROVAL_GET, ById(id=_id(args))).approval
+    if endpoint.folder or always:
+        approval = call(endpoint, methods.APPROVAL_GET, ById(id=_id(args))).approval
         if always and "allow-always" not in approval.presentation.allowed_decisions:
             raise CommandError(
                 f"{wording.no_grant(approval.presentation) or 'This can only be allowed once.'} Nothing was changed."
             )
-        if target.folder and approval.status == "pending":
-            print_card(approval, target.link(approval), sys.stderr)
+        if endpoint.folder and approval.status == "pending":
+            print_card(approval, endpoint.link(approval), sys.stderr)
             terminal.confirm(_grant_question(approval, terms) if always else "Allow this once?")
-    _answer(target, args, "allow-always" if always else "allow-once", terms if terms != GrantTerms() else None)
+    _answer(endpoint, args, "allow-always" if always else "allow-once", terms if terms != GrantTerms() else None)
 
 
 def deny(args: Namespace) -> None:
-    _answer(Target.admin(), args, "deny", None)
+    _answer(Endpoint.admin(), args, "deny", None)
 
 
 def _grant_question(approval: Approval, terms: GrantTerms) -> str:
@@ -89,9 +89,9 @@ def _grant_question(approval: Approval, terms: GrantTerms) -> str:
     return f"{wording.permission(approval, offers[terms.offer_id])}, without asking, {wording.TERMS[terms.term]}?"
 
 
-def _answer(target: Target, args: Namespace, decision: Decision, terms: GrantTerms | None) -> None:
+def _answer(endpoint: Endpoint, args: Namespace, decision: Decision, terms: GrantTerms | None) -> None:
     params = Resolve(id=_id(args), decision=decision, note=args.note or None, grant=terms)
-    approval, applied = perform(target, reviewing.answer(target, params))
+    approval, applied = run_to_completion(endpoint, reviewing.answer(endpoint, params))
     outcome = wording.outcome(approval)
     if args.json:
         print_json({"applied": applied, "approval": approval})
@@ -102,7 +102,7 @@ def _answer(target: Target, args: Namespace, decision: Decision, terms: GrantTer
 
 
 def _listing(method: Method[Paging, Listing], wanted: Filter, most: int | None) -> list[Approval]:
-    return session(Target.admin(), lambda connection: reviewing.listing(connection, method, wanted, most))
+    return with_connection(Endpoint.admin(), lambda connection: reviewing.listing(connection, method, wanted, most))
 
 
 async def _export(wanted: Filter, form: Format, connection: Connection) -> None:

@@ -1,4 +1,4 @@
-"""Asking, waiting and redeeming an allow, through dropped connections and restarts."""
+"""Asking, waiting and consuming an allow, through dropped connections and restarts."""
 
 import asyncio
 import dataclasses
@@ -12,8 +12,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, open_connection
+from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.client.facts import gather
-from signoff.client.target import Target, UnreachableError
 from signoff.presentation import wording
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, One, Status
@@ -24,16 +24,16 @@ from signoff.protocol.requests import Ask, ById, Consume
 from signoff.protocol.sessions import LinkSession
 
 _FIRST_REPLY_SECONDS = 10
-_REDEEM_SECONDS = 30
+_CONSUME_SECONDS = 30
 _CANCEL_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """True only for an allow that this caller has redeemed."""
+    """True only for an allow that this caller has consumed."""
 
     status: Status | Literal["error"]
-    """`error` if there is no outcome to go by, or an allow could not be redeemed."""
+    """`error` if there is no outcome to go by, or an allow could not be consumed."""
     reason: str
     explanation: str
     approval: Approval | None = None
@@ -71,7 +71,7 @@ class Observer:
 
 
 async def ask(
-    target: Target, describe: Callable[[], Ask], timeout: float, observer: Observer, link: LinkSession | None = None
+    endpoint: Endpoint, describe: Callable[[], Ask], timeout: float, observer: Observer, link: LinkSession | None = None
 ) -> Verdict:
     """Ask, and wait up to `timeout` seconds. Cancelling the task cancels the request.
 
@@ -80,7 +80,7 @@ async def ask(
     `link` is recorded first, so that the request reaches the sessions above its own.
     Raises `UnreachableError`, or `GatewayError` if the request itself is refused.
     """
-    asking = _Asking(target, describe, timeout, observer, link)
+    asking = _Asking(endpoint, describe, timeout, observer, link)
     try:
         return await asking.until_answered()
     except asyncio.CancelledError:
@@ -90,9 +90,14 @@ async def ask(
 
 class _Asking:
     def __init__(
-        self, target: Target, describe: Callable[[], Ask], timeout: float, observer: Observer, link: LinkSession | None
+        self,
+        endpoint: Endpoint,
+        describe: Callable[[], Ask],
+        timeout: float,
+        observer: Observer,
+        link: LinkSession | None,
     ) -> None:
-        self._target = target
+        self._endpoint = endpoint
         self._link = link
         self._describe = describe
         self._observer = observer
@@ -109,7 +114,7 @@ class _Asking:
         pause = 0.05
         while True:
             try:
-                async with await open_connection(self._target, brief=True) as connection:
+                async with await open_connection(self._endpoint, brief=True) as connection:
                     pause = 0.05
                     while (verdict := await self._advance(connection)) is None:
                         pass
@@ -130,7 +135,7 @@ class _Asking:
             with suppress(UnreachableError, GatewayError, TimeoutError):
                 async with (
                     asyncio.timeout(_CANCEL_SECONDS),
-                    await open_connection(self._target, brief=True) as connection,
+                    await open_connection(self._endpoint, brief=True) as connection,
                 ):
                     await connection.call(methods.APPROVAL_CANCEL, ById(id=self._approval.id))
 
@@ -142,7 +147,7 @@ class _Asking:
         verdict = Verdict(approval.status, str(approval.reason), wording.outcome(approval), approval)
         if approval.status == "allowed":
             try:
-                return dataclasses.replace(verdict, approval=await self._redeem(connection, approval))
+                return dataclasses.replace(verdict, approval=await self._consume(connection, approval))
             except GatewayError as error:
                 if error.shape.retryable:
                     raise
@@ -175,10 +180,10 @@ class _Asking:
             raise NonsenseError("the gateway's final reply held no outcome")
         return approval
 
-    async def _redeem(self, connection: Connection, approval: Approval) -> Approval:
+    async def _consume(self, connection: Connection, approval: Approval) -> Approval:
         if self._nonce is None:
             self._nonce = secrets.token_hex(16)
-            self._give_up = max(self._give_up, time.monotonic() + _REDEEM_SECONDS)
+            self._give_up = max(self._give_up, time.monotonic() + _CONSUME_SECONDS)
         request = self._describe()
         facts = await asyncio.to_thread(gather, request, self._lookups)
         params = Consume(id=approval.id, nonce=self._nonce, fingerprint=fingerprint(request, facts))

@@ -13,7 +13,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidMessage, WebSocketException
 
 from signoff import __version__
-from signoff.client.target import Target, UnreachableError, is_loopback
+from signoff.client.endpoint import Endpoint, UnreachableError, is_loopback
 from signoff.protocol import errors, limits, methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import BRIEF_CAP, PROTOCOL, SIGNOFF_CAP, Event, Response
@@ -104,24 +104,24 @@ class Connection:
         return frame
 
 
-async def open_connection(target: Target, *, brief: bool = False) -> Connection:
-    """Use it as `async with await open_connection(target) as connection`. `brief` announces `BRIEF_CAP`."""
-    with _failing_closed(target.url):
+async def open_connection(endpoint: Endpoint, *, brief: bool = False) -> Connection:
+    """Use it as `async with await open_connection(endpoint) as connection`. `brief` announces `BRIEF_CAP`."""
+    with _failing_closed(endpoint.url):
         socket = await connect(
-            target.socket_url,
+            endpoint.socket_url,
             compression=None,
             max_size=None,
-            proxy=None if is_loopback(target.url) else True,
+            proxy=None if is_loopback(endpoint.url) else True,
             open_timeout=REPLY_SECONDS,
             ping_interval=3,
             ping_timeout=_PONG_SECONDS,
             close_timeout=1,
         )
-    connection = Connection(socket, target.url)
+    connection = Connection(socket, endpoint.url)
     hello = Connect(
         min_protocol=PROTOCOL,
         max_protocol=PROTOCOL,
-        client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode=target.mode),
+        client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode=endpoint.mode),
         scopes=tuple(sorted(ADMIN_SCOPES)),
         caps=(SIGNOFF_CAP, BRIEF_CAP) if brief else (SIGNOFF_CAP,),
     )
@@ -130,11 +130,11 @@ async def open_connection(target: Target, *, brief: bool = False) -> Connection:
         await connection.call(methods.CONNECT, replace(hello, auth=Auth(token=token)))
 
     try:
-        if target.folder is None:
-            await sign_in(target.token)
+        if endpoint.folder is None:
+            await sign_in(endpoint.token)
         else:
-            challenge = await _challenge(socket, target.url)
-            await _sign_in_by_proof(sign_in, target.folder, target.url, challenge)
+            challenge = await _challenge(socket, endpoint.url)
+            await _sign_in_by_proof(sign_in, endpoint.folder, endpoint.url, challenge)
     except BaseException:
         await socket.close()
         raise

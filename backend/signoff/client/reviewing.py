@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from typing import NamedTuple
 
 from signoff.client.connection import Connection, DroppedError, NonsenseError, open_connection
-from signoff.client.target import Target, UnreachableError
+from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval
 from signoff.protocol.listings import Filter, Listing, Paging, pages
@@ -35,12 +35,12 @@ async def listing(
     return approvals[:most]
 
 
-async def answer(target: Target, params: Resolve) -> Answered:
+async def answer(endpoint: Endpoint, params: Resolve) -> Answered:
     """After a lost reply the record is read back, and the answer is sent again only if it is still pending."""
     give_up: float | None = None
     while True:
         try:
-            async with await open_connection(target) as connection:
+            async with await open_connection(endpoint) as connection:
                 if (
                     give_up
                     and (read := await connection.call(methods.APPROVAL_GET, ById(id=params.id))).approval.reason
@@ -56,12 +56,12 @@ async def answer(target: Target, params: Resolve) -> Answered:
         await asyncio.sleep(_PAUSE_SECONDS)
 
 
-async def watch(target: Target, wanted: Filter) -> AsyncGenerator[Approval, None]:
+async def watch(endpoint: Endpoint, wanted: Filter) -> AsyncGenerator[Approval, None]:
     """Each pending request once: those that are waiting now, and then each that arrives."""
     seen: set[str] | None = None
     while True:
         try:
-            async with await open_connection(target) as connection:
+            async with await open_connection(endpoint) as connection:
                 await connection.call(methods.APPROVAL_WATCH, Watch())
                 while True:
                     pending = await listing(connection, methods.APPROVAL_LIST, wanted)

@@ -1,4 +1,4 @@
-"""From a host's event to a request: shell tools as commands, and every other as a tool call."""
+"""From a agent's event to a request: shell tools as commands, and every other as a tool call."""
 
 import json
 import os
@@ -14,11 +14,11 @@ from signoff.client.command import describe_command
 from signoff.client.sessions import placed
 from signoff.client.text import printable
 from signoff.client.tools import describe_tool
-from signoff.hooks.hosts import Host
+from signoff.hooks.agents import CodingAgent
 from signoff.protocol.requests import Ask, McpTool
 from signoff.protocol.sessions import LinkSession
 
-# For every host, since Cursor also runs the hooks in Claude Code's settings, with its own names.
+# For every agent, since Cursor also runs the hooks in Claude Code's settings, with its own names.
 _SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
 # A model words these differently each time, and none changes what runs. Any other option is shown and bound.
 _COMMENTARY = ("description", "justification", "timeout", "timeout_ms")
@@ -26,7 +26,7 @@ _DIRECTORY_KEYS = ("dir_path", "directory", "workdir", "working_directory", "cwd
 _ADDRESS = re.compile(r"\b\w++://\S+|(?<![\w.-])[\w-]++(?:\.[\w-]++)+(?::\d+)?|(?<![\w-])[\w-]++:\d+")
 
 
-class Event(Struct):
+class HookEvent(Struct):
     hook_event_name: str = ""
     tool_name: str | None = None
     tool_input: Any = None
@@ -41,13 +41,13 @@ class Event(Struct):
     sandbox: bool | None = None
 
 
-def decode(raw: bytes) -> Event:
+def decode(raw: bytes) -> HookEvent:
     """Unlike msgspec, `json` keeps stray bytes and halves of surrogate pairs, which are then shown as escapes."""
     fields = json.loads(raw.decode("utf-8-sig", "surrogateescape"), strict=False)
-    return msgspec.convert({printable(key): value for key, value in dict.items(fields)}, Event)
+    return msgspec.convert({printable(key): value for key, value in dict.items(fields)}, HookEvent)
 
 
-def describe(host: Host, event: Event) -> Ask:
+def describe(agent: CodingAgent, event: HookEvent) -> Ask:
     cwd = event.cwd or next(iter(event.workspace_roots), None) or os.getcwd()  # noqa: PTH109
     arguments = event.tool_input
     if isinstance(arguments, str):  # Cursor sends an MCP call's as JSON text.
@@ -55,12 +55,12 @@ def describe(host: Host, event: Event) -> Ask:
             arguments = json.loads(arguments)
     if event.tool_name is None and event.command:
         sandbox = {} if event.sandbox is None else {"sandbox": event.sandbox}
-        return _shell(host, {"command": event.command, **sandbox}, cwd)
+        return _shell(agent, {"command": event.command, **sandbox}, cwd)
     if not event.tool_name or arguments is None:
         raise ValueError("the event names no tool call")
     server = event.mcp_server_name or event.url or event.command
     if event.tool_name in _SHELL_TOOLS and not server and isinstance(arguments, dict) and "command" in arguments:
-        return _shell(host, arguments, cwd)
+        return _shell(agent, arguments, cwd)
     if event.tool_name in _SHELL_TOOLS and not server and event.tool_name != "Monitor":  # That can also watch a socket.
         raise ValueError("the event's shell call has no command")
     tool = describe_tool(event.tool_name, arguments, cwd)
@@ -69,22 +69,22 @@ def describe(host: Host, event: Event) -> Ask:
     return replace(tool, tool_name=None, mcp_tool=McpTool(server=printable(server), tool=printable(event.tool_name)))
 
 
-def session(host: Host, event: Event) -> tuple[str | None, LinkSession | None]:
+def session(agent: CodingAgent, event: HookEvent) -> tuple[str | None, LinkSession | None]:
     """A sub-agent gets a session of its own, below that of the conversation."""
     key = printable(event.session_id or event.conversation_id or "") or None
     if key and event.agent_id:
-        return placed(f"{key}:{printable(event.agent_id)}", key, host.name)
-    return placed(key, None, host.name)
+        return placed(f"{key}:{printable(event.agent_id)}", key, agent.name)
+    return placed(key, None, agent.name)
 
 
-def _shell(host: Host, arguments: dict[str, Any], cwd: str) -> Ask:
+def _shell(agent: CodingAgent, arguments: dict[str, Any], cwd: str) -> Ask:
     command = msgspec.convert(arguments["command"], str | list[str])
     folder = next((key for key in _DIRECTORY_KEYS if arguments.get(key)), None)
     ask = describe_command(command, os.path.join(cwd, arguments[folder]) if folder else cwd, {})  # noqa: PTH118
     description = printable(str(arguments.get("description") or ""))
     options = {key: value for key, value in arguments.items() if key not in ("command", folder, *_COMMENTARY)}
     # When Codex asks to let a command reach a host, it names that host only in the description.
-    if host.name == "codex" and (addresses := _ADDRESS.findall(description)):
+    if agent.name == "codex" and (addresses := _ADDRESS.findall(description)):
         options["addresses in its description"] = addresses
     written = {
         printable(key): printable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))

@@ -1,4 +1,4 @@
-"""Our entry in a host's settings file. Everything else in that file is left as it is."""
+"""Our entry in a agent's settings file. Everything else in that file is left as it is."""
 
 import copy
 import json
@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from signoff.hooks.hosts import Host, Json
+from signoff.hooks.agents import CodingAgent, Json
 
 HEAD_START_SECONDS = 30
-"""How much longer than the hook the host waits. If the host gave up first, it might go ahead."""
+"""How much longer than the hook the agent waits. If the agent gave up first, it might go ahead."""
 
 
 _BLOCK_ON_FAILURE = " || { echo 'Signoff did not allow this.' >&2; exit 2; }"
@@ -55,28 +55,28 @@ def render(settings: Json) -> str:
 
 
 def with_hook(
-    host: Host, settings: Json, command: str, seconds: float, *, every_call: bool, matcher: str | None
+    agent: CodingAgent, settings: Json, command: str, seconds: float, *, every_call: bool, matcher: str | None
 ) -> Json:
     timeout = round(seconds) + HEAD_START_SECONDS
-    handler: Json = {"command": command, "timeout": timeout, **host.closing_switch}
-    if host.name == "gemini":
+    handler: Json = {"command": command, "timeout": timeout, **agent.fail_closed_setting}
+    if agent.name == "gemini":
         # It has no switch, and goes ahead after a crash. Status 2 with some output is what stops it.
         handler |= {
             "command": command + _BLOCK_ON_FAILURE,
             "timeout": timeout * 1000,
         }
-    settings = without_hook(host, settings)
-    if host.name == "cursor":
+    settings = without_hook(agent, settings)
+    if agent.name == "cursor":
         settings.setdefault("version", 1)
         entry = handler | ({"matcher": matcher} if matcher else {})
     else:
         entry = {
-            "matcher": matcher or (".*" if every_call else host.prompt_matcher),
+            "matcher": matcher or (".*" if every_call else agent.prompt_matcher),
             "hooks": [{"type": "command", **handler}],
         }
     # On Cursor's other events a matcher is tested against a command's text, and not against a tool's name.
-    by_tool = every_call or (matcher is not None and host.name == "cursor")
-    for event in host.call_events if by_tool else host.prompt_events:
+    by_tool = every_call or (matcher is not None and agent.name == "cursor")
+    for event in agent.call_events if by_tool else agent.prompt_events:
         entries = settings.setdefault("hooks", {}).setdefault(event, [])
         if not isinstance(entries, list):
             raise SettingsError(f"`hooks.{event}` is not a list")
@@ -84,15 +84,15 @@ def with_hook(
     return settings
 
 
-def without_hook(host: Host, settings: Json) -> Json:
+def without_hook(agent: CodingAgent, settings: Json) -> Json:
     """Whatever held only our entry goes with it."""
 
     def pruned(value: Any) -> Any:
-        if not any(handlers(host, value)):
+        if not any(handlers(agent, value)):
             return copy.deepcopy(value)
         if isinstance(value, list):
             return [kept for item in value if (kept := pruned(item)) is not _GONE] or _GONE
-        if _is_ours(host, value) or ("matcher" in value and pruned(value.get("hooks")) is _GONE):
+        if _is_ours(agent, value) or ("matcher" in value and pruned(value.get("hooks")) is _GONE):
             return _GONE
         return {key: kept for key, item in value.items() if (kept := pruned(item)) is not _GONE} or _GONE
 
@@ -104,19 +104,19 @@ def without_hook(host: Host, settings: Json) -> Json:
     }
 
 
-def handlers(host: Host, value: Any) -> Iterator[Json]:
-    """Each handler of ours, however deep the host nests them."""
-    if _is_ours(host, value):
+def handlers(agent: CodingAgent, value: Any) -> Iterator[Json]:
+    """Each handler of ours, however deep the agent nests them."""
+    if _is_ours(agent, value):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from handlers(host, item)
+            yield from handlers(agent, item)
 
 
-def _is_ours(host: Host, value: Any) -> bool:
+def _is_ours(agent: CodingAgent, value: Any) -> bool:
     """Only a command that does nothing but run the hook. One that does more is its author's."""
     program = r"(?:'[^']*'|[^\s;&|']*)"
-    ours = rf"{program}(?:(?<=signoff)|(?<=signoff')| -m signoff) hook {host.name}(?: {program})*"
+    ours = rf"{program}(?:(?<=signoff)|(?<=signoff')| -m signoff) hook {agent.name}(?: {program})*"
     return isinstance(value, dict) and bool(
         re.fullmatch(ours, str(value.get("command")).removesuffix(_BLOCK_ON_FAILURE))
     )

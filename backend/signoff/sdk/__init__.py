@@ -1,8 +1,8 @@
 """Ask a person before acting, from Python. Importing this loads no server library."""
 
 from signoff.client.asking import Verdict
+from signoff.client.endpoint import UnreachableError
 from signoff.client.reviewing import Answered
-from signoff.client.target import UnreachableError
 from signoff.protocol.approvals import Approval
 from signoff.protocol.errors import GatewayError
 from signoff.sdk.requester import AsyncSignoff, NotAllowedError, Options, Signoff

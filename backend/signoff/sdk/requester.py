@@ -11,8 +11,8 @@ from signoff.client import asking
 from signoff.client.asking import Verdict
 from signoff.client.blocking import blocking
 from signoff.client.command import describe_command
+from signoff.client.endpoint import Endpoint
 from signoff.client.sessions import placed
-from signoff.client.target import Target
 from signoff.client.tools import describe_tool
 from signoff.protocol import limits
 from signoff.protocol.approvals import Approval, Severity
@@ -118,9 +118,9 @@ class _Requester:
             )
 
         try:
-            target = Target.find("agent-token", self._url, self._token)
+            endpoint = Endpoint.find("agent-token", self._url, self._token)
             timeout = options.get("timeout", limits.DEFAULT_WAIT_MS / 1000)
-            return await asking.ask(target, addressed, timeout, asking.Observer(options.get("on_pending")), link)
+            return await asking.ask(endpoint, addressed, timeout, asking.Observer(options.get("on_pending")), link)
         except Exception as error:
             return Verdict.failed(error)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from signoff.client import reviewing
 from signoff.client.blocking import blocking, runner
 from signoff.client.connection import open_connection
+from signoff.client.endpoint import Endpoint
 from signoff.client.reviewing import Answered
-from signoff.client.target import Target
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, Decision
 from signoff.protocol.listings import Filter
@@ -17,22 +17,22 @@ from signoff.protocol.requests import ById, Resolve
 class AsyncReviewer:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         """It needs `token` or SIGNOFF_TOKEN. Make one with `signoff token create NAME --admin`."""
-        self._target = replace(Target.find(None, url, token), mode="backend")
+        self._endpoint = replace(Endpoint.find(None, url, token), mode="backend")
 
     async def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
-        async with await open_connection(self._target) as connection:
+        async with await open_connection(self._endpoint) as connection:
             return await reviewing.listing(connection, methods.APPROVAL_LIST, Filter(agent=agent, session=session))
 
     async def get(self, approval_id: str) -> Approval:
-        async with await open_connection(self._target) as connection:
+        async with await open_connection(self._endpoint) as connection:
             return (await connection.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
 
     def watch(self, *, agent: str | None = None, session: str | None = None) -> AsyncGenerator[Approval, None]:
         """Each pending request once, for as long as it is iterated. It reconnects by itself."""
-        return reviewing.watch(self._target, Filter(agent=agent, session=session))
+        return reviewing.watch(self._endpoint, Filter(agent=agent, session=session))
 
     async def answer(self, approval_id: str, decision: Decision, note: str | None = None) -> Answered:
-        return await reviewing.answer(self._target, Resolve(id=approval_id, decision=decision, note=note))
+        return await reviewing.answer(self._endpoint, Resolve(id=approval_id, decision=decision, note=note))
 
 
 class Reviewer:

@@ -24,14 +24,14 @@ class HookCredential(msgspec.Struct):
     files: list[str] = []
 
     @classmethod
-    def load(cls, host: str, state: StateFolder) -> "HookCredential | None":
+    def load(cls, agent: str, state: StateFolder) -> "HookCredential | None":
         with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(state.read(f"hook-{host}") or "", type=cls)
+            return msgspec.json.decode(state.read(f"hook-{agent}") or "", type=cls)
         return None
 
 
 @dataclass(frozen=True)
-class Target:
+class Endpoint:
     url: str
     """http or https, with the base path and no slash at the end."""
     token: str = field(repr=False)
@@ -47,7 +47,7 @@ class Target:
         url: str | None = None,
         token: str | None = None,
         state: StateFolder | None = None,
-    ) -> "Target":
+    ) -> "Endpoint":
         """A token that is given, or else `SIGNOFF_TOKEN`, is the only credential. Otherwise use what `serve` keeps."""
         state = state or StateFolder.locate()
         token = os.environ.get("SIGNOFF_TOKEN") if token is None else token
@@ -60,7 +60,7 @@ class Target:
         return cls(url, token.strip())
 
     @classmethod
-    def admin(cls) -> "Target":
+    def admin(cls) -> "Endpoint":
         """For a command that needs admin rights: `SIGNOFF_TOKEN` if it is set, or else the state folder's proof."""
         if "SIGNOFF_TOKEN" in os.environ:
             return cls.find(None)
@@ -73,12 +73,12 @@ class Target:
         return cls(address, "", state)
 
     @classmethod
-    def for_hook(cls, host: str, state: StateFolder, *, installed: bool) -> "Target":
+    def for_hook(cls, agent: str, state: StateFolder, *, installed: bool) -> "Endpoint":
         """A hook that `install` wrote uses its own token, and never falls back on the shared one."""
         if "SIGNOFF_TOKEN" in os.environ or not installed:
             return cls.find("agent-token", state=state)
-        if (credential := HookCredential.load(host, state)) is None:
-            raise UnreachableError(f"this hook's token is gone from {state.path}; run `signoff install {host}`")
+        if (credential := HookCredential.load(agent, state)) is None:
+            raise UnreachableError(f"this hook's token is gone from {state.path}; run `signoff install {agent}`")
         return cls.find(None, credential.url or state.read("address"), credential.token, state)
 
     @property

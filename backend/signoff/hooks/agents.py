@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 Json = dict[str, Any]
 
 
-class Host(NamedTuple):
+class CodingAgent(NamedTuple):
     name: str
     folder: str
     file: str
     folder_variable: str | None
     prompt_events: tuple[str, ...]
-    """These fire only where the host would have asked, as far as it can tell."""
+    """These fire only where the agent would have asked, as far as it can tell."""
     call_events: tuple[str, ...]
     prompt_matcher: str
-    patience: int
-    """Seconds to wait when wired by hand: less than the host's default timeout, past which it goes ahead."""
-    closing_switch: Json
+    default_wait_seconds: int
+    """Seconds to wait when wired by hand: less than the agent's default timeout, past which it goes ahead."""
+    fail_closed_setting: Json
 
     def settings_file(self, *, project: bool) -> Path:
         if project:
@@ -28,7 +28,7 @@ class Host(NamedTuple):
             return Path(chosen, self.file)
         return Path(chosen or Path.home(), self.folder, self.file)
 
-    def verdict(self, event: str, *, allowed: bool, reason: str) -> Json | None:
+    def hook_output(self, event: str, *, allowed: bool, reason: str) -> Json | None:
         word = "allow" if allowed else "deny"
         if self.name == "gemini":
             return {"decision": word, "reason": reason}
@@ -43,7 +43,7 @@ class Host(NamedTuple):
         return {"hookSpecificOutput": output}
 
 
-_CLAUDE_CODE = Host(
+_CLAUDE_CODE = CodingAgent(
     name="claude-code",
     folder=".claude",
     file="settings.json",
@@ -51,15 +51,15 @@ _CLAUDE_CODE = Host(
     prompt_events=("PermissionRequest",),
     call_events=("PreToolUse",),
     prompt_matcher=".*",
-    patience=570,
-    closing_switch={"onFailure": "block"},
+    default_wait_seconds=570,
+    fail_closed_setting={"onFailure": "block"},
 )
-HOSTS = {
-    host.name: host
-    for host in (
+CODING_AGENTS = {
+    agent.name: agent
+    for agent in (
         _CLAUDE_CODE,
         _CLAUDE_CODE._replace(name="codex", folder=".codex", file="hooks.json", folder_variable="CODEX_HOME"),
-        Host(
+        CodingAgent(
             name="gemini",
             folder=".gemini",
             file="settings.json",
@@ -67,10 +67,10 @@ HOSTS = {
             prompt_events=("BeforeTool",),
             call_events=("BeforeTool",),
             prompt_matcher="^(run_shell_command|write_file|replace|web_fetch|mcp_.*)$",
-            patience=50,
-            closing_switch={},
+            default_wait_seconds=50,
+            fail_closed_setting={},
         ),
-        Host(
+        CodingAgent(
             name="cursor",
             folder=".cursor",
             file="hooks.json",
@@ -78,8 +78,8 @@ HOSTS = {
             prompt_events=("beforeShellExecution", "beforeMCPExecution"),
             call_events=("preToolUse",),
             prompt_matcher=".*",
-            patience=25,
-            closing_switch={"failClosed": True},
+            default_wait_seconds=25,
+            fail_closed_setting={"failClosed": True},
         ),
     )
 }
