@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, open_connection
+from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, Reconnector, open_connection
 from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.client.facts import gather
 from signoff.presentation import wording
@@ -26,6 +26,7 @@ from signoff.protocol.sessions import LinkSession
 _FIRST_REPLY_SECONDS = 10
 _CONSUME_SECONDS = 30
 _CANCEL_SECONDS = 2
+_LONGEST_PAUSE_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -104,30 +105,18 @@ class _Asking:
         self._request = replace(describe(), two_phase=True, inspect=True, idempotency_key=secrets.token_hex(16))
         self._timeout = timeout
         self._deadline: float | None = None
-        self._give_up = time.monotonic() + min(timeout, _FIRST_REPLY_SECONDS)
+        self._give_up_at = time.monotonic() + min(timeout, _FIRST_REPLY_SECONDS)
         self._approval: Approval | None = None
         self._nonce: str | None = None
         self._lookups: tuple[Lookup, ...] = ()
         self._facts: Facts | None = None
 
     async def until_answered(self) -> Verdict:
-        pause = 0.05
-        while True:
-            try:
-                async with await open_connection(self._endpoint, brief=True) as connection:
-                    pause = 0.05
-                    while (verdict := await self._advance(connection)) is None:
-                        pass
-                    return verdict
-            except (UnreachableError, GatewayError) as error:
-                if isinstance(error, NonsenseError) or (isinstance(error, GatewayError) and not error.shape.retryable):
-                    raise
-                never_there = self._deadline is None and type(error) is UnreachableError
-                if never_there or time.monotonic() >= self._give_up:
-                    raise UnreachableError(str(error)) from error
-            self._observer.connected(False)
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, 1)
+        async with Reconnector(self._endpoint, self._on_failure, _LONGEST_PAUSE_SECONDS, brief=True) as gateway:
+            verdict = None
+            while verdict is None:
+                verdict = await gateway.run(self._advance)
+            return verdict
 
     async def withdraw(self) -> None:
         """If this fails, the gateway cancels the request itself when nobody reattaches."""
@@ -138,6 +127,14 @@ class _Asking:
                     await open_connection(self._endpoint, brief=True) as connection,
                 ):
                     await connection.call(methods.APPROVAL_CANCEL, ById(id=self._approval.id))
+
+    def _on_failure(self, error: Exception) -> None:
+        if isinstance(error, NonsenseError) or (isinstance(error, GatewayError) and not error.shape.retryable):
+            raise error
+        never_connected = self._deadline is None and type(error) is UnreachableError
+        if never_connected or time.monotonic() >= self._give_up_at:
+            raise UnreachableError(str(error)) from error
+        self._observer.connected(False)
 
     async def _advance(self, connection: Connection) -> Verdict | None:
         """Go on from wherever the last connection left off. `None` means that it must be asked again."""
@@ -170,7 +167,7 @@ class _Asking:
             self._lookups, self._facts = inspect.lookups, await asyncio.to_thread(gather, request, inspect.lookups)
         await connection.call(methods.APPROVAL_FACTS, GiveFacts(ticket=inspect.ticket, facts=self._facts))
         known, self._approval = self._approval, (approval := (await connection.reply(sent, One)).approval)
-        self._give_up = time.monotonic() + self._seconds_left()
+        self._give_up_at = time.monotonic() + self._seconds_left()
         if approval.status == "pending":
             self._observer.connected(True)
             if known is None:
@@ -183,7 +180,7 @@ class _Asking:
     async def _consume(self, connection: Connection, approval: Approval) -> Approval:
         if self._nonce is None:
             self._nonce = secrets.token_hex(16)
-            self._give_up = max(self._give_up, time.monotonic() + _CONSUME_SECONDS)
+            self._give_up_at = max(self._give_up_at, time.monotonic() + _CONSUME_SECONDS)
         request = self._describe()
         facts = await asyncio.to_thread(gather, request, self._lookups)
         params = Consume(id=approval.id, nonce=self._nonce, fingerprint=fingerprint(request, facts))

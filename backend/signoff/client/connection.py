@@ -1,10 +1,11 @@
-"""One signed-in connection to a gateway, for one call at a time."""
+"""A signed-in connection to a gateway, and opening it again when it is lost."""
 
 import asyncio
 import itertools
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -26,6 +27,7 @@ T = TypeVar("T")
 
 REPLY_SECONDS = 10
 _PONG_SECONDS = 5
+_FIRST_PAUSE_SECONDS = 0.05
 
 _decode_frame = msgspec.json.Decoder(Response | Event).decode
 
@@ -47,6 +49,8 @@ class _ChallengeEvent(msgspec.Struct):
 
 
 class Connection:
+    """It serves one call at a time. Every network failure is raised as an `UnreachableError`."""
+
     def __init__(self, socket: ClientConnection, url: str) -> None:
         self._socket = socket
         self._url = url
@@ -59,6 +63,9 @@ class Connection:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         await self._socket.close()
 
     async def call(self, method: Method[P, R], params: P) -> R:
@@ -139,6 +146,48 @@ async def open_connection(endpoint: Endpoint, *, brief: bool = False) -> Connect
         await socket.close()
         raise
     return connection
+
+
+class Reconnector:
+    """Keeps one connection, and opens a new one after a failure. Use it with `async with`.
+
+    `on_failure` is given each error. It returns to try again, or raises to give up.
+    The pause between tries doubles, up to `longest_pause` seconds.
+    """
+
+    def __init__(
+        self, endpoint: Endpoint, on_failure: Callable[[Exception], None], longest_pause: float, *, brief: bool = False
+    ) -> None:
+        self._open = partial(open_connection, endpoint, brief=brief)
+        self._on_failure = on_failure
+        self._longest_pause = longest_pause
+        self._connection: Connection | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._disconnect()
+
+    async def run(self, work: Callable[[Connection], Awaitable[T]]) -> T:
+        """Return the result of `work`, which is started again from its beginning after each failure."""
+        pause = _FIRST_PAUSE_SECONDS
+        while True:
+            try:
+                if self._connection is None:
+                    self._connection = await self._open()
+                    pause = _FIRST_PAUSE_SECONDS
+                return await work(self._connection)
+            except (UnreachableError, GatewayError) as error:
+                await self._disconnect()
+                self._on_failure(error)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, self._longest_pause)
+
+    async def _disconnect(self) -> None:
+        if self._connection:
+            await self._connection.close()
+            self._connection = None
 
 
 async def _sign_in_by_proof(

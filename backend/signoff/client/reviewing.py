@@ -1,20 +1,20 @@
 """Listing, watching and answering, through dropped connections."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator
 from typing import NamedTuple
 
-from signoff.client.connection import Connection, DroppedError, NonsenseError, open_connection
+from signoff.client.connection import Connection, DroppedError, NonsenseError, Reconnector
 from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval
+from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Filter, Listing, Paging, pages
 from signoff.protocol.methods import Method
 from signoff.protocol.requests import ById, Resolve, Watch
 
 _READ_BACK_SECONDS = 15
-_PAUSE_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 0.25
 
 
 class Answered(NamedTuple):
@@ -36,40 +36,53 @@ async def listing(
 
 
 async def answer(endpoint: Endpoint, params: Resolve) -> Answered:
-    """After a lost reply the record is read back, and the answer is sent again only if it is still pending."""
-    give_up: float | None = None
-    while True:
-        try:
-            async with await open_connection(endpoint) as connection:
-                if (
-                    give_up
-                    and (read := await connection.call(methods.APPROVAL_GET, ById(id=params.id))).approval.reason
-                ):
-                    return Answered(read.approval, None)
-                result = await connection.call(methods.APPROVAL_RESOLVE, params)
-                return Answered(result.approval, result.applied if result.applied or not give_up else None)
-        except UnreachableError as error:
-            if not (give_up or isinstance(error, DroppedError)):
-                raise
-            if time.monotonic() > (give_up := give_up or time.monotonic() + _READ_BACK_SECONDS):
-                raise UnreachableError(f"the answer may or may not have been recorded: {error}") from error
-        await asyncio.sleep(_PAUSE_SECONDS)
+    """Send an answer. If the reply is lost, read the approval, and send the answer again only if it is pending."""
+    give_up_at: float | None = None  # Set once a connection has dropped, since the answer may have arrived.
+
+    async def send(connection: Connection) -> Answered:
+        if give_up_at is not None:
+            recorded = await connection.call(methods.APPROVAL_GET, ById(id=params.id))
+            if recorded.approval.status != "pending":
+                return Answered(recorded.approval, None)
+        result = await connection.call(methods.APPROVAL_RESOLVE, params)
+        is_certain = result.applied or give_up_at is None
+        return Answered(result.approval, result.applied if is_certain else None)
+
+    def on_failure(error: Exception) -> None:
+        nonlocal give_up_at
+        if give_up_at is None and isinstance(error, DroppedError):
+            give_up_at = time.monotonic() + _READ_BACK_SECONDS
+        if give_up_at is None or isinstance(error, GatewayError):
+            raise error
+        if time.monotonic() > give_up_at:
+            raise UnreachableError(f"the answer may or may not have been recorded: {error}") from error
+
+    async with Reconnector(endpoint, on_failure, _LONGEST_PAUSE_SECONDS) as gateway:
+        return await gateway.run(send)
 
 
 async def watch(endpoint: Endpoint, wanted: Filter) -> AsyncGenerator[Approval, None]:
-    """Each pending request once: those that are waiting now, and then each that arrives."""
-    seen: set[str] | None = None
-    while True:
-        try:
-            async with await open_connection(endpoint) as connection:
-                await connection.call(methods.APPROVAL_WATCH, Watch())
-                while True:
-                    pending = await listing(connection, methods.APPROVAL_LIST, wanted)
-                    fresh, seen = [a for a in pending if a.id not in (seen or ())], {a.id for a in pending}
-                    for approval in fresh:
-                        yield approval
-                    await connection.event("approval.queue")
-        except UnreachableError as error:
-            if seen is None or isinstance(error, NonsenseError):
-                raise
-        await asyncio.sleep(_PAUSE_SECONDS)
+    """Yield each pending approval once: those that are waiting now, and then each that arrives."""
+    seen: set[str] | None = None  # None until the first listing. A failure before that is not retried.
+    subscribed: Connection | None = None
+
+    async def next_listing(connection: Connection) -> list[Approval]:
+        nonlocal subscribed
+        if connection is subscribed:
+            await connection.event("approval.queue")
+        else:
+            await connection.call(methods.APPROVAL_WATCH, Watch())
+            subscribed = connection
+        return await listing(connection, methods.APPROVAL_LIST, wanted)
+
+    def on_failure(error: Exception) -> None:
+        if seen is None or isinstance(error, NonsenseError | GatewayError):
+            raise error
+
+    async with Reconnector(endpoint, on_failure, _LONGEST_PAUSE_SECONDS) as gateway:
+        while True:
+            pending = await gateway.run(next_listing)
+            for approval in pending:
+                if seen is None or approval.id not in seen:
+                    yield approval
+            seen = {approval.id for approval in pending}
