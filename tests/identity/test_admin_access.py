@@ -8,7 +8,7 @@ import shutil
 import pytest
 from websockets.asyncio.client import connect
 
-from signoff.cli.doctor_secrets import written_secrets
+from signoff.cli.commands.doctor.state import written_secrets
 from signoff.client.connection import open_connection
 from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.identity import codes

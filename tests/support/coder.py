@@ -4,9 +4,8 @@ import asyncio
 import json
 import subprocess
 
-from msgspec.structs import replace
-
 from signoff.client import asking
+from signoff.client.describing import RequestOptions
 from signoff.client.endpoint import Endpoint
 from signoff.hooks import events
 from signoff.hooks.agents import CODING_AGENTS
@@ -53,9 +52,9 @@ class Coder:
     async def call(self, tool, arguments, cwd=None, host="claude-code"):
         event = {"cwd": str(cwd or self.project), "tool_name": tool, "tool_input": arguments}
         request = events.describe(CODING_AGENTS[host], events.decode(json.dumps(event).encode()))
-        request = replace(request, require_delivery_route=False)
         waiting = asyncio.get_running_loop().create_future()
-        task = asyncio.create_task(asking.ask(self._endpoint, lambda: request, 60, asking.Observer(waiting.set_result)))
+        observer = asking.Observer(waiting.set_result)
+        task = asyncio.create_task(asking.ask(self._endpoint, lambda: request, 60, observer, RequestOptions()))
         await asyncio.wait([task, waiting], return_when=asyncio.FIRST_COMPLETED)
         if waiting.done():
             return Call(self._rig.admin, task, await self._rig.admin.get(waiting.result().id))

@@ -82,7 +82,7 @@ def _commands_of(parent: ArgumentParser, *, required: bool) -> AddCommand:
 
 def _serving(add: AddCommand) -> None:
     example = "serve --host 0.0.0.0 --public-url http://laptop.local:7468"
-    serve = add("serve", "serving:serve", "run the gateway", example, json=False)
+    serve = add("serve", "serve:serve", "run the gateway", example, json=False)
     serve.add_argument("--host", help="the address to listen on (default 127.0.0.1)")
     serve.add_argument("--port", type=int, help="the port to listen on (default 7468; 0 picks a free one)")
     serve.add_argument("--base-path", metavar="PATH", help="serve under this path, such as /gate")
@@ -91,7 +91,7 @@ def _serving(add: AddCommand) -> None:
     serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
     add("doctor", "doctor:doctor", "check the set-up, and name the fix for each fault", "doctor")
     backup = add(
-        "backup", "backup:backup", "copy a SQLite state, even while it runs", "backup ~/signoff-copy", json=False
+        "backup", "database:backup", "copy a SQLite state, even while it runs", "backup ~/signoff-copy", json=False
     )
     backup.add_argument("folder", metavar="FOLDER", help="a new or empty folder, which becomes a state folder")
     example = "db copy --database-url postgresql://signoff@db.internal/signoff"
@@ -104,7 +104,7 @@ def _serving(add: AddCommand) -> None:
 def _asking(add: AddCommand) -> None:
     run = add(
         "run",
-        "asking:run",
+        "run:run",
         "run a command if it is allowed",
         "run --timeout 10m -- terraform apply",
         json=False,
@@ -124,7 +124,7 @@ def _asking(add: AddCommand) -> None:
 
     ask = add(
         "ask",
-        "asking:ask",
+        "run:ask",
         "exit 0 if a question is allowed",
         'ask "Publish 2.0?" && make release',
         json=False,
@@ -139,7 +139,7 @@ def _asking(add: AddCommand) -> None:
 
     proxy = add(
         "mcp",
-        "mcp_proxy:mcp",
+        "mcp:mcp",
         "hold an MCP server's tool calls for approval",
         "mcp --skip 'read_*' -- npx some-server",
         json=False,

@@ -4,13 +4,22 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError
+from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError, confirm, require_terminal
 from signoff.client.connection import Connection, open_connection
 from signoff.client.endpoint import Endpoint
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.methods import Method, P, R
 
 T = TypeVar("T")
+
+
+def confirmed_admin(action: str, question: str) -> Endpoint:
+    """The admin's endpoint, for a command that gives access. With no token, a person must first answer `question`."""
+    endpoint = Endpoint.admin()
+    if endpoint.folder:
+        require_terminal(action)
+        confirm(question)
+    return endpoint
 
 
 def call(endpoint: Endpoint, method: Method[P, R], params: P) -> R:

@@ -20,7 +20,7 @@ def main() -> None:
         parser.error(f"unrecognized arguments: {' '.join(args.unknown)}")
     module, _, function = args.handler.partition(":")
     try:
-        handler = getattr(import_module(f"signoff.cli.{module}"), function)
+        handler = getattr(import_module(f"signoff.cli.commands.{module}"), function)
         gc.freeze()
         gc.enable()
         handler(args)

@@ -14,6 +14,7 @@ EXIT_USAGE = 2
 EXIT_UNREACHABLE = 69
 EXIT_NOT_ALLOWED = 77
 
+Row = Sequence[str]
 Style = Literal["bold", "dim", "good", "bad", "warning"]
 _SGR: dict[Style, str] = {"bold": "1", "dim": "2", "good": "32", "bad": "31", "warning": "33"}
 
@@ -48,7 +49,18 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_result(as_json: bool, result: object, sentence: str) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print(sentence)
+
+
+def print_list(as_json: bool, items: object, headings: Row, rows: Sequence[Row], if_empty: str = "") -> None:
+    """Print `items` as JSON, or else `rows` as a table. `if_empty` is a sentence in place of an empty table."""
+    if as_json or (if_empty and not rows):
+        print_result(as_json, items, if_empty)
+        return
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *rows)]
     print(styled(lines[0], "dim"), *lines[1:], sep="\n")
@@ -84,3 +96,18 @@ def own_command() -> list[str]:
     """How to start this same program from any directory, whatever the PATH."""
     script = sys.argv[0]
     return [sys.executable, "-m", "signoff"] if script.endswith(".py") else [os.path.abspath(script)]  # noqa: PTH100
+
+
+def print_code(code: str, role: str) -> None:
+    print(f"  Pairing code  {styled(code, 'bold')}  {styled(f'(makes {role}; one use, ten minutes)', 'dim')}")
+
+
+def print_phone_help(url: str | None, command: str | None) -> None:
+    """The QR holds the plain address. A code never travels in a URL."""
+    print()
+    if url is None:
+        print(f"  A phone cannot reach this address. For one on your network, start with:\n  {command}\n")
+    elif sys.stdout.isatty():
+        import segno
+
+        segno.make_qr(url).terminal(compact=True, border=2)

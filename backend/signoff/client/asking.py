@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, Reconnector, open_connection
+from signoff.client.describing import RequestOptions
 from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.client.facts import gather
 from signoff.presentation import wording
@@ -21,7 +22,6 @@ from signoff.protocol.binding import fingerprint
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.facts import Facts, GiveFacts, Inspect, Lookup
 from signoff.protocol.requests import Ask, ById, Consume
-from signoff.protocol.sessions import LinkSession
 
 _FIRST_REPLY_SECONDS = 10
 _CONSUME_SECONDS = 30
@@ -72,16 +72,15 @@ class Observer:
 
 
 async def ask(
-    endpoint: Endpoint, describe: Callable[[], Ask], timeout: float, observer: Observer, link: LinkSession | None = None
+    endpoint: Endpoint, describe: Callable[[], Ask], timeout: float, observer: Observer, options: RequestOptions
 ) -> Verdict:
     """Ask, and wait up to `timeout` seconds. Cancelling the task cancels the request.
 
     `describe` is called once to ask and again after an allow, which holds only if both say the same,
     and the paths and scripts that the gateway asked about are as they were.
-    `link` is recorded first, so that the request reaches the sessions above its own.
     Raises `UnreachableError`, or `GatewayError` if the request itself is refused.
     """
-    asking = _Asking(endpoint, describe, timeout, observer, link)
+    asking = _Asking(endpoint, describe, timeout, observer, options)
     try:
         return await asking.until_answered()
     except asyncio.CancelledError:
@@ -96,13 +95,13 @@ class _Asking:
         describe: Callable[[], Ask],
         timeout: float,
         observer: Observer,
-        link: LinkSession | None,
+        options: RequestOptions,
     ) -> None:
         self._endpoint = endpoint
-        self._link = link
-        self._describe = describe
+        session_key, self._link = options.choose_session()
+        self._describe = lambda: options.apply(describe(), session_key)
         self._observer = observer
-        self._request = replace(describe(), two_phase=True, inspect=True, idempotency_key=secrets.token_hex(16))
+        self._request = replace(self._describe(), two_phase=True, inspect=True, idempotency_key=secrets.token_hex(16))
         self._timeout = timeout
         self._deadline: float | None = None
         self._give_up_at = time.monotonic() + min(timeout, _FIRST_REPLY_SECONDS)
@@ -156,7 +155,7 @@ class _Asking:
         return None
 
     async def _wait(self, connection: Connection) -> Approval:
-        if self._link:
+        if self._link:  # It comes first, so that the sessions above this one hear of the request.
             await connection.call(methods.SESSION_LINK, self._link)
             self._link = None
         left = self._seconds_left()

@@ -11,10 +11,10 @@ import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from string import Template
 from typing import BinaryIO, Literal
 
-from signoff.client.project import project_roots
 from signoff.client.text import printable
 from signoff.protocol.facts import MOST_MATCHES, Facts, Found, Lookup
 from signoff.protocol.requests import Ask
@@ -33,7 +33,7 @@ def gather(ask: Ask, lookups: Sequence[Lookup]) -> Facts:
     return Facts(
         found=tuple(_look_up(lookup, cwd, variables) for lookup in lookups),
         directory=printable(directory),
-        project=tuple(map(printable, project_roots(directory, home))),
+        project=tuple(map(printable, _project_roots(directory, home))),
         home=printable(home),
         temporary=_real_paths(["/tmp", "/var/tmp", env.get("TMPDIR") or "/tmp"]),
         protected=_real_paths(protected),
@@ -111,3 +111,36 @@ def _variable_digest(name: str, value: str) -> str:
 
 def _real_paths(paths: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(printable(os.path.realpath(path)) for path in paths))
+
+
+def _project_roots(directory: str, home: str) -> list[str]:
+    """The git repository around a real path and then its worktrees, or else the directory itself.
+
+    The home folder, its parents and `/` are never a project.
+    """
+    start, too_wide = Path(directory), {Path(home), *Path(home).parents}
+    for folder in (start, *start.parents):
+        if folder in too_wide:
+            break
+        if os.path.lexists(folder / ".git"):
+            return [str(root) for root in _checkouts(folder) if root not in too_wide]
+    return [] if start in too_wide else [directory]
+
+
+def _checkouts(folder: Path) -> list[Path]:
+    """A worktree counts only if it and its repository name each other."""
+    own = _git_folder(folder)
+    shared = own.parent.parent if own.parent.name == "worktrees" else own
+    checkouts = [shared.parent] if shared.name == ".git" else []
+    for link in sorted(shared.glob("worktrees/*/gitdir")):
+        with suppress(OSError, ValueError):
+            worktree = (link.parent / os.fsdecode(link.read_bytes().strip())).resolve().parent
+            checkouts += [worktree] if _git_folder(worktree) == link.parent else []
+    return checkouts if folder in checkouts else [folder]
+
+
+def _git_folder(checkout: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that names the real one."""
+    with suppress(OSError, ValueError):
+        return (checkout / os.fsdecode((checkout / ".git").read_bytes().removeprefix(b"gitdir:").strip())).resolve()
+    return checkout / ".git"

@@ -10,13 +10,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from signoff.client.command import describe_command
-from signoff.client.sessions import placed
+from signoff.client.describing import RequestOptions, describe_command, describe_tool
 from signoff.client.text import printable
-from signoff.client.tools import describe_tool
 from signoff.hooks.agents import CodingAgent
 from signoff.protocol.requests import Ask, McpTool
-from signoff.protocol.sessions import LinkSession
 
 # For every agent, since Cursor also runs the hooks in Claude Code's settings, with its own names.
 _SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
@@ -69,12 +66,12 @@ def describe(agent: CodingAgent, event: HookEvent) -> Ask:
     return replace(tool, tool_name=None, mcp_tool=McpTool(server=printable(server), tool=printable(event.tool_name)))
 
 
-def session(agent: CodingAgent, event: HookEvent) -> tuple[str | None, LinkSession | None]:
-    """A sub-agent gets a session of its own, below that of the conversation."""
+def request_options(agent: CodingAgent, event: HookEvent) -> RequestOptions:
+    """The conversation is the session. A sub-agent gets a session of its own, below the conversation's."""
     key = printable(event.session_id or event.conversation_id or "") or None
     if key and event.agent_id:
-        return placed(f"{key}:{printable(event.agent_id)}", key, agent.name)
-    return placed(key, None, agent.name)
+        return RequestOptions(agent=agent.name, session=f"{key}:{printable(event.agent_id)}", parent=key)
+    return RequestOptions(agent=agent.name, session=key)
 
 
 def _shell(agent: CodingAgent, arguments: dict[str, Any], cwd: str) -> Ask:

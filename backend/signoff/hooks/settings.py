@@ -88,7 +88,7 @@ def without_hook(agent: CodingAgent, settings: Json) -> Json:
     """Whatever held only our entry goes with it."""
 
     def pruned(value: Any) -> Any:
-        if not any(handlers(agent, value)):
+        if not any(own_handlers(agent, value)):
             return copy.deepcopy(value)
         if isinstance(value, list):
             return [kept for item in value if (kept := pruned(item)) is not _GONE] or _GONE
@@ -104,13 +104,13 @@ def without_hook(agent: CodingAgent, settings: Json) -> Json:
     }
 
 
-def handlers(agent: CodingAgent, value: Any) -> Iterator[Json]:
+def own_handlers(agent: CodingAgent, value: Any) -> Iterator[Json]:
     """Each handler of ours, however deep the agent nests them."""
     if _is_ours(agent, value):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from handlers(agent, item)
+            yield from own_handlers(agent, item)
 
 
 def _is_ours(agent: CodingAgent, value: Any) -> bool:

@@ -10,10 +10,8 @@ from msgspec.structs import replace
 from signoff.client import asking
 from signoff.client.asking import Verdict
 from signoff.client.blocking import blocking
-from signoff.client.command import describe_command
+from signoff.client.describing import RequestOptions, describe_command, describe_tool
 from signoff.client.endpoint import Endpoint
-from signoff.client.sessions import placed
-from signoff.client.tools import describe_tool
 from signoff.protocol import limits
 from signoff.protocol.approvals import Approval, Severity
 from signoff.protocol.requests import Ask
@@ -105,22 +103,19 @@ class _Requester:
 
     async def _ask(self, describe: Callable[[], Ask], given: Options) -> Verdict:
         options: Options = {**self._defaults, **given}
-        agent, reviewers = options.get("agent"), options.get("reviewers")
-        session, link = placed(options.get("session"), options.get("parent"), agent)
-
-        def addressed() -> Ask:
-            return replace(
-                describe().only_once() if options.get("once") else describe(),
-                agent_id=agent,
-                session_key=session,
-                approval_reviewer_device_ids=None if reviewers is None else list(reviewers),
-                require_delivery_route=options.get("require_route", False),
-            )
-
+        request_options = RequestOptions(
+            agent=options.get("agent"),
+            session=options.get("session"),
+            parent=options.get("parent"),
+            reviewers=options.get("reviewers"),
+            once=options.get("once", False),
+            require_route=options.get("require_route", False),
+        )
+        observer = asking.Observer(options.get("on_pending"))
         try:
             endpoint = Endpoint.find("agent-token", self._url, self._token)
             timeout = options.get("timeout", limits.DEFAULT_WAIT_MS / 1000)
-            return await asking.ask(endpoint, addressed, timeout, asking.Observer(options.get("on_pending")), link)
+            return await asking.ask(endpoint, describe, timeout, observer, request_options)
         except Exception as error:
             return Verdict.failed(error)
 

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from signoff.cli.access import granting
-from signoff.cli.calls import call
+from signoff.cli.calls import call, confirmed_admin
 from signoff.cli.terminal import CommandError, own_command, say
 from signoff.client.endpoint import Endpoint, HookCredential, UnreachableError
 from signoff.hooks import settings
@@ -61,7 +60,7 @@ def install(args: Namespace) -> None:
 
 def _provide_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
     """The token is kept in the state folder, since a settings file may be shared or committed."""
-    admin = granting("installing a hook", f"Let {agent.name} ask through Signoff, and change {file}?")
+    admin = confirmed_admin("installing a hook", f"Let {agent.name} ask through Signoff, and change {file}?")
     taken = {token.name for token in call(admin, methods.TOKEN_LIST, Params()).tokens}
     credential = HookCredential.load(agent.name, state)
     if credential is None or credential.name not in taken:

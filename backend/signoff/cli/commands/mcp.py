@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from signoff.cli.asking import addressing, child_environment, command_of
+from signoff.cli.asking import child_command, child_environment, request_options
 from signoff.cli.terminal import CommandError, say
 from signoff.client import asking
 from signoff.client.asking import Verdict
+from signoff.client.describing import describe_tool
 from signoff.client.endpoint import Endpoint
 from signoff.client.text import printable
-from signoff.client.tools import describe_tool
 from signoff.protocol.requests import McpTool
 
 try:
@@ -32,14 +32,14 @@ _PROGRESS_SECONDS = 10
 
 
 def mcp(args: Namespace) -> None:
-    argv = command_of(args)
+    argv = child_command(args)
     asyncio.run(_proxy(args, argv))
 
 
 async def _proxy(args: Namespace, argv: list[str]) -> None:
     server = StdioServerParameters(command=argv[0], args=argv[1:], env=child_environment(dict(args.env)))
     async with stdio_client(server) as (from_server, to_server), stdio_server() as (from_client, to_client), to_client:
-        gate = _Gate(args, printable(shlex.join(argv)), to_server.send, to_client.send)
+        gate = _ToolCallGate(args, printable(shlex.join(argv)), to_server.send, to_client.send)
 
         async def relay_server() -> None:
             async for item in from_server:
@@ -71,7 +71,7 @@ def _refusals(error: Exception) -> list[types.JSONRPCError]:
     return [types.JSONRPCError(jsonrpc="2.0", id=request_id, error=data) for request_id in ids or [None]]
 
 
-class _Gate:
+class _ToolCallGate:
     def __init__(self, args: Namespace, server: str, to_server: Send, to_client: Send) -> None:
         self._args, self._server = args, server
         self._to_server, self._to_client = to_server, to_client
@@ -119,23 +119,20 @@ class _Gate:
         await self._to_client(SessionMessage(types.JSONRPCResponse(jsonrpc="2.0", id=request_id, result=result)))
 
     async def _ask(self, params: dict[str, Any]) -> Verdict:
-        address, link = addressing(self._args)
         name, arguments = params["name"], params.get("arguments") or {}
         # A call that goes on after `input_required` carries its answers beside its arguments.
         more = {key: value for key, value in params.items() if key not in ("name", "arguments", "_meta")}
         call = describe_tool(name, {"arguments": arguments, **more} if more else arguments)
-        request = address(
-            replace(
-                call,
-                title=f"{call.title}, with {' and '.join(sorted(more))}" if more else call.title,
-                tool_name=None,
-                mcp_tool=McpTool(server=self._server, tool=printable(name)),
-                env={printable(key): printable(value) for key, value in self._args.env} or None,
-            )
+        request = replace(
+            call,
+            title=f"{call.title}, with {' and '.join(sorted(more))}" if more else call.title,
+            tool_name=None,
+            mcp_tool=McpTool(server=self._server, tool=printable(name)),
+            env={printable(key): printable(value) for key, value in self._args.env} or None,
         )
         endpoint = Endpoint.find("agent-token")
         observer = asking.Observer(lambda approval: say(f"Waiting for approval: {endpoint.link(approval)}"))
-        return await asking.ask(endpoint, lambda: request, self._args.timeout, observer, link)
+        return await asking.ask(endpoint, lambda: request, self._args.timeout, observer, request_options(self._args))
 
     async def _report_progress(self, params: dict[str, Any]) -> None:
         """Many clients give up on a call that stays silent. The numbers stay below any that the server will send."""

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from signoff.cli.calls import call, with_connection
-from signoff.cli.terminal import CommandError, local_time, print_json, print_table, styled
+from signoff.cli.terminal import CommandError, local_time, print_json, print_list, styled
 from signoff.client.connection import Connection
 from signoff.client.endpoint import Endpoint
 from signoff.protocol import methods
@@ -15,14 +15,11 @@ _TRIAL_SECONDS = 30
 
 def list_channels(args: Namespace) -> None:
     channels = call(Endpoint.admin(), methods.CHANNELS_LIST, Params()).channels
-    if args.json:
-        print_json(channels)
-        return
-    rows = [
-        (c.name, c.type, str(c.targets), local_time(c.last_sent_at_ms) if c.last_sent_at_ms else "-", c.problem or "ok")
-        for c in channels
-    ]
-    print_table(("NAME", "TYPE", "TARGETS", "LAST SENT", "HEALTH"), rows)
+    rows = []
+    for channel in channels:
+        last_sent = local_time(channel.last_sent_at_ms) if channel.last_sent_at_ms else "-"
+        rows.append((channel.name, channel.type, str(channel.targets), last_sent, channel.problem or "ok"))
+    print_list(args.json, channels, ("NAME", "TYPE", "TARGETS", "LAST SENT", "HEALTH"), rows)
 
 
 def try_channels(args: Namespace) -> None:
@@ -33,9 +30,10 @@ def try_channels(args: Namespace) -> None:
     trials = with_connection(Endpoint.admin(), attempt).trials
     if args.json:
         print_json(trials)
-    for trial in [] if args.json else trials:
-        result = f"{styled('failed', 'bad')}: {trial.problem}" if trial.problem else styled("sent", "good")
-        print(f"{trial.channel} {trial.target}".strip(), result)
+    else:
+        for trial in trials:
+            result = f"{styled('failed', 'bad')}: {trial.problem}" if trial.problem else styled("sent", "good")
+            print(f"{trial.channel} {trial.target}".strip(), result)
     if not trials:
         raise CommandError("there is nowhere to send to; add a channel to config.toml and restart the gateway")
     if any(trial.problem for trial in trials):

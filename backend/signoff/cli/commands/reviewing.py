@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from signoff.cli import terminal
 from signoff.cli.calls import call, run_to_completion, with_connection
 from signoff.cli.card import print_card, time_left
-from signoff.cli.terminal import CommandError, local_time, print_json, print_table
+from signoff.cli.terminal import CommandError, local_time, print_json, print_list
 from signoff.client import reviewing
 from signoff.client.connection import Connection
 from signoff.client.endpoint import Endpoint
@@ -26,13 +26,8 @@ _PREVIEW_WIDTH = 72
 
 def pending(args: Namespace) -> None:
     approvals = _listing(methods.APPROVAL_LIST, _filter(args), None)
-    if args.json:
-        print_json(approvals)
-    elif approvals:
-        rows = [(a.id, time_left(a), a.requester, _preview(a)) for a in approvals]
-        print_table(("ID", "LEFT", "ASKED BY", "REQUEST"), rows)
-    else:
-        print("Nothing is waiting.")
+    rows = [(a.id, time_left(a), a.requester, _preview(a)) for a in approvals]
+    print_list(args.json, approvals, ("ID", "LEFT", "ASKED BY", "REQUEST"), rows, "Nothing is waiting.")
 
 
 def history(args: Namespace) -> None:
@@ -40,13 +35,9 @@ def history(args: Namespace) -> None:
         with_connection(Endpoint.admin(), partial(_export, _filter(args), args.export))
         return
     approvals = _listing(methods.APPROVAL_HISTORY, _filter(args), args.limit)
-    if args.json:
-        print_json(approvals)
-    elif approvals:
-        rows = [(a.id, local_time(a.resolved_at_ms or 0), a.status, _decider(a), _preview(a)) for a in approvals]
-        print_table(("ID", "ENDED", "OUTCOME", "BY", "REQUEST"), rows)
-    else:
-        print("Nothing has ended in the last 30 days.")
+    rows = [(a.id, local_time(a.resolved_at_ms or 0), a.status, _ended_by(a), _preview(a)) for a in approvals]
+    headings = ("ID", "ENDED", "OUTCOME", "BY", "REQUEST")
+    print_list(args.json, approvals, headings, rows, "Nothing has ended in the last 30 days.")
 
 
 def show(args: Namespace) -> None:
@@ -132,7 +123,7 @@ def _preview(approval: Approval) -> str:
     return flags + wording.preview(approval.presentation, _PREVIEW_WIDTH)
 
 
-def _decider(approval: Approval) -> str:
+def _ended_by(approval: Approval) -> str:
     if approval.is_automatic:
         return f"grant {approval.grant_id}"
     return str(approval.resolver.name if approval.resolver and approval.reason == "user" else approval.reason)

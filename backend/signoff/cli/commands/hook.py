@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NoReturn
 
 import msgspec
-from msgspec.structs import replace
 
 from signoff.cli.arguments import duration
 from signoff.client import asking
@@ -19,7 +18,6 @@ from signoff.client.text import printable
 from signoff.hooks import events
 from signoff.hooks.agents import CODING_AGENTS, CodingAgent
 from signoff.protocol import limits
-from signoff.protocol.requests import Ask
 from signoff.state.folder import StateFolder
 
 _MOST_BYTES = 4 * limits.FRAME_BYTES
@@ -62,14 +60,8 @@ def hook(args: Namespace) -> NoReturn:
 async def _ask(agent: CodingAgent, event: events.HookEvent, seconds: float, state_dir: str | None) -> Verdict:
     state = StateFolder(Path(state_dir)) if state_dir else StateFolder.locate()
     endpoint = Endpoint.for_hook(agent.name, state, installed=state_dir is not None)
-    session, link = events.session(agent, event)
-
-    def describe() -> Ask:
-        return replace(
-            events.describe(agent, event), agent_id=agent.name, session_key=session, require_delivery_route=False
-        )
-
-    return await asking.ask(endpoint, describe, seconds, asking.Observer(), link)
+    options = events.request_options(agent, event)
+    return await asking.ask(endpoint, lambda: events.describe(agent, event), seconds, asking.Observer(), options)
 
 
 def _interrupt(number: int, _frame: object) -> NoReturn:

@@ -19,7 +19,7 @@ from signoff.protocol.requests import Ask
 from signoff.state.folder import StateFolder
 
 
-def ask_here(describe: Callable[[], Ask], timeout: float) -> None:
+def ask_on_terminal(describe: Callable[[], Ask], timeout: float) -> None:
     """Return only on a typed yes, and only if what would run has not changed since it was shown."""
     read = drafts.read(describe())
     facts = gather(read.ask, wanted := lookups(read.reading))

@@ -15,8 +15,7 @@ from pathlib import Path
 import uvloop
 
 from signoff import __version__
-from signoff.cli.access import print_code, print_phone_help
-from signoff.cli.terminal import CommandError, own_command, styled
+from signoff.cli.terminal import CommandError, own_command, print_code, print_phone_help, styled
 from signoff.gateway import logs
 from signoff.gateway.server import serving
 from signoff.gateway.services import Gateway

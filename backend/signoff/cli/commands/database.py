@@ -1,5 +1,6 @@
-"""`backup`: a state folder as it was at one moment, taken while the gateway goes on."""
+"""`backup` copies the state folder, even while its gateway runs. `db copy` copies it to PostgreSQL."""
 
+import asyncio
 import os
 import sqlite3
 import tempfile
@@ -7,7 +8,7 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from signoff.cli.terminal import CommandError, show_progress
+from signoff.cli.terminal import EXIT_USAGE, CommandError, show_progress
 from signoff.state.folder import StartError, StateFolder
 from signoff.state.settings import load_settings
 
@@ -30,14 +31,32 @@ def backup(args: Namespace) -> None:
     # It gets its name only when it is whole.
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
         (draft := StateFolder(Path(scratch, "state"))).prepare()
-        _copy_database(state.database, draft.database)
+        _back_up_database(state.database, draft.database)
         for file in (file for pattern in _KEPT for file in state.path.glob(pattern)):
             draft.write(file.name, state.read(file.name) or "")
         draft.path.rename(folder)
     print(f"Backed up to {folder}. It holds your history, settings and agent tokens, so keep it private.")
 
 
-def _copy_database(source: Path, destination: Path) -> None:
+def copy(args: Namespace) -> None:
+    state = StateFolder.locate()
+    try:
+        if (url := load_settings(state.config, os.environ, {"database_url": args.database_url}).database_url) is None:
+            raise CommandError("say where to copy it, with --database-url or SIGNOFF_DATABASE_URL", EXIT_USAGE)
+        if not state.database.exists():
+            raise CommandError(f"there is no SQLite database to copy in {state.path}")
+        from signoff.store.engines import require_asyncpg  # Not at the top, since `backup` needs no SQLAlchemy.
+
+        require_asyncpg()
+        from signoff.store.engines.copy import copy_state
+
+        asyncio.run(copy_state(state, url, lambda table, done, total: show_progress(table, done, total, "rows")))
+    except StartError as error:
+        raise CommandError(f"nothing was copied: {error}") from None
+    print("Copied. From now on, start each gateway with this database's URL.")
+
+
+def _back_up_database(source: Path, destination: Path) -> None:
     def progress(_: int, left: int, total: int) -> None:
         show_progress(source.name, total - left, total, "pages")
 
