@@ -151,6 +151,15 @@ async def test_after_a_lost_reply_the_reviewer_reports_the_record_and_claims_no_
     assert (approval.status, applied) == ("allowed" if won else "denied", None)
 
 
+async def test_a_reviewer_that_gives_up_after_a_lost_reply_says_that_the_outcome_is_unknown(rig, agent, monkeypatch):
+    monkeypatch.setattr("signoff.client.reviewing._READ_BACK_SECONDS", -1)
+    asked = await agent.ask()
+    with Relay(rig.gateway.settings.port) as relay:
+        relay.cut_at = [b'"applied"']
+        with pytest.raises(UnreachableError, match="may or may not have been recorded"):
+            await AsyncReviewer(relay.url, ADMIN_TOKEN).answer(asked.id, "deny")
+
+
 async def test_the_blocking_reviewer_lists_and_watches(rig, agent):
     asked, reviewer = await agent.ask(), Reviewer(rig.url, ADMIN_TOKEN)
 

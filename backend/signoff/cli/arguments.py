@@ -1,4 +1,4 @@
-"""The command line's grammar. A command's module is imported only when that command runs."""
+"""Every command and its options. A handler is "module:function" in `cli/commands`, imported only when it runs."""
 
 import os
 import re
@@ -59,6 +59,7 @@ def build_parser() -> ArgumentParser:
 
 
 def _commands_of(parent: ArgumentParser, *, required: bool) -> AddCommand:
+    """Return a function that adds a subcommand to `parent`."""
     commands = parent.add_subparsers(title="commands", metavar="COMMAND", required=required)
 
     def add(name: str, handler: str, summary: str, example: str, *, json: bool = True) -> ArgumentParser:
@@ -90,9 +91,8 @@ def _serving(add: AddCommand) -> None:
     serve.add_argument("--tailscale", choices=["serve", "funnel"], help="expose it on your tailnet, or to the internet")
     serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
     add("doctor", "doctor:doctor", "check the set-up, and name the fix for each fault", "doctor")
-    backup = add(
-        "backup", "database:backup", "copy a SQLite state, even while it runs", "backup ~/signoff-copy", json=False
-    )
+    example = "backup ~/signoff-copy"
+    backup = add("backup", "database:backup", "copy a SQLite state, even while it runs", example, json=False)
     backup.add_argument("folder", metavar="FOLDER", help="a new or empty folder, which becomes a state folder")
     example = "db copy --database-url postgresql://signoff@db.internal/signoff"
     add_db = _commands_of(add("db", "", "work on the database", example, json=False), required=True)
@@ -102,33 +102,16 @@ def _serving(add: AddCommand) -> None:
 
 
 def _asking(add: AddCommand) -> None:
-    run = add(
-        "run",
-        "run:run",
-        "run a command if it is allowed",
-        "run --timeout 10m -- terraform apply",
-        json=False,
-    )
+    example = "run --timeout 10m -- terraform apply"
+    run = add("run", "run:run", "run a command if it is allowed", example, json=False)
     run.usage = "signoff run [options] -- COMMAND [ARGUMENT ...]"
     run.add_argument("--warning", type=printable, metavar="TEXT", help="a warning for the reviewer")
-    run.add_argument(
-        "--env",
-        type=variable,
-        action="append",
-        default=[],
-        metavar="NAME[=VALUE]",
-        help="a variable that matters: its name is shown and its value is bound",
-    )
+    _add_env(run, "a variable that matters")
     run.add_argument("--local", action="store_true", help="ask on this terminal, with no gateway")
     run.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
 
-    ask = add(
-        "ask",
-        "run:ask",
-        "exit 0 if a question is allowed",
-        'ask "Publish 2.0?" && make release',
-        json=False,
-    )
+    example = 'ask "Publish 2.0?" && make release'
+    ask = add("ask", "run:ask", "exit 0 if a question is allowed", example, json=False)
     ask.add_argument("title", type=printable, metavar="TITLE", help="the question")
     ask.add_argument("--description", type=printable, default="", metavar="TEXT", help="a paragraph under the title")
     ask.add_argument(
@@ -137,24 +120,12 @@ def _asking(add: AddCommand) -> None:
     ask.add_argument("--severity", type=str.lower, choices=["info", "warning", "critical"], default="info")
     ask.add_argument("--grantable", action="store_true", help='offer "Always allow", for this same question')
 
-    proxy = add(
-        "mcp",
-        "mcp:mcp",
-        "hold an MCP server's tool calls for approval",
-        "mcp --skip 'read_*' -- npx some-server",
-        json=False,
-    )
+    example = "mcp --skip 'read_*' -- npx some-server"
+    proxy = add("mcp", "mcp:mcp", "hold an MCP server's tool calls for approval", example, json=False)
     proxy.usage = "signoff mcp [options] -- SERVER [ARGUMENT ...]"
     proxy.add_argument("--tool", action="append", metavar="GLOB", help="hold only these tools (default: all)")
     proxy.add_argument("--skip", action="append", default=[], metavar="GLOB", help="let these tools through")
-    proxy.add_argument(
-        "--env",
-        type=variable,
-        action="append",
-        default=[],
-        metavar="NAME[=VALUE]",
-        help="a variable that tells this server from others: its name is shown and its value is bound",
-    )
+    _add_env(proxy, "a variable that tells this server from others")
     proxy.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
 
     for parser in (run, ask, proxy):
@@ -167,16 +138,18 @@ def _asking(add: AddCommand) -> None:
             help="refuse if no reviewer is connected and no channel can deliver it",
         )
         parser.add_argument(
-            "--reviewer",
-            action="append",
-            metavar="ID",
-            help="a device, by its whole id, that alone may answer",
+            "--reviewer", action="append", metavar="ID", help="a device, by its whole id, that alone may answer"
         )
         parser.add_argument("--agent", type=printable, metavar="NAME", help="the agent that is asking")
         parser.add_argument("--session", type=printable, metavar="KEY", help="the session that it belongs to")
         parser.add_argument(
             "--parent", type=printable, metavar="KEY", help="the session above it, which hears of it too"
         )
+
+
+def _add_env(parser: ArgumentParser, purpose: str) -> None:
+    text = f"{purpose}: its name is shown and its value is bound"
+    parser.add_argument("--env", type=variable, action="append", default=[], metavar="NAME[=VALUE]", help=text)
 
 
 def _reviewing(add: AddCommand) -> None:
@@ -195,9 +168,8 @@ def _reviewing(add: AddCommand) -> None:
     wider.add_argument("--prefix", type=printable, metavar="WORDS", help="grant every command that begins so")
     wider.add_argument("--whole-tool", action="store_true", help="grant every call of the tool")
     grants = add("grants", "grants:list_grants", "list and revoke what runs without asking", "grants")
-    revoke = _commands_of(grants, required=False)(
-        "revoke", "grants:revoke_grant", "end a grant", "grants revoke 5c1e9a40b7d2"
-    )
+    add_grant = _commands_of(grants, required=False)
+    revoke = add_grant("revoke", "grants:revoke_grant", "end a grant", "grants revoke 5c1e9a40b7d2")
     revoke.add_argument("id", type=printable, metavar="ID", help="the grant's id")
     history = add("history", "reviewing:history", "list what has ended, newest first", "history --limit 100")
     amount = history.add_mutually_exclusive_group()
@@ -228,9 +200,8 @@ def _access(add: AddCommand) -> None:
     token = add("token", "access:list_tokens", "create, list and revoke tokens", "token create ci")
     add_token = _commands_of(token, required=False)
     add_token("list", "access:list_tokens", "list tokens", "token list")
-    create = add_token(
-        "create", "access:create_token", "make a token for an agent or another program", "token create ci"
-    )
+    example = "token create ci"
+    create = add_token("create", "access:create_token", "make a token for an agent or another program", example)
     revoke = add_token("revoke", "access:revoke_token", "end a token and cancel its requests", "token revoke ci")
     for parser in (create, revoke):
         parser.add_argument("name", type=printable, metavar="NAME", help="the name that reviewers see")
@@ -243,33 +214,21 @@ def _access(add: AddCommand) -> None:
         ("runtime", "answers, and cannot ask or read"),
         ("metrics", "only reads /metrics"),
     ):
-        roles.add_argument(
-            f"--{role}",
-            dest="role",
-            action="store_const",
-            const=role,
-            default="agent",
-            help=f"make a token that {power}",
-        )
+        text = f"make a token that {power}"
+        roles.add_argument(f"--{role}", dest="role", action="store_const", const=role, default="agent", help=text)
 
 
 def _channels(add: AddCommand) -> None:
     channels = add("channels", "channels:list_channels", "show each channel's health, or test it", "channels test")
     add_channel = _commands_of(channels, required=False)
-    test = add_channel(
-        "test", "channels:try_channels", "send a real message, and explain a failure", "channels test ntfy"
-    )
+    example = "channels test ntfy"
+    test = add_channel("test", "channels:try_channels", "send a real message, and explain a failure", example)
     test.add_argument("name", type=printable, nargs="?", metavar="NAME", help="one channel (default: all)")
 
 
 def _hooks(add: AddCommand) -> None:
-    install = add(
-        "install",
-        "install:install",
-        "gate a coding agent, through its hooks",
-        "install claude-code --dry-run",
-        json=False,
-    )
+    example = "install claude-code --dry-run"
+    install = add("install", "install:install", "gate a coding agent, through its hooks", example, json=False)
     hook = add("hook", "hook:hook", "answer one event of a coding agent", "hook claude-code < event.json", json=False)
     for parser in (install, hook):
         parser.add_argument("host", type=str.lower, choices=list(CODING_AGENTS), help="the agent")
@@ -279,6 +238,6 @@ def _hooks(add: AddCommand) -> None:
     install.add_argument("--project", action="store_true", help="change this directory's settings, not the user's")
     install.add_argument("--dry-run", action="store_true", help="show the change, and make none")
     install.add_argument("--uninstall", action="store_true", help="remove the hook and revoke its token")
-    # The hook reads these itself, so that a bad value is a deny and not a usage error.
+    # The hook checks these values itself, so that a bad value is a deny and not a usage error.
     hook.add_argument("--timeout", nargs="?", const="?", help="how long to wait (default: less than the agent would)")
     hook.add_argument("--state-dir", nargs="?", const="?", metavar="DIR", help="where `install` put its token")

@@ -22,6 +22,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def child_command(args: Namespace) -> list[str]:
+    """The words after `--`."""
     argv: list[str] = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not argv:
         raise CommandError("give the command after --, as in: signoff run -- echo hello", EXIT_USAGE)
@@ -39,7 +40,7 @@ def request_options(args: Namespace) -> RequestOptions:
 def wait_for_allow(args: Namespace, describe: Callable[[], Ask]) -> str | None:
     """Ask, consume the allow, and return the request's session key. Any other outcome ends the command."""
     try:
-        verdict = asyncio.run(_wait(Endpoint.find("agent-token"), describe, args.timeout, request_options(args)))
+        verdict = asyncio.run(_wait(Endpoint.find(as_agent=True), describe, args.timeout, request_options(args)))
     except GatewayError as error:
         raise CommandError(f"Not approved. The gateway refused the request: {error}", EXIT_NOT_ALLOWED) from None
     if isinstance(verdict, signal.Signals):
@@ -62,7 +63,7 @@ async def _wait(
         received.append(number)
         waiting.cancel()
 
-    # A signal that was ignored, as under nohup, stays so for the command too.
+    # Leave an ignored signal alone, as under nohup, so that the allowed command ignores it too.
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             loop.add_signal_handler(number, stop, number)
@@ -74,7 +75,7 @@ async def _wait(
 
 
 class _Countdown(asking.Observer):
-    """The link, once for each request, and on a terminal a line that counts down beneath it."""
+    """Prints each request's link. On a terminal, it also keeps a line with the time left."""
 
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self._endpoint = endpoint

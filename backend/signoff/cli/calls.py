@@ -1,4 +1,4 @@
-"""Calling the gateway from a command that does a thing and exits."""
+"""Blocking calls to the gateway, for commands."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -27,14 +27,15 @@ def call(endpoint: Endpoint, method: Method[P, R], params: P) -> R:
 
 
 def with_connection(endpoint: Endpoint, work: Callable[[Connection], Awaitable[T]]) -> T:
-    async def once() -> T:
+    async def connect_and_work() -> T:
         async with await open_connection(endpoint) as connection:
             return await work(connection)
 
-    return run_to_completion(endpoint, once())
+    return run_to_completion(endpoint, connect_and_work())
 
 
 def run_to_completion(endpoint: Endpoint, work: Coroutine[Any, Any, T]) -> T:
+    """Run `work`. If the gateway refuses a sign-in by the state folder, say what to correct."""
     try:
         return asyncio.run(work)
     except GatewayError as error:

@@ -1,4 +1,4 @@
-"""An approval, drawn whole in a terminal."""
+"""The card: everything about one approval, printed in a terminal."""
 
 import shlex
 import time
@@ -9,7 +9,6 @@ from signoff.presentation import wording
 from signoff.protocol.approvals import Approval, Presentation
 
 _LABEL_WIDTH = 13
-
 
 Row = tuple[str, str | None, Style | None]
 
@@ -28,7 +27,7 @@ def time_left(approval: Approval) -> str:
 
 def _print(rows: list[Row], stream: TextIO) -> None:
     for label, text, style in rows:
-        # Numbered, so that a line of the request cannot pass for a row of the card.
+        # Numbered, so that a line of the request cannot be mistaken for a row of the card.
         for number, line in enumerate(wording.numbered(text).split("\n") if text else ()):
             heading = styled(("" if number else f"{label} ").ljust(_LABEL_WIDTH), "dim", stream)
             print(heading + (styled(line, style, stream) if style else line), file=stream)

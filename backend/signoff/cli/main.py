@@ -12,11 +12,11 @@ from signoff.protocol.errors import GatewayError
 
 
 def main() -> None:
-    gc.disable()  # Most of a command's time goes on imports, which leave nothing to collect, then or at exit.
+    gc.disable()  # Imports take most of a command's time, and make no garbage to collect.
     parser = build_parser()
     args, unknown = parser.parse_known_args()
     args.unknown = unknown
-    if args.unknown and args.handler != "hook:hook":  # A hook must turn even this into a deny.
+    if args.unknown and args.handler != "hook:hook":  # `hook` denies the call instead of exiting here.
         parser.error(f"unrecognized arguments: {' '.join(args.unknown)}")
     module, _, function = args.handler.partition(":")
     try:

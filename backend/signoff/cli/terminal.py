@@ -14,7 +14,7 @@ EXIT_USAGE = 2
 EXIT_UNREACHABLE = 69
 EXIT_NOT_ALLOWED = 77
 
-Row = Sequence[str]
+TableRow = Sequence[str]
 Style = Literal["bold", "dim", "good", "bad", "warning"]
 _SGR: dict[Style, str] = {"bold": "1", "dim": "2", "good": "32", "bad": "31", "warning": "33"}
 
@@ -34,13 +34,14 @@ def has_colour(stream: TextIO) -> bool:
 
 
 def say(message: str) -> None:
-    """Tell the person something, leaving stdout to the result."""
+    """Print a message on stderr, so that stdout holds only the result."""
     print(f"{styled('signoff:', 'dim', sys.stderr)} {message}", file=sys.stderr, flush=True)
 
 
 def show_progress(name: str, done: int, total: int, unit: str) -> None:
-    """One line for each piece of work, which on a terminal counts up in place."""
-    if (live := sys.stderr.isatty()) or done >= total:
+    """Print a line when the work is done. On a terminal, also update that line as the work goes on."""
+    live = sys.stderr.isatty()
+    if live or done >= total:
         line = f"{name}: {done:,} of {total:,} {unit}"
         print(f"\r{line}" if live else line, end="\n" if done >= total else "", file=sys.stderr, flush=True)
 
@@ -56,7 +57,7 @@ def print_result(as_json: bool, result: object, sentence: str) -> None:
         print(sentence)
 
 
-def print_list(as_json: bool, items: object, headings: Row, rows: Sequence[Row], if_empty: str = "") -> None:
+def print_list(as_json: bool, items: object, headings: TableRow, rows: Sequence[TableRow], if_empty: str = "") -> None:
     """Print `items` as JSON, or else `rows` as a table. `if_empty` is a sentence in place of an empty table."""
     if as_json or (if_empty and not rows):
         print_result(as_json, items, if_empty)
@@ -71,12 +72,9 @@ def local_time(ms: int) -> str:
 
 
 def require_terminal(action: str) -> None:
-    """Without a token, only a person may allow things, so that an agent that tries to approve itself is refused."""
+    """Refuse unless stdin is a terminal. This stops an agent that tries to approve its own request."""
     if not (sys.stdin and sys.stdin.isatty()):
-        raise CommandError(
-            f"refused: {action} needs a confirmation typed on a terminal",
-            EXIT_NOT_ALLOWED,
-        )
+        raise CommandError(f"refused: {action} needs a confirmation typed on a terminal", EXIT_NOT_ALLOWED)
 
 
 def confirm(question: str) -> None:
@@ -86,7 +84,7 @@ def confirm(question: str) -> None:
 
 
 def die_by(number: signal.Signals) -> NoReturn:
-    """End as the signal would have, so that a calling shell stops its own script too."""
+    """Exit by this signal, so that a calling shell sees it and stops its own script too."""
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
     raise SystemExit(128 + number)  # Reached only as process 1, which signals do not kill.
@@ -103,7 +101,7 @@ def print_code(code: str, role: str) -> None:
 
 
 def print_phone_help(url: str | None, command: str | None) -> None:
-    """The QR holds the plain address. A code never travels in a URL."""
+    """Print the address as a QR code, or how to get one that a phone can reach. It never holds a pairing code."""
     print()
     if url is None:
         print(f"  A phone cannot reach this address. For one on your network, start with:\n  {command}\n")

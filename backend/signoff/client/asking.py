@@ -34,7 +34,7 @@ class Verdict:
     """True only for an allow that this caller has consumed."""
 
     status: Status | Literal["error"]
-    """`error` if there is no outcome to go by, or an allow could not be consumed."""
+    """`error` if the outcome is unknown, or an allow could not be consumed."""
     reason: str
     explanation: str
     approval: Approval | None = None
@@ -42,7 +42,9 @@ class Verdict:
     @classmethod
     def failed(cls, error: BaseException, approval: Approval | None = None) -> "Verdict":
         unreachable = isinstance(error, UnreachableError | TimeoutError)
-        reason = error.reason if isinstance(error, GatewayError) else "UNREACHABLE" if unreachable else "FAILED"
+        reason = "UNREACHABLE" if unreachable else "FAILED"
+        if isinstance(error, GatewayError):
+            reason = error.reason
         text = str(error) or ("the gateway did not answer in time" if unreachable else repr(error))
         return cls("error", reason, text[0].upper() + text[1:], approval)
 
@@ -54,8 +56,9 @@ class Verdict:
         return self.status == "allowed"
 
     def __str__(self) -> str:
-        """Fit to hand to a person or a model."""
-        return f"{'' if self else 'Not approved. '}{self.explanation}.{f' Note: {self.note}' if self.note else ''}"
+        """Sentences to show to a person or a model."""
+        text = f"{self.explanation}." if self else f"Not approved. {self.explanation}."
+        return f"{text} Note: {self.note}" if self.note else text
 
 
 class Observer:
@@ -63,12 +66,12 @@ class Observer:
         self._on_pending = on_pending
 
     def pending(self, approval: Approval) -> None:
-        """A request is waiting. After a restart there is a new one."""
+        """Called when the request starts to wait, and again if a restart of the gateway replaces it."""
         if self._on_pending:
             self._on_pending(approval)
 
     def connected(self, connected: bool) -> None:
-        pass
+        """Called with false after each failure, and with true when the gateway shows the request as pending."""
 
 
 async def ask(
@@ -76,15 +79,15 @@ async def ask(
 ) -> Verdict:
     """Ask, and wait up to `timeout` seconds. Cancelling the task cancels the request.
 
-    `describe` is called once to ask and again after an allow, which holds only if both say the same,
-    and the paths and scripts that the gateway asked about are as they were.
+    `describe` is called to ask, and again after an allow. The allow is consumed only if both results are equal,
+    and the paths and scripts that the gateway asked about have not changed.
     Raises `UnreachableError`, or `GatewayError` if the request itself is refused.
     """
     asking = _Asking(endpoint, describe, timeout, observer, options)
     try:
         return await asking.until_answered()
     except asyncio.CancelledError:
-        await asking.withdraw()
+        await asking.cancel()
         raise
 
 
@@ -99,7 +102,7 @@ class _Asking:
     ) -> None:
         self._endpoint = endpoint
         session_key, self._link = options.choose_session()
-        self._describe = lambda: options.apply(describe(), session_key)
+        self._describe: Callable[[], Ask] = lambda: options.apply(describe(), session_key)
         self._observer = observer
         self._request = replace(self._describe(), two_phase=True, inspect=True, idempotency_key=secrets.token_hex(16))
         self._timeout = timeout
@@ -117,8 +120,8 @@ class _Asking:
                 verdict = await gateway.run(self._advance)
             return verdict
 
-    async def withdraw(self) -> None:
-        """If this fails, the gateway cancels the request itself when nobody reattaches."""
+    async def cancel(self) -> None:
+        """Try to cancel the request. If this fails, the gateway cancels it once the requester stays away."""
         if self._approval:
             with suppress(UnreachableError, GatewayError, TimeoutError):
                 async with (
@@ -136,7 +139,7 @@ class _Asking:
         self._observer.connected(False)
 
     async def _advance(self, connection: Connection) -> Verdict | None:
-        """Go on from wherever the last connection left off. `None` means that it must be asked again."""
+        """Wait for the outcome, unless it is known, and consume an allow. `None` means: ask again after a restart."""
         approval = self._approval
         if approval is None or approval.status == "pending":
             approval = await self._wait(connection)
@@ -162,14 +165,16 @@ class _Asking:
         request = replace(self._request, timeout_ms=max(1, round(left * 1000)))
         sent = await connection.send(methods.PER_KIND[request.kind].request, request)
         inspect = await connection.reply(sent, Inspect)
-        if self._facts is None:  # A request that reattaches must be the same as it was.
-            self._lookups, self._facts = inspect.lookups, await asyncio.to_thread(gather, request, inspect.lookups)
+        if self._facts is None:  # After a reconnection, the gateway must get the same facts again.
+            self._lookups = inspect.lookups
+            self._facts = await asyncio.to_thread(gather, request, inspect.lookups)
         await connection.call(methods.APPROVAL_FACTS, GiveFacts(ticket=inspect.ticket, facts=self._facts))
-        known, self._approval = self._approval, (approval := (await connection.reply(sent, One)).approval)
+        is_new = self._approval is None
+        self._approval = approval = (await connection.reply(sent, One)).approval
         self._give_up_at = time.monotonic() + self._seconds_left()
         if approval.status == "pending":
             self._observer.connected(True)
-            if known is None:
+            if is_new:
                 self._observer.pending(approval)
             self._approval = approval = (await connection.reply(sent, One, left + REPLY_SECONDS)).approval
         if approval.status == "pending":
@@ -186,7 +191,7 @@ class _Asking:
         return (await connection.call(methods.APPROVAL_CONSUME, params)).approval
 
     def _seconds_left(self) -> float:
-        """The wait begins when the request is first sent."""
+        """The first call starts the clock, so that the time spent connecting does not count."""
         if self._deadline is None:
             self._deadline = time.monotonic() + self._timeout
             return self._timeout

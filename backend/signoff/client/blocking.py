@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 @contextmanager
 def runner() -> Iterator[Callable[[Awaitable[Any]], Any]]:
-    """An event loop in a thread of its own, so that this works inside another loop too.
+    """Yield a function that runs an awaitable. It uses a new thread, so the caller may be inside an event loop.
 
     Leaving the block, as Ctrl-C does, cancels what is running and waits for it to tidy up.
     """

@@ -21,7 +21,6 @@ from signoff.protocol.frames import BRIEF_CAP, PROTOCOL, SIGNOFF_CAP, Event, Res
 from signoff.protocol.identity import ADMIN_SCOPES, Auth, ClientInfo, Connect
 from signoff.protocol.methods import Method, P, R
 from signoff.state import write_proof
-from signoff.state.folder import StateFolder
 
 T = TypeVar("T")
 
@@ -33,11 +32,11 @@ _decode_frame = msgspec.json.Decoder(Response | Event).decode
 
 
 class DroppedError(UnreachableError):
-    """Something was there, and then the connection was lost. What was sent may have arrived."""
+    """The connection was made and then lost. What was sent may have arrived."""
 
 
 class NonsenseError(UnreachableError):
-    """The answer was not a gateway's. Trying again will not help."""
+    """The server did not reply as a Signoff gateway does. Trying again will not help."""
 
 
 class _Challenge(msgspec.Struct):
@@ -51,13 +50,13 @@ class _ChallengeEvent(msgspec.Struct):
 class Connection:
     """It serves one call at a time. Every network failure is raised as an `UnreachableError`."""
 
-    def __init__(self, socket: ClientConnection, url: str) -> None:
+    def __init__(self, socket: ClientConnection, endpoint: Endpoint) -> None:
         self._socket = socket
-        self._url = url
+        self._endpoint = endpoint
         self._ids = itertools.count(1)
-        self._heard: set[str] = set()
+        self._events_received: set[str] = set()
         self._upload_seconds = 0.0
-        """How long the last request may take to arrive. A reply or a pong can come only after it."""
+        """Time added to the timeouts of replies and pongs, while a large frame may still be uploading."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -68,6 +67,31 @@ class Connection:
     async def close(self) -> None:
         await self._socket.close()
 
+    async def sign_in(self, *, brief: bool) -> None:
+        folder = self._endpoint.folder
+        hello = Connect(
+            min_protocol=PROTOCOL,
+            max_protocol=PROTOCOL,
+            client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode=self._endpoint.mode),
+            scopes=tuple(sorted(ADMIN_SCOPES)),
+            caps=(SIGNOFF_CAP, BRIEF_CAP) if brief else (SIGNOFF_CAP,),
+        )
+        if folder is None:
+            await self.call(methods.CONNECT, replace(hello, auth=Auth(token=self._endpoint.token)))
+            return
+        with _network_errors(self._endpoint.url):
+            async with asyncio.timeout(REPLY_SECONDS):
+                first_frame = await self._socket.recv(decode=False)
+            challenge = msgspec.json.decode(first_frame, type=_ChallengeEvent).payload.nonce
+        try:
+            with write_proof.offered(folder, self._endpoint.url, challenge) as secret:
+                await self.call(methods.CONNECT, replace(hello, auth=Auth(token=secret)))
+        except OSError as error:  # It comes from the folder, since `call` raises no `OSError`.
+            raise UnreachableError(
+                f"cannot write to {folder.path}: {error.strerror}; "
+                "this command needs write access to the state folder, or an admin token as SIGNOFF_TOKEN"
+            ) from None
+
     async def call(self, method: Method[P, R], params: P) -> R:
         return await self.reply(await self.send(method, params), method.result)
 
@@ -77,28 +101,28 @@ class Connection:
         if len(frame) > limits.FRAME_BYTES:
             raise errors.invalid("the request is over the limit of 1 MiB a command or an argument, or of 8 MiB in all")
         self._allow_for_upload(len(frame))
-        with _failing_closed(self._url):
+        with _network_errors(self._endpoint.url):
             await self._socket.send(frame, text=True)
         return request_id
 
     async def reply(self, request_id: str, returns: type[T], timeout: float = REPLY_SECONDS) -> T:
-        """The next reply to a request. Anything that is not exactly what was expected is an error."""
-        with _failing_closed(self._url):
+        """Wait for the next reply to what `send` sent. An error reply is raised as a `GatewayError`."""
+        with _network_errors(self._endpoint.url):
             async with asyncio.timeout(timeout + self._upload_seconds):
-                while True:
-                    if isinstance(frame := await self._next(), Response) and frame.id == request_id:
-                        break
+                frame = await self._next()
+                while not (isinstance(frame, Response) and frame.id == request_id):
+                    frame = await self._next()
             self._allow_for_upload(0)
             if not frame.ok:
                 raise GatewayError(frame.error) if frame.error else errors.invalid("the gateway refused")
             return msgspec.json.decode(frame.payload, type=returns)
 
     async def event(self, name: str) -> None:
-        """Return once such an event has come since the last time this did."""
-        with _failing_closed(self._url):
-            while name not in self._heard:
+        """Wait for an event of this name. One that has arrived since the last such wait also counts."""
+        with _network_errors(self._endpoint.url):
+            while name not in self._events_received:
                 await self._next()
-        self._heard.remove(name)
+        self._events_received.remove(name)
 
     def _allow_for_upload(self, size: int) -> None:
         self._upload_seconds = size / limits.SLOWEST_BYTES_A_SECOND
@@ -107,15 +131,15 @@ class Connection:
     async def _next(self) -> Response | Event:
         frame: Response | Event = _decode_frame(await self._socket.recv(decode=False))
         if isinstance(frame, Event):
-            self._heard.add(frame.event)
+            self._events_received.add(frame.event)
         return frame
 
 
 async def open_connection(endpoint: Endpoint, *, brief: bool = False) -> Connection:
-    """Use it as `async with await open_connection(endpoint) as connection`. `brief` announces `BRIEF_CAP`."""
-    with _failing_closed(endpoint.url):
+    """Connect and sign in. With `brief`, the gateway leaves a request's own long text out of its replies."""
+    with _network_errors(endpoint.url):
         socket = await connect(
-            endpoint.socket_url,
+            f"ws{endpoint.url.removeprefix('http')}/",
             compression=None,
             max_size=None,
             proxy=None if is_loopback(endpoint.url) else True,
@@ -124,24 +148,9 @@ async def open_connection(endpoint: Endpoint, *, brief: bool = False) -> Connect
             ping_timeout=_PONG_SECONDS,
             close_timeout=1,
         )
-    connection = Connection(socket, endpoint.url)
-    hello = Connect(
-        min_protocol=PROTOCOL,
-        max_protocol=PROTOCOL,
-        client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode=endpoint.mode),
-        scopes=tuple(sorted(ADMIN_SCOPES)),
-        caps=(SIGNOFF_CAP, BRIEF_CAP) if brief else (SIGNOFF_CAP,),
-    )
-
-    async def sign_in(token: str) -> None:
-        await connection.call(methods.CONNECT, replace(hello, auth=Auth(token=token)))
-
+    connection = Connection(socket, endpoint)
     try:
-        if endpoint.folder is None:
-            await sign_in(endpoint.token)
-        else:
-            challenge = await _challenge(socket, endpoint.url)
-            await _sign_in_by_proof(sign_in, endpoint.folder, endpoint.url, challenge)
+        await connection.sign_in(brief=brief)
     except BaseException:
         await socket.close()
         raise
@@ -190,29 +199,9 @@ class Reconnector:
             self._connection = None
 
 
-async def _sign_in_by_proof(
-    sign_in: Callable[[str], Awaitable[None]], folder: StateFolder, url: str, challenge: str
-) -> None:
-    try:
-        with write_proof.offered(folder, url, challenge) as secret:
-            await sign_in(secret)
-    except OSError as error:  # The socket's own errors have become `UnreachableError` by now.
-        raise UnreachableError(
-            f"cannot write to {folder.path}: {error.strerror}; "
-            "this command needs write access to the state folder, or an admin token as SIGNOFF_TOKEN"
-        ) from None
-
-
-async def _challenge(socket: ClientConnection, url: str) -> str:
-    """The nonce in the first frame that a gateway sends."""
-    with _failing_closed(url):
-        async with asyncio.timeout(REPLY_SECONDS):
-            frame = await socket.recv(decode=False)
-        return msgspec.json.decode(frame, type=_ChallengeEvent).payload.nonce
-
-
 @contextmanager
-def _failing_closed(url: str) -> Iterator[None]:
+def _network_errors(url: str) -> Iterator[None]:
+    """Turn each error of the socket, or of decoding, into the `UnreachableError` that fits it."""
     try:
         yield
     except (ConnectionClosed, ConnectionResetError, InvalidMessage, TimeoutError) as error:

@@ -55,7 +55,7 @@ class RequestOptions(NamedTuple):
 
 
 def find_program(argv: Sequence[str], env: Mapping[str, str], folder: Path = Path()) -> str | None:
-    """The absolute path that a shell would run. Links are left as they are: some programs depend on that."""
+    """The absolute path that a shell would run. Symlinks are kept, since a program may read its own name."""
     search = env.get("PATH", os.environ.get("PATH"))
     found = shutil.which(os.path.join(folder, argv[0]) if "/" in argv[0] else argv[0], path=search)  # noqa: PTH118
     return found and str(Path(found).absolute())
@@ -77,8 +77,8 @@ def describe_command(command: str | Sequence[str], cwd: str | None, env: Mapping
     return ask if is_printable(str(folder), *words) else ask.only_once()
 
 
-def with_own_input(ask: ExecAsk) -> ExecAsk:
-    """Say so if stdin is a pipe, a file or a socket, and not a terminal or /dev/null. A file is bound."""
+def with_stdin(ask: ExecAsk) -> ExecAsk:
+    """Mark the request if this process's stdin is a pipe, a socket or a file. A file's content is bound too."""
     try:
         mode = os.fstat(0).st_mode
     except OSError:
@@ -106,7 +106,7 @@ def describe_tool(name: str, arguments: object, cwd: str | None = None) -> Plugi
 
 
 class _Converter:
-    """Nothing here makes two different values one, as encoding infinity to null would."""
+    """Converts arguments to JSON values, and keeps different values different: infinity does not become null."""
 
     def __init__(self) -> None:
         self.is_exact = True

@@ -1,4 +1,4 @@
-"""Which gateway a client talks to, and with what credential."""
+"""Finding the gateway and a credential, in the environment or the state folder."""
 
 import os
 from contextlib import suppress
@@ -17,6 +17,8 @@ class UnreachableError(Exception):
 
 
 class HookCredential(msgspec.Struct):
+    """The token that `install` makes for a coding agent, with the settings files that use it."""
+
     name: str
     token: str
     url: str | None
@@ -32,41 +34,39 @@ class HookCredential(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A gateway's address, and the credential to sign in with."""
+
     url: str
     """http or https, with the base path and no slash at the end."""
     token: str = field(repr=False)
     folder: StateFolder | None = None
     """If set, there is no token: each connection signs in as admin by proving that it can write this folder."""
     mode: Literal["cli", "backend"] = "cli"
-    """The record says that an answer from a `cli` was given on the command line."""
+    """With `cli`, an approval shows that its answer came from the command line."""
 
     @classmethod
     def find(
-        cls,
-        fallback: Literal["agent-token"] | None,
-        url: str | None = None,
-        token: str | None = None,
-        state: StateFolder | None = None,
+        cls, url: str | None = None, token: str | None = None, state: StateFolder | None = None, *, as_agent: bool
     ) -> "Endpoint":
-        """A token that is given, or else `SIGNOFF_TOKEN`, is the only credential. Otherwise use what `serve` keeps."""
+        """Use the arguments, else the environment, else the state folder. Its token is used only `as_agent`."""
         state = state or StateFolder.locate()
         token = os.environ.get("SIGNOFF_TOKEN") if token is None else token
         url = _gateway_url(url, state)
-        # The stored token may pass a local proxy, and goes to no other host.
-        if token is None and fallback and (is_loopback(url) or url == _read(state, "address")):
-            token = _read(state, fallback)
+        # Send the stored token only to the folder's own gateway, or to a proxy on this machine.
+        if token is None and as_agent and (is_loopback(url) or url == _read(state, "address")):
+            token = _read(state, "agent-token")
         if token is None:
             raise _no_token(url)
         return cls(url, token.strip())
 
     @classmethod
     def admin(cls) -> "Endpoint":
-        """For a command that needs admin rights: `SIGNOFF_TOKEN` if it is set, or else the state folder's proof."""
+        """Sign in as admin, with `SIGNOFF_TOKEN` if it is set, else write access to the state folder."""
         if "SIGNOFF_TOKEN" in os.environ:
-            return cls.find(None)
+            return cls.find(as_agent=False)
         state = StateFolder.locate()
         url = _gateway_url(None, state)
-        # The stored address is what is dialled, since `localhost` could also lead to another program on ::1.
+        # Connect to the stored address itself, since `localhost` could lead to another program on ::1.
         address = _read(state, "address")
         if address is None or address not in (url, url.replace("//localhost:", "//127.0.0.1:")):
             raise _no_token(url)
@@ -76,18 +76,14 @@ class Endpoint:
     def for_hook(cls, agent: str, state: StateFolder, *, installed: bool) -> "Endpoint":
         """A hook that `install` wrote uses its own token, and never falls back on the shared one."""
         if "SIGNOFF_TOKEN" in os.environ or not installed:
-            return cls.find("agent-token", state=state)
+            return cls.find(state=state, as_agent=True)
         if (credential := HookCredential.load(agent, state)) is None:
             raise UnreachableError(f"this hook's token is gone from {state.path}; run `signoff install {agent}`")
-        return cls.find(None, credential.url or state.read("address"), credential.token, state)
-
-    @property
-    def socket_url(self) -> str:
-        return f"ws{self.url.removeprefix('http')}/"
+        return cls.find(credential.url or state.read("address"), credential.token, state, as_agent=False)
 
     def link(self, approval: Approval) -> str:
-        dialled = urlsplit(self.url)
-        return approval.url or f"{dialled.scheme}://{dialled.netloc}{approval.url_path}"
+        address = urlsplit(self.url)
+        return approval.url or f"{address.scheme}://{address.netloc}{approval.url_path}"
 
 
 def is_loopback(url: str) -> bool:
@@ -100,7 +96,11 @@ def _gateway_url(given: str | None, state: StateFolder) -> str:
         raise UnreachableError(
             f"no gateway has run from {state.path}; start one with `signoff serve`, or set SIGNOFF_URL"
         )
-    return _checked(url)
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username:
+            return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
+    raise UnreachableError("SIGNOFF_URL must look like https://host, with at most a port and a base path")
 
 
 def _read(state: StateFolder, entry: str) -> str | None:
@@ -114,13 +114,3 @@ def _read(state: StateFolder, entry: str) -> str | None:
 
 def _no_token(url: str) -> UnreachableError:
     return UnreachableError(f"there is no token to use for {url}; set SIGNOFF_TOKEN")
-
-
-def _checked(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username:
-            return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
-    except ValueError:
-        pass
-    raise UnreachableError("SIGNOFF_URL must look like https://host, with at most a port and a base path")

@@ -1,6 +1,6 @@
 """Answering the gateway's questions about this machine: real paths, scripts, the project and the environment."""
 
-# pathlib raises on a name that is too long, and treats `..` and globs otherwise than a shell does.
+# pathlib raises on a name that is too long, and does not treat `..` and globs as a shell does.
 # ruff: noqa: PTH100, PTH111, PTH114, PTH116, PTH118, PTH123, PTH207
 
 import glob
@@ -42,7 +42,7 @@ def gather(ask: Ask, lookups: Sequence[Lookup]) -> Facts:
 
 
 def file_digest(file: BinaryIO) -> str:
-    """A very large file is known by its identity and its change time, which no program can set back."""
+    """A hash of the content. For a very large file: its inode, size and change time, which cannot be set back."""
     details = os.fstat(file.fileno())
     if details.st_size > _MOST_HASHED_BYTES:
         return _identity(details)
@@ -65,7 +65,7 @@ def _look_up(lookup: Lookup, cwd: str, variables: Mapping[str, str]) -> tuple[Fo
     found = tuple(_describe(os.path.join(cwd, name), lookup.digest) for name in names[:MOST_MATCHES])
     if lookup.digest is None:  # `rm` and `sed -i` act on a link itself, and not on what it leads to.
         found += tuple(_link_itself(each.path) for each in found if os.path.islink(each.path))
-    is_exact = all("\\x" not in each.real for each in found)  # Otherwise two names could read the same.
+    is_exact = all("\\x" not in each.real for each in found)  # Two escaped names could look alike.
     return found if is_exact and len(names) <= MOST_MATCHES else None
 
 
@@ -93,7 +93,7 @@ def _digest(path: str, details: os.stat_result, *, always: bool) -> str | None:
     with suppress(OSError), open(path, "rb") as file:
         head = b"" if always else file.read(512)
         return file_digest(file) if always or head.startswith(b"#!") or (is_executable and b"\0" not in head) else None
-    # It may still be run, by sudo or with only the execute bit.
+    # A file that cannot be read may still be run, by sudo or with only the execute bit.
     return _identity(details) if always else None
 
 
@@ -102,10 +102,9 @@ def _identity(details: os.stat_result) -> str:
 
 
 def _variable_digest(name: str, value: str) -> str:
-    if name == "PATH":  # Version managers give each terminal a link of its own, and nested shells repeat entries.
-        value = os.pathsep.join(
-            dict.fromkeys(os.path.realpath(e) if e[:1] == "/" else e for e in value.split(os.pathsep))
-        )
+    if name == "PATH":  # Ignore symlinks and repeats, which differ from one terminal to the next.
+        entries = (os.path.realpath(entry) if entry[:1] == "/" else entry for entry in value.split(os.pathsep))
+        value = os.pathsep.join(dict.fromkeys(entries))
     return hashlib.blake2b(os.fsencode(value), digest_size=12).hexdigest()
 
 
@@ -114,7 +113,7 @@ def _real_paths(paths: list[str]) -> tuple[str, ...]:
 
 
 def _project_roots(directory: str, home: str) -> list[str]:
-    """The git repository around a real path and then its worktrees, or else the directory itself.
+    """The root of the git repository that holds `directory`, then its worktrees. With none, `directory` itself.
 
     The home folder, its parents and `/` are never a project.
     """
@@ -128,7 +127,7 @@ def _project_roots(directory: str, home: str) -> list[str]:
 
 
 def _checkouts(folder: Path) -> list[Path]:
-    """A worktree counts only if it and its repository name each other."""
+    """The main checkout and its worktrees. A worktree counts only if it and the repository point to each other."""
     own = _git_folder(folder)
     shared = own.parent.parent if own.parent.name == "worktrees" else own
     checkouts = [shared.parent] if shared.name == ".git" else []
@@ -140,7 +139,7 @@ def _checkouts(folder: Path) -> list[Path]:
 
 
 def _git_folder(checkout: Path) -> Path:
-    """In a worktree or a submodule, `.git` is a file that names the real one."""
+    """In a worktree or a submodule, `.git` is a file that holds the path of the git folder."""
     with suppress(OSError, ValueError):
         return (checkout / os.fsdecode((checkout / ".git").read_bytes().removeprefix(b"gitdir:").strip())).resolve()
     return checkout / ".git"

@@ -19,7 +19,7 @@ _LONGEST_PAUSE_SECONDS = 0.25
 
 class Answered(NamedTuple):
     approval: Approval
-    """As recorded. Its decision may be someone else's."""
+    """The approval as it is stored. Another reviewer may have answered first."""
     applied: bool | None
     """Whether this answer won, or `None` if the reply was lost and that cannot be known."""
 

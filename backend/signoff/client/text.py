@@ -1,4 +1,4 @@
-"""Text from the operating system or from an agent, made fit for the protocol."""
+"""Text from the operating system or from an agent, made valid as UTF-8."""
 
 import re
 
@@ -6,12 +6,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    r"""The protocol is UTF-8, and such text need not be. A stray byte shows as `\xff`, half a pair as `\ud83d`."""
+    r"""Escape what UTF-8 cannot hold: an undecodable byte as `\xff`, and a lone surrogate as `\ud83d`."""
     return text if text.isascii() else _SURROGATE.sub(_escape, text)
 
 
 def is_printable(*texts: str) -> bool:
-    """If not, what is sent is not quite what will run, and no grant may be made or used for it."""
+    """Whether `printable` leaves these unchanged. If not, two requests could look alike, so no grant may apply."""
     return all(text.isascii() or not _SURROGATE.search(text) for text in texts)
 
 

@@ -1,4 +1,4 @@
-"""What differs between agents: their events, their settings, and how each is told yes and no."""
+"""The supported coding agents: their events, their settings files, and the output that each expects of a hook."""
 
 import os
 from pathlib import Path
@@ -13,11 +13,11 @@ class CodingAgent(NamedTuple):
     file: str
     folder_variable: str | None
     prompt_events: tuple[str, ...]
-    """These fire only where the agent would have asked, as far as it can tell."""
+    """The events that fire where the agent would ask its user. `call_events` fire for every tool call."""
     call_events: tuple[str, ...]
     prompt_matcher: str
     default_wait_seconds: int
-    """Seconds to wait when wired by hand: less than the agent's default timeout, past which it goes ahead."""
+    """For a hook with no `--timeout`. It is below the agent's default timeout, after which the agent goes ahead."""
     fail_closed_setting: Json
 
     def settings_file(self, *, project: bool) -> Path:
@@ -38,7 +38,7 @@ class CodingAgent(NamedTuple):
             decision = {"behavior": word} | ({} if allowed else {"message": reason})
             return {"hookSpecificOutput": {"hookEventName": event, "decision": decision}}
         if allowed and self.name == "codex":
-            return None  # There this event can only veto, and the word "allow" counts as a failure.
+            return None  # In Codex, PreToolUse can only deny, and "allow" counts as a failure.
         output = {"hookEventName": "PreToolUse", "permissionDecision": word, "permissionDecisionReason": reason}
         return {"hookSpecificOutput": output}
 

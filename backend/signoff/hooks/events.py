@@ -1,4 +1,4 @@
-"""From a agent's event to a request: shell tools as commands, and every other as a tool call."""
+"""Turning a coding agent's event into a request: a command for a shell tool, and otherwise a tool call."""
 
 import json
 import os
@@ -15,9 +15,9 @@ from signoff.client.text import printable
 from signoff.hooks.agents import CodingAgent
 from signoff.protocol.requests import Ask, McpTool
 
-# For every agent, since Cursor also runs the hooks in Claude Code's settings, with its own names.
+# One list for all agents, since Cursor also runs Claude Code's hooks, and sends them its own tool names.
 _SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
-# A model words these differently each time, and none changes what runs. Any other option is shown and bound.
+# Options that are not bound: a model varies them, and they do not change what runs.
 _COMMENTARY = ("description", "justification", "timeout", "timeout_ms")
 _DIRECTORY_KEYS = ("dir_path", "directory", "workdir", "working_directory", "cwd")
 _ADDRESS = re.compile(r"\b\w++://\S+|(?<![\w.-])[\w-]++(?:\.[\w-]++)+(?::\d+)?|(?<![\w-])[\w-]++:\d+")
@@ -47,7 +47,7 @@ def decode(raw: bytes) -> HookEvent:
 def describe(agent: CodingAgent, event: HookEvent) -> Ask:
     cwd = event.cwd or next(iter(event.workspace_roots), None) or os.getcwd()  # noqa: PTH109
     arguments = event.tool_input
-    if isinstance(arguments, str):  # Cursor sends an MCP call's as JSON text.
+    if isinstance(arguments, str):  # Cursor sends an MCP call's arguments as JSON text.
         with suppress(ValueError):
             arguments = json.loads(arguments)
     if event.tool_name is None and event.command:
@@ -58,7 +58,7 @@ def describe(agent: CodingAgent, event: HookEvent) -> Ask:
     server = event.mcp_server_name or event.url or event.command
     if event.tool_name in _SHELL_TOOLS and not server and isinstance(arguments, dict) and "command" in arguments:
         return _shell(agent, arguments, cwd)
-    if event.tool_name in _SHELL_TOOLS and not server and event.tool_name != "Monitor":  # That can also watch a socket.
+    if event.tool_name in _SHELL_TOOLS and not server and event.tool_name != "Monitor":  # Monitor may have no command.
         raise ValueError("the event's shell call has no command")
     tool = describe_tool(event.tool_name, arguments, cwd)
     if not server:

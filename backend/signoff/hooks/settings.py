@@ -1,4 +1,4 @@
-"""Our entry in a agent's settings file. Everything else in that file is left as it is."""
+"""Adding and removing Signoff's hook in a coding agent's settings file. The rest of the file is kept."""
 
 import copy
 import json
@@ -11,12 +11,10 @@ from typing import Any
 
 from signoff.hooks.agents import CodingAgent, Json
 
-HEAD_START_SECONDS = 30
+_EXTRA_WAIT_SECONDS = 30
 """How much longer than the hook the agent waits. If the agent gave up first, it might go ahead."""
-
-
 _BLOCK_ON_FAILURE = " || { echo 'Signoff did not allow this.' >&2; exit 2; }"
-_GONE = object()
+_REMOVED = object()
 
 
 class SettingsError(Exception):
@@ -25,7 +23,8 @@ class SettingsError(Exception):
 
 def read(file: Path) -> Json:
     try:
-        settings = json.loads(saved) if (saved := file.read_bytes()).strip() else {}
+        saved = file.read_bytes()
+        settings = json.loads(saved) if saved.strip() else {}
     except FileNotFoundError:
         return {}
     except ValueError as error:
@@ -37,7 +36,7 @@ def read(file: Path) -> Json:
 
 
 def write(file: Path, settings: Json) -> Path | None:
-    """Replace the file whole, through any link, with its mode. Returns the backup, if there was a file."""
+    """Replace the file atomically, following symlinks and keeping its mode. Returns the old file's backup, if any."""
     file, backup = file.resolve(), None
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.signoff")
@@ -57,14 +56,11 @@ def render(settings: Json) -> str:
 def with_hook(
     agent: CodingAgent, settings: Json, command: str, seconds: float, *, every_call: bool, matcher: str | None
 ) -> Json:
-    timeout = round(seconds) + HEAD_START_SECONDS
+    timeout = round(seconds) + _EXTRA_WAIT_SECONDS
     handler: Json = {"command": command, "timeout": timeout, **agent.fail_closed_setting}
     if agent.name == "gemini":
-        # It has no switch, and goes ahead after a crash. Status 2 with some output is what stops it.
-        handler |= {
-            "command": command + _BLOCK_ON_FAILURE,
-            "timeout": timeout * 1000,
-        }
+        # Gemini CLI goes ahead if a hook crashes. Only exit status 2, with some output, stops it.
+        handler |= {"command": command + _BLOCK_ON_FAILURE, "timeout": timeout * 1000}
     settings = without_hook(agent, settings)
     if agent.name == "cursor":
         settings.setdefault("version", 1)
@@ -74,7 +70,7 @@ def with_hook(
             "matcher": matcher or (".*" if every_call else agent.prompt_matcher),
             "hooks": [{"type": "command", **handler}],
         }
-    # On Cursor's other events a matcher is tested against a command's text, and not against a tool's name.
+    # Cursor tests a matcher against the tool's name only on `call_events`. Elsewhere it tests the command's text.
     by_tool = every_call or (matcher is not None and agent.name == "cursor")
     for event in agent.call_events if by_tool else agent.prompt_events:
         entries = settings.setdefault("hooks", {}).setdefault(event, [])
@@ -85,27 +81,27 @@ def with_hook(
 
 
 def without_hook(agent: CodingAgent, settings: Json) -> Json:
-    """Whatever held only our entry goes with it."""
+    """Remove Signoff's handlers, and each list or object that held nothing else."""
 
     def pruned(value: Any) -> Any:
         if not any(own_handlers(agent, value)):
             return copy.deepcopy(value)
         if isinstance(value, list):
-            return [kept for item in value if (kept := pruned(item)) is not _GONE] or _GONE
-        if _is_ours(agent, value) or ("matcher" in value and pruned(value.get("hooks")) is _GONE):
-            return _GONE
-        return {key: kept for key, item in value.items() if (kept := pruned(item)) is not _GONE} or _GONE
+            return [kept for item in value if (kept := pruned(item)) is not _REMOVED] or _REMOVED
+        if _is_ours(agent, value) or ("matcher" in value and pruned(value.get("hooks")) is _REMOVED):
+            return _REMOVED
+        return {key: kept for key, item in value.items() if (kept := pruned(item)) is not _REMOVED} or _REMOVED
 
     hooks = pruned(settings.get("hooks", {}))
     return {
         key: hooks if key == "hooks" else value
         for key, value in settings.items()
-        if key != "hooks" or hooks is not _GONE
+        if key != "hooks" or hooks is not _REMOVED
     }
 
 
 def own_handlers(agent: CodingAgent, value: Any) -> Iterator[Json]:
-    """Each handler of ours, however deep the agent nests them."""
+    """Find each handler that runs Signoff's hook, at any depth of `value`."""
     if _is_ours(agent, value):
         yield value
     elif isinstance(value, dict | list):
@@ -114,9 +110,8 @@ def own_handlers(agent: CodingAgent, value: Any) -> Iterator[Json]:
 
 
 def _is_ours(agent: CodingAgent, value: Any) -> bool:
-    """Only a command that does nothing but run the hook. One that does more is its author's."""
+    """Whether this handler only runs Signoff's hook. One that does more was written by the user."""
     program = r"(?:'[^']*'|[^\s;&|']*)"
     ours = rf"{program}(?:(?<=signoff)|(?<=signoff')| -m signoff) hook {agent.name}(?: {program})*"
-    return isinstance(value, dict) and bool(
-        re.fullmatch(ours, str(value.get("command")).removesuffix(_BLOCK_ON_FAILURE))
-    )
+    command = str(value.get("command")) if isinstance(value, dict) else ""
+    return bool(re.fullmatch(ours, command.removesuffix(_BLOCK_ON_FAILURE)))

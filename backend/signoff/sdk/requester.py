@@ -1,4 +1,4 @@
-"""Asking. Every failure is a verdict that is false, so a caller that only checks the verdict fails closed."""
+"""The clients that ask. Every failure returns a false verdict, so it is enough to check the verdict."""
 
 import functools
 import inspect
@@ -55,25 +55,26 @@ class _Requester:
 
         def decorate(function: Callable[P, R]) -> Callable[P, R]:
             signature = inspect.signature(function)
-            ignored = _own_instance(function, signature) if ignore is None else ignore
+            ignored = _ignored_by_default(function, signature) if ignore is None else ignore
             title = name or f"{function.__module__}.{function.__qualname__}"
 
-            async def permit(*args: Any, **kwargs: Any) -> None:
+            async def require_allow(*args: Any, **kwargs: Any) -> None:
                 call = signature.bind(*args, **kwargs)
                 call.apply_defaults()
                 arguments = {key: value for key, value in call.arguments.items() if key not in ignored}
                 omitted = tuple(key for key in call.arguments if key in ignored)
-                if not (verdict := await self._tool(title, arguments, "info", options, omitted)):
+                verdict = await self._tool(title, arguments, "info", options, omitted)
+                if not verdict:
                     raise NotAllowedError(verdict)
 
             @functools.wraps(function)
             def gated(*args: P.args, **kwargs: P.kwargs) -> R:
-                blocking(permit(*args, **kwargs))
+                blocking(require_allow(*args, **kwargs))
                 return function(*args, **kwargs)
 
             @functools.wraps(function)
             async def gated_async(*args: P.args, **kwargs: P.kwargs) -> Any:
-                await permit(*args, **kwargs)
+                await require_allow(*args, **kwargs)
                 return await cast(Any, function)(*args, **kwargs)
 
             return cast(Callable[P, R], gated_async) if inspect.iscoroutinefunction(function) else gated
@@ -113,15 +114,15 @@ class _Requester:
         )
         observer = asking.Observer(options.get("on_pending"))
         try:
-            endpoint = Endpoint.find("agent-token", self._url, self._token)
+            endpoint = Endpoint.find(self._url, self._token, as_agent=True)
             timeout = options.get("timeout", limits.DEFAULT_WAIT_MS / 1000)
             return await asking.ask(endpoint, describe, timeout, observer, request_options)
         except Exception as error:
             return Verdict.failed(error)
 
 
-def _own_instance(function: Callable[..., object], signature: inspect.Signature) -> tuple[str, ...]:
-    """`self`, if the function was defined in a class and that is its first parameter."""
+def _ignored_by_default(function: Callable[..., object], signature: inspect.Signature) -> tuple[str, ...]:
+    """The arguments that `gate` ignores by default: `self` for a method, and none for a plain function."""
     is_method = function.__qualname__.rpartition(".")[0].rpartition(".")[2] not in ("", "<locals>")
     return ("self",) if is_method and next(iter(signature.parameters), None) == "self" else ()
 
@@ -148,7 +149,7 @@ class AsyncSignoff(_Requester):
 
 
 class Signoff(_Requester):
-    """As `AsyncSignoff`, blocking. Ctrl-C cancels the request."""
+    """The blocking form of `AsyncSignoff`. Ctrl-C cancels the request."""
 
     def command(
         self,

@@ -1,4 +1,4 @@
-"""Reviewing. These raise `UnreachableError` and `GatewayError`."""
+"""The clients that list and answer. Their methods raise `UnreachableError` and `GatewayError`."""
 
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from signoff.protocol.requests import ById, Resolve
 class AsyncReviewer:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         """It needs `token` or SIGNOFF_TOKEN. Make one with `signoff token create NAME --admin`."""
-        self._endpoint = replace(Endpoint.find(None, url, token), mode="backend")
+        self._endpoint = replace(Endpoint.find(url, token, as_agent=False), mode="backend")
 
     async def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
         async with await open_connection(self._endpoint) as connection:
@@ -28,7 +28,7 @@ class AsyncReviewer:
             return (await connection.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
 
     def watch(self, *, agent: str | None = None, session: str | None = None) -> AsyncGenerator[Approval, None]:
-        """Each pending request once, for as long as it is iterated. It reconnects by itself."""
+        """Yield each pending approval once, and wait for more. It reconnects by itself."""
         return reviewing.watch(self._endpoint, Filter(agent=agent, session=session))
 
     async def answer(self, approval_id: str, decision: Decision, note: str | None = None) -> Answered:
@@ -36,7 +36,7 @@ class AsyncReviewer:
 
 
 class Reviewer:
-    """As `AsyncReviewer`, blocking."""
+    """The blocking form of `AsyncReviewer`."""
 
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         self._reviewer = AsyncReviewer(url, token)

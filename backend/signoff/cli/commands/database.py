@@ -12,7 +12,7 @@ from signoff.cli.terminal import EXIT_USAGE, CommandError, show_progress
 from signoff.state.folder import StartError, StateFolder
 from signoff.state.settings import load_settings
 
-_KEPT = ("secret-key", "agent-token", "config.toml", "hook-*")
+_BACKED_UP_FILES = ("secret-key", "agent-token", "config.toml", "hook-*")
 _PAGES_AT_ONCE = 4096
 
 
@@ -28,11 +28,12 @@ def backup(args: Namespace) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise CommandError(f"{folder} is in the way; name a new or empty folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    # It gets its name only when it is whole.
+    # Write to a temporary folder and rename it, so that a failure leaves no partial backup.
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
-        (draft := StateFolder(Path(scratch, "state"))).prepare()
+        draft = StateFolder(Path(scratch, "state"))
+        draft.prepare()
         _back_up_database(state.database, draft.database)
-        for file in (file for pattern in _KEPT for file in state.path.glob(pattern)):
+        for file in (file for pattern in _BACKED_UP_FILES for file in state.path.glob(pattern)):
             draft.write(file.name, state.read(file.name) or "")
         draft.path.rename(folder)
     print(f"Backed up to {folder}. It holds your history, settings and agent tokens, so keep it private.")
@@ -41,7 +42,8 @@ def backup(args: Namespace) -> None:
 def copy(args: Namespace) -> None:
     state = StateFolder.locate()
     try:
-        if (url := load_settings(state.config, os.environ, {"database_url": args.database_url}).database_url) is None:
+        url = load_settings(state.config, os.environ, {"database_url": args.database_url}).database_url
+        if url is None:
             raise CommandError("say where to copy it, with --database-url or SIGNOFF_DATABASE_URL", EXIT_USAGE)
         if not state.database.exists():
             raise CommandError(f"there is no SQLite database to copy in {state.path}")
@@ -67,7 +69,8 @@ def _back_up_database(source: Path, destination: Path) -> None:
             live.execute("BEGIN")
             live.execute("SELECT count(*) FROM alembic_version").fetchall()
             live.backup(copy, pages=_PAGES_AT_ONCE, progress=progress)
-            if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(verdict)
+            report = copy.execute("PRAGMA quick_check(1)").fetchone()[0]
+            if report != "ok":
+                raise sqlite3.DatabaseError(report)
     except sqlite3.Error as error:
         raise CommandError(f"cannot back up {source}: {error}") from None

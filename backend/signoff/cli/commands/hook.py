@@ -1,4 +1,4 @@
-"""`hook`. Every agent goes ahead when a hook fails, so here every failure becomes an explicit deny."""
+"""`hook`: answer a coding agent's event. An agent goes ahead if its hook fails, so every failure becomes a deny."""
 
 import asyncio
 import re
@@ -33,19 +33,20 @@ def hook(args: Namespace) -> NoReturn:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
             signal.signal(number, _interrupt)
         signal.alarm(_READ_SECONDS)
-        if len(raw := sys.stdin.buffer.read(_MOST_BYTES + 1)) > _MOST_BYTES:
+        raw = sys.stdin.buffer.read(_MOST_BYTES + 1)
+        if len(raw) > _MOST_BYTES:
             raise ValueError("the event is over the limit of 1 MiB a command or an argument")
         event = events.decode(raw)
         name = event.hook_event_name
         if args.unknown:
             raise ValueError(f"the hook's command has an unknown argument, {args.unknown[0]}")
         seconds = duration(args.timeout) if args.timeout else agent.default_wait_seconds
-        signal.alarm(round(seconds) + _GRACE_SECONDS)  # A signal, because it must also cut short work that blocks.
+        signal.alarm(round(seconds) + _GRACE_SECONDS)  # Unlike an asyncio timeout, this also ends blocking work.
         verdict = asyncio.run(_ask(agent, event, seconds, args.state_dir))
     except BaseException as error:
         verdict = Verdict.failed(error)
     signal.alarm(0)
-    # Bytes that could not be decoded are believed only if they name one event, and only once.
+    # If the event could not be decoded, search its bytes for its name. Trust that only if there is one match.
     names = [name] if name is not None else [found.decode() for found in _EVENT_NAME.findall(raw)]
     name = "PermissionRequest" if names == ["PermissionRequest"] else ""
     reason = printable(f"Signoff: {verdict}")

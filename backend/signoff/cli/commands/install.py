@@ -1,4 +1,4 @@
-"""`install`."""
+"""`install`: add Signoff's hook to a coding agent's settings, or remove it."""
 
 import difflib
 import os
@@ -22,7 +22,7 @@ from signoff.protocol.frames import Params
 from signoff.protocol.identity import ByToken, NewToken
 from signoff.state.folder import StateFolder
 
-_AFTERWARDS = {
+_NEXT_STEPS = {
     "codex": "Codex skips a new hook until you trust it: start Codex and run /hooks.",
     "gemini": "Gemini CLI also shows its own prompt, unless you start it with --approval-mode yolo.",
 }
@@ -44,22 +44,23 @@ def install(args: Namespace) -> None:
         raise CommandError(f"{error}. Nothing was changed.") from None
 
     if args.dry_run:
-        sides = (settings.render(each).splitlines(keepends=True) for each in (before, after))
-        sys.stdout.writelines(difflib.unified_diff(next(sides), next(sides), str(file), str(file)))
+        old, new = (settings.render(each).splitlines(keepends=True) for each in (before, after))
+        sys.stdout.writelines(difflib.unified_diff(old, new, str(file), str(file)))
         return
     if not args.uninstall:
         _provide_token(agent, state, file)
-    if after != before and (backup := settings.write(file, after)):
+    backup = settings.write(file, after) if after != before else None
+    if backup:
         say(f"The old settings are in {backup}")
     if args.uninstall:
         print(f"Removed the hook from {file}." if after != before else f"There was no hook in {file}.")
         _retire_token(agent, state, file)
     else:
-        print(f"Installed the hook in {file}.", _AFTERWARDS.get(agent.name, "It applies to new sessions."))
+        print(f"Installed the hook in {file}.", _NEXT_STEPS.get(agent.name, "It applies to new sessions."))
 
 
 def _provide_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
-    """The token is kept in the state folder, since a settings file may be shared or committed."""
+    """Make the hook's token if it has none. It goes in the state folder, since a settings file may be shared."""
     admin = confirmed_admin("installing a hook", f"Let {agent.name} ask through Signoff, and change {file}?")
     taken = {token.name for token in call(admin, methods.TOKEN_LIST, Params()).tokens}
     credential = HookCredential.load(agent.name, state)
@@ -74,7 +75,7 @@ def _provide_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
 
 
 def _retire_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
-    """It goes with the last settings file that uses it."""
+    """Record that `file` no longer uses the hook's token, and revoke the token if no other file does."""
     if (credential := HookCredential.load(agent.name, state)) is None:
         return
     credential.files = [path for path in credential.files if path != str(file)]

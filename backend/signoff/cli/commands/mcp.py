@@ -32,8 +32,7 @@ _PROGRESS_SECONDS = 10
 
 
 def mcp(args: Namespace) -> None:
-    argv = child_command(args)
-    asyncio.run(_proxy(args, argv))
+    asyncio.run(_proxy(args, child_command(args)))
 
 
 async def _proxy(args: Namespace, argv: list[str]) -> None:
@@ -50,7 +49,7 @@ async def _proxy(args: Namespace, argv: list[str]) -> None:
             os._exit(1)  # The thread that reads stdin cannot be cancelled, and the client must see the end.
 
         relaying = asyncio.create_task(relay_server())
-        # Only what was parsed goes on, encoded afresh, so the server cannot read a message in another way.
+        # Each message is parsed and encoded again, so that the server cannot read it differently than we did.
         async for item in from_client:
             if isinstance(item, SessionMessage):
                 await gate.receive(item)
@@ -62,7 +61,7 @@ async def _proxy(args: Namespace, argv: list[str]) -> None:
 
 
 def _refusals(error: Exception) -> list[types.JSONRPCError]:
-    """The replies to a line that is not one message. Each request of a batch gets its own, so that none waits."""
+    """Error replies for a line that is not one message. Each request of a batch gets one, so that none waits."""
     sent = error.errors()[0]["input"] if isinstance(error, ValidationError) else None
     batch = sent if isinstance(sent, list) else []
     ids = [each["id"] for each in batch if isinstance(each, dict) and type(each.get("id")) in (int, str)]
@@ -81,10 +80,10 @@ class _ToolCallGate:
         message = item.message
         method, params = getattr(message, "method", None), getattr(message, "params", None) or {}
         if method == "tools/call" and self._holds(params.get("name")):
-            if isinstance(
-                message, types.JSONRPCRequest
-            ):  # As a notification it could not be refused, so it is dropped.
-                self._held[task := asyncio.create_task(self._hold(item, message.id, params))] = message.id
+            # A call sent as a notification has no id to send a refusal to, so it is dropped.
+            if isinstance(message, types.JSONRPCRequest):
+                task = asyncio.create_task(self._hold(item, message.id, params))
+                self._held[task] = message.id
                 task.add_done_callback(self._held.pop)
             return
         for task, request_id in self._held.items():
@@ -120,7 +119,7 @@ class _ToolCallGate:
 
     async def _ask(self, params: dict[str, Any]) -> Verdict:
         name, arguments = params["name"], params.get("arguments") or {}
-        # A call that goes on after `input_required` carries its answers beside its arguments.
+        # A call that resumes after `input_required` has more fields than its arguments. Show and bind them too.
         more = {key: value for key, value in params.items() if key not in ("name", "arguments", "_meta")}
         call = describe_tool(name, {"arguments": arguments, **more} if more else arguments)
         request = replace(
@@ -130,12 +129,12 @@ class _ToolCallGate:
             mcp_tool=McpTool(server=self._server, tool=printable(name)),
             env={printable(key): printable(value) for key, value in self._args.env} or None,
         )
-        endpoint = Endpoint.find("agent-token")
+        endpoint = Endpoint.find(as_agent=True)
         observer = asking.Observer(lambda approval: say(f"Waiting for approval: {endpoint.link(approval)}"))
         return await asking.ask(endpoint, lambda: request, self._args.timeout, observer, request_options(self._args))
 
     async def _report_progress(self, params: dict[str, Any]) -> None:
-        """Many clients give up on a call that stays silent. The numbers stay below any that the server will send."""
+        """Keep the client from timing out. Progress must only rise, so these values stay below the server's."""
         token, step = (params.get("_meta") or {}).get("progressToken"), 0
         while token is not None:
             await asyncio.sleep(_PROGRESS_SECONDS)

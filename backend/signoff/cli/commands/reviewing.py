@@ -113,12 +113,12 @@ def _filter(args: Namespace) -> Filter:
 
 
 def _id(args: Namespace) -> str:
-    """People paste the whole link as often as the id."""
+    """The approval's id, which may be given as its whole link."""
     return unquote(args.id.strip().rstrip("/").rpartition("/approve/")[2])
 
 
 def _preview(approval: Approval) -> str:
-    """Flags come first, so that no text of the request can pass for one or push one out of sight."""
+    """Flags come first, so that the request's text cannot imitate a flag or push one out of sight."""
     flags = "".join(f"[{flag}] " for flag in approval.presentation.flags)
     return flags + wording.preview(approval.presentation, _PREVIEW_WIDTH)
 

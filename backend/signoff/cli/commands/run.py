@@ -28,7 +28,7 @@ def run(args: Namespace) -> NoReturn:
         raise CommandError(f"command not found: {argv[0]!r}", EXIT_NO_SUCH_COMMAND)
 
     def describe() -> Ask:
-        request = describing.with_own_input(describing.describe_command(argv, None, env))
+        request = describing.with_stdin(describing.describe_command(argv, None, env))
         return replace(request, warning_text=args.warning)
 
     if args.local:
@@ -53,7 +53,7 @@ def ask(args: Namespace) -> None:
 
 
 def _exec(program: str, argv: list[str], env: dict[str, str]) -> NoReturn:
-    """Replace this process with the command, which so gets its streams, its signals and its exit status."""
+    """Replace this process with the command. It keeps the same streams, and the caller sees its exit status."""
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
@@ -62,6 +62,6 @@ def _exec(program: str, argv: list[str], env: dict[str, str]) -> NoReturn:
         except OSError as error:
             if error.errno != errno.ENOEXEC:
                 raise
-            os.execve("/bin/sh", ["sh", program, *argv[1:]], env)  # A script with no #! line, as shells do.
+            os.execve("/bin/sh", ["sh", program, *argv[1:]], env)  # Shells run a script with no #! line this way.
     except OSError as error:
         raise CommandError(f"cannot run {program!r}: {error.strerror}", EXIT_CANNOT_RUN) from None

@@ -1,4 +1,4 @@
-"""`run --local`: the same card, asked on this terminal, with no gateway."""
+"""`run --local`: show the request on this terminal and read the answer, with no gateway."""
 
 import os
 import secrets
@@ -30,7 +30,7 @@ def ask_on_terminal(describe: Callable[[], Ask], timeout: float) -> None:
     except OSError:
         raise _refusal("--local needs a terminal to ask on") from None
     with screen, device.open("rb", buffering=0) as keys:
-        termios.tcflush(keys, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
+        termios.tcflush(keys, termios.TCIFLUSH)  # Discard what was typed before the question.
         print_request(shown, screen)
         print(styled("Allow this once?", "bold", screen), "[y/N] ", end="", file=screen, flush=True)
         if not select.select([keys], [], [], timeout)[0]:
@@ -38,7 +38,8 @@ def ask_on_terminal(describe: Callable[[], Ask], timeout: float) -> None:
             raise _refusal("It expired before anyone answered")
         if keys.read(1024).strip().lower() not in (b"y", b"yes"):
             raise _refusal("Denied on this terminal")
-    if fingerprint(again := describe(), gather(again, wanted)) != fingerprint(read.ask, facts):
+    again = describe()
+    if fingerprint(again, gather(again, wanted)) != fingerprint(read.ask, facts):
         raise _refusal("What would run has changed since it was shown")
 
 

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`serve`: run the gateway until a signal stops it."""
 
 import asyncio
 import gc
@@ -41,7 +41,7 @@ def serve(args: Namespace) -> None:
 
 
 def _allow_open_files() -> None:
-    """The usual limit of 1,024 is fewer sockets than strangers alone may hold."""
+    """Raise the limit on open files. Connections that have not signed in could fill the usual 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
@@ -52,7 +52,7 @@ async def _serve(state: StateFolder, settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     admin_token = os.environ.get("SIGNOFF_ADMIN_TOKEN", "").strip() or None
     async with serving(state, settings, admin_token) as gateway:
-        gc.freeze()  # What start-up made lives for good, and need not be scanned while requests wait.
+        gc.freeze()  # Objects from start-up are never freed, so the collector can skip them.
         gc.set_threshold(20_000, 10, 100)  # A request makes many objects and hardly any cycles.
         if sys.stdout.isatty():
             await _welcome(gateway)
@@ -65,7 +65,7 @@ async def _serve(state: StateFolder, settings: Settings) -> None:
 
 
 async def _welcome(gateway: Gateway) -> None:
-    """For a terminal only, because a pairing code must not end up in a log."""
+    """Print the address, and a pairing code on the first run. Only for a terminal, since a code must not be logged."""
     urls = gateway.urls
     print(f"\n  {styled(f'Signoff {__version__}', 'good')} is ready.\n")
     print(f"  Open          {styled(urls.phone or urls.local + '/', 'bold')}")
@@ -74,14 +74,14 @@ async def _welcome(gateway: Gateway) -> None:
     if gateway.settings.ui and not await gateway.identity.devices():
         code, _ = await gateway.identity.new_code(admin=True)
         print_code(code, "an admin")
-        print(f"  Then try      {styled(f'{_own_command()} run -- echo hello', 'bold')}")
-        print_phone_help(urls.phone, urls.phone_command.replace("signoff", _own_command(), 1))
+        print(f"  Then try      {styled(f'{_command_to_type()} run -- echo hello', 'bold')}")
+        print_phone_help(urls.phone, urls.phone_command.replace("signoff", _command_to_type(), 1))
     else:
         print()
     sys.stdout.flush()
 
 
-def _own_command() -> str:
+def _command_to_type() -> str:
     """What to type in another terminal to get this same program."""
     on_path, words = shutil.which("signoff"), own_command()
     return "signoff" if on_path and Path(words[0]).samefile(on_path) else shlex.join(words)

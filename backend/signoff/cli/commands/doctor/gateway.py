@@ -24,7 +24,7 @@ _TIMEOUT_SECONDS = 5
 
 def check() -> Iterator[Finding]:
     try:
-        endpoint = Endpoint.find("agent-token")
+        endpoint = Endpoint.find(as_agent=True)
         call(endpoint, methods.HEALTH, HealthQuery())
         status = call(endpoint, methods.GATEWAY_STATUS, Params())
     except UnreachableError as error:
