@@ -8,14 +8,15 @@ from msgspec.structs import replace
 from signoff.model.record import resolution_ref
 from signoff.plugin_sdk import Action, ApprovalAction, Channel, Message, UrlAction
 from signoff.presentation import wording
-from signoff.protocol.approvals import Approval, ExecPresentation
+from signoff.presentation.kinds import words_for
+from signoff.protocol.approvals import Approval
 
 
 def compose(approval: Approval, channel: Channel[Any], now: int) -> Message:
     """The message for an approval, cut to fit the channel: the request while it is pending, and then its outcome."""
     shown, pending = approval.presentation, approval.status == "pending"
     reference = resolution_ref(approval.kind, approval.id)
-    what = "to run a command" if isinstance(shown, ExecPresentation) else "for approval"
+    what = words_for(shown).wants
     heading = f"{approval.requester} asks {what}"
     if not pending:
         heading = f"{wording.headline(approval)}: {approval.requester} asked {what}"
@@ -88,7 +89,7 @@ def _body(approval: Approval, *, show_text: bool) -> tuple[str, bool]:
     text = "\n".join(
         f"{label}:\n{wording.numbered(value)}" if "\n" in value else f"{label}: {value}" for label, value in rows
     )
-    return text, show_text and (isinstance(shown, ExecPresentation) or not shown.detail)
+    return text, show_text and not words_for(shown).detail
 
 
 def _guidance(approval: Approval, actions: list[Action], now: int, *, whole: bool) -> str:

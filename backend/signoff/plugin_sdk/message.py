@@ -4,9 +4,9 @@ from typing import Self
 
 from msgspec import Struct
 
-from signoff.protocol.approvals import Decision, Kind
+from signoff.protocol.approvals import KINDS, Decision, Kind
 
-_KINDS: dict[str, Kind] = {"e": "exec", "p": "plugin"}
+_KINDS: dict[str, Kind] = {kind[0]: kind for kind in KINDS}
 _DECISIONS: dict[str, Decision] = {"o": "allow-once", "a": "allow-always", "d": "deny"}
 _LETTERS = {value: letter for letters in (_KINDS, _DECISIONS) for letter, value in letters.items()}
 
