@@ -1,1 +1,1 @@
-"""ReactPy components. They know the protocol, and are handed a way to call it."""
+"""The pages, as ReactPy components. They reach the gateway only through the `PageCaller` that they are given."""

@@ -1,52 +1,134 @@
-"""The controls that give an answer. The script guards each of them, and sends the answer with the time."""
+"""Giving an answer: sending it to the gateway, finding out whether it was recorded, and the form.
 
+The script does the rest. It ignores accidental presses, and adds the time to each answer.
+"""
+
+import asyncio
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.presentation import wording
-from signoff.protocol import limits
-from signoff.protocol.approvals import Approval, Decision
-from signoff_ui.answering import Report
-from signoff_ui.icons import icon
+from signoff.protocol import errors, limits, methods
+from signoff.protocol.approvals import Approval, Decision, Resolved
+from signoff.protocol.errors import GatewayError
+from signoff.protocol.grants import GrantTerms
+from signoff.protocol.requests import ById, Resolve
+from signoff_ui.context import Context, PageAnswer
+from signoff_ui.icons import Icon, icon
 
+_POLL_SECONDS = 0.25
 _KEYS: dict[Decision, str] = {"allow-once": "a", "deny": "d"}
 
 
+class AnswerResult(NamedTuple):
+    answer: PageAnswer
+    approvals: tuple[Approval, ...]
+    """The answered approvals as they are now, without any that could not be read."""
+    recorded: int
+    """How many of them this answer ended."""
+    failure: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """What to tell the reviewer, or None if the answer was recorded for every approval."""
+        if self.recorded == len(self.answer.ids):
+            return None
+        label = wording.DECISION_LABELS[self.answer.decision]
+        if self.approvals and all(approval.status != "pending" for approval in self.approvals):
+            return f"Your “{label}” came too late, and was not recorded."
+        return f"Your “{label}” was not recorded: {self.failure or errors.stale_answer()}."
+
+
+async def settle(context: Context, answer: PageAnswer) -> AnswerResult:
+    """Send a new answer. A lost answer is never sent again: only find out what became of it."""
+    if answer.is_lost:
+        calls = [_read_back(context, answer, approval_id) for approval_id in answer.ids]
+    else:
+        calls = [_send(context, answer, approval_id) for approval_id in answer.ids]
+    results = await asyncio.gather(*calls, return_exceptions=True)
+    approvals, recorded, failure = [], 0, None
+    for result in results:
+        if isinstance(result, GatewayError):
+            failure = str(result)
+        elif isinstance(result, BaseException):
+            raise result
+        else:
+            approvals.append(result.approval)
+            recorded += result.applied
+    return AnswerResult(answer, tuple(approvals), recorded, failure)
+
+
+def is_answered_here(approval: Approval, context: Context) -> bool:
+    return approval.resolver is not None and approval.resolver.id == context.caller.device_id
+
+
+async def _send(context: Context, answer: PageAnswer, approval_id: str) -> Resolved:
+    term = answer.term if answer.decision == "allow-always" else None
+    params = Resolve(
+        id=approval_id,
+        decision=answer.decision,
+        note=answer.note or None,
+        grant=GrantTerms(offer=answer.offer, term=term) if term else None,
+        answered_at_ms=answer.at,
+    )
+    return await context.caller.call(methods.APPROVAL_RESOLVE, params)
+
+
+async def _read_back(context: Context, answer: PageAnswer, approval_id: str) -> Resolved:
+    """Wait until the approval has ended, or until the answer is too old for the gateway to accept."""
+    while True:
+        is_void = abs(context.clock() - answer.at) > limits.FRESH_ANSWER_MS
+        approval = (await context.caller.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
+        if is_void or approval.status != "pending":
+            is_ours = is_answered_here(approval, context) and approval.decision == answer.decision
+            return Resolved(applied=is_ours, approval=approval)
+        await asyncio.sleep(_POLL_SECONDS)
+
+
 def decision_button(decision: Decision, style: str, *label: VdomChild, has_key: bool = True) -> VdomDict:
-    """It answers the request that its form names. It submits no form, so Enter in a field answers nothing."""
+    """Answers the request that its form names. It is not a submit button, so Enter in a field answers nothing."""
     key = _KEYS.get(decision) if has_key else None
-    marks = {"key": decision, "type": "button", "class": f"button {style}", "data-answers": decision, "data-keys": key}
-    return html.button(marks, *label)
+    attributes = {
+        "key": decision,
+        "type": "button",
+        "class": f"button {style}",
+        "data-answers": decision,
+        "data-keys": key,
+    }
+    return html.button(attributes, *label)
 
 
-def settled(report: Report | None) -> VdomDict:
-    """Tells the script which answer has been accounted for. Until then it keeps every decision button frozen."""
-    return html.span({"key": "settled", "hidden": True, "data-settled": report and report.pressed.at})
+def settled_marker(result: AnswerResult | None) -> VdomDict:
+    """Names the last answer whose result is known. After a press, the script freezes the buttons until it is named."""
+    return html.span({"key": "settled", "hidden": True, "data-settled": result and result.answer.at})
 
 
-def answer_form(approval: Approval, report: Report | None, *, here: bool, onward: VdomChild = None) -> VdomDict:
-    """If someone else ends the request, the note stays where it is, so that nothing being typed is lost."""
+def answer_form(
+    approval: Approval, result: AnswerResult | None, context: Context, next_button: VdomChild = None
+) -> VdomDict:
+    """The note and the buttons. If the request ends elsewhere, the note stays, so that no typed text is lost."""
     pending = approval.status == "pending"
-    problem = report.problem if report and report.pressed.ids == (approval.id,) else None
+    problem = result.problem if result and result.answer.ids == (approval.id,) else None
     offered = approval.presentation.allowed_decisions if pending else ()
-    once = wording.no_grant(approval.presentation) if pending else None
+    why_no_grant = wording.no_grant(approval.presentation) if pending else None
 
     def button(decision: Decision, style: str, symbol: VdomChild = None) -> VdomDict | None:
-        return (
-            decision_button(decision, style, symbol, wording.DECISION_LABELS[decision]) if decision in offered else None
-        )
+        if decision not in offered:
+            return None
+        return decision_button(decision, style, symbol, wording.DECISION_LABELS[decision])
 
-    choices = [button("deny", "deny", icon("cross")), button("allow-once", "primary", icon("check")), onward]
+    choices = [button("deny", "deny", icon(Icon.CROSS)), button("allow-once", "primary", icon(Icon.CHECK)), next_button]
     return html.form(
         {"class": "answer" if pending else "answer ended", "key": f"answer {approval.id}", "data-request": approval.id},
         html.p({"class": "problem", "role": "alert", "key": "problem"}, problem) if problem else None,
         _coverage(approval) if "allow-always" in offered else None,
-        html.p({"class": "always", "key": "once"}, once) if once else None,
+        html.p({"class": "always", "key": "once"}, why_no_grant) if why_no_grant else None,
         html.div(
             {"class": "beside", "key": "beside"},
-            _note(pending=pending) if pending or not here else None,
+            _note(pending=pending) if pending or not is_answered_here(approval, context) else None,
             button("allow-always", "small"),
         ),
         html.div({"class": "choices", "key": "choices"}, choices) if any(choices) else None,
@@ -82,7 +164,7 @@ def _coverage(approval: Approval) -> VdomDict:
 
 
 def _choice(name: str, label: str, options: Mapping[str, str]) -> VdomDict:
-    """A select cuts long text off. So it is invisible, and lies over a copy of its choice that can wrap."""
+    """A <select> cuts off long text. So it is invisible, and lies over a copy of the chosen text, which can wrap."""
     if len(options) == 1:
         return html.p({"class": name}, *options.values())
     listed = [html.option({"value": value}, text) for value, text in options.items()]

@@ -1,4 +1,4 @@
-"""All that a page is handed."""
+"""What the gateway gives to a page, and the messages that the browser sends to it."""
 
 from collections.abc import Awaitable, Callable
 from typing import Annotated, NamedTuple, Protocol, TypeVar
@@ -12,28 +12,21 @@ from signoff.protocol.methods import Method, P, R
 
 T = TypeVar("T")
 
+EventReader = Callable[[], Awaitable[list[T]]]
+"""Waits for an event, and returns all that have come since the last call."""
 
 _Ids = Annotated[tuple[Name, ...], Meta(max_length=500)]
 
 
 class OpenRequest(Struct, frozen=True):
-    """What the modal showed when its connection was lost."""
+    """The request that was in the modal when the browser lost its connection."""
 
     id: Name
     closings: int
 
 
-class Context(NamedTuple):
-    clock: Callable[[], int]
-    path: Callable[[str], str]
-    approve_path: Callable[[str], str]
-    time_zone: str
-    """As the browser names it, such as `Australia/Brisbane`. It has not been checked."""
-    was_open: OpenRequest | None = None
-
-
-class Link(Protocol):
-    """A paired browser's way to the gateway."""
+class PageCaller(Protocol):
+    """Calls the gateway's methods as one paired browser."""
 
     device_id: str
     is_admin: bool
@@ -41,34 +34,45 @@ class Link(Protocol):
     async def call(self, method: Method[P, R], params: P) -> R:
         """Raises `GatewayError`."""
 
-    def events(self, shape: type[T] | tuple[type[T], ...]) -> Callable[[], Awaitable[list[T]]]:
-        """Listen for events of one shape. The function returned waits for those that came since it last did."""
+    def events(self, shape: type[T] | tuple[type[T], ...]) -> EventReader[T]:
+        """Start to collect events of these types. Call it before reading a record, so that no change is missed."""
 
     def hang_up(self) -> None:
-        """Drop the connection, so that the page freezes until it has read everything afresh."""
+        """Close the connection. The page freezes, reconnects and reads everything again."""
+
+
+class Context(NamedTuple):
+    caller: PageCaller
+    clock: Callable[[], int]
+    path: Callable[[str], str]
+    """Puts the base path in front of a path."""
+    approve_path: Callable[[str], str]
+    time_zone: str
+    """As the browser names it, such as `Australia/Brisbane`. It has not been checked."""
+    was_open: OpenRequest | None = None
 
 
 class Navigate(Struct, tag="navigate"):
-    """The address has changed to this path, below the base path, and query."""
+    """The browser's address has changed. `url` is its path and query, without the base path."""
 
     url: str
 
 
-class Pressed(Struct, frozen=True, tag="answer", rename="camel"):
-    """A person has pressed a decision button."""
+class PageAnswer(Struct, frozen=True, tag="answer", rename="camel"):
+    """A reviewer has pressed a decision button for these approvals."""
 
     ids: _Ids
     decision: Decision
     at: int
-    """The gateway's time, as the page knew it then."""
+    """The gateway's time at the press, as the browser knew it."""
     note: str = ""
     offer: str | None = None
     term: Term | None = None
     is_lost: bool = False
-    """Whether it was sent on an earlier connection, and nothing has been heard of it."""
+    """Whether it was sent on an earlier connection, which closed before the reply came."""
 
 
-class Picked(Struct, frozen=True, tag="picked"):
-    """These rows are ticked."""
+class RowsSelected(Struct, frozen=True, tag="picked"):
+    """The approvals whose checkboxes are now ticked in the queue."""
 
     ids: _Ids

@@ -11,7 +11,7 @@ from typing import Literal
 from signoff.effects.colours import Span, colours
 from signoff.presentation.wording import CUT
 
-Kind = Literal["command", "name", "text"]
+TextKind = Literal["command", "name", "text"]
 """A shell command; a path or another identifier; or anything else, such as a file's contents."""
 
 _LETTERS = r"\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\U00010800-\U00010FFF\U0001E800-\U0001EFFF"
@@ -43,13 +43,13 @@ def has_right_to_left(text: str) -> bool:
     return not text.isascii() and _WORDS.search(text) is not None
 
 
-def is_right_to_left(line: str, kind: Kind) -> bool:
+def is_right_to_left(line: str, kind: TextKind) -> bool:
     """Whether the whole line is a sentence that starts at the right margin."""
     return kind == "text" and _STARTS_A_SENTENCE.match(line) is not None
 
 
-def stretches(text: str, kind: Kind) -> Iterator[Span]:
-    """In order, not overlapping, and each within one line."""
+def stretches(text: str, kind: TextKind) -> Iterator[Span]:
+    """The right-to-left parts of the text: in order, not overlapping, and each within one line."""
     if not has_right_to_left(text):
         return iter(())
     if kind == "command":
@@ -57,7 +57,7 @@ def stretches(text: str, kind: Kind) -> Iterator[Span]:
     return _matches(_IN_TEXT if kind == "text" else _PHRASES, text, 0, len(text))
 
 
-def isolated(text: str, kind: Kind) -> str:
+def isolated(text: str, kind: TextKind) -> str:
     """For text too long to have an element for each stretch: Unicode's isolating characters do the same job.
 
     The sanitizer has escaped any that the requester wrote, so only these have an effect.
@@ -76,7 +76,7 @@ def _matches(pattern: re.Pattern[str], text: str, start: int, end: int) -> Itera
 def _in_command(command: str) -> Iterator[Span]:
     """A quoted string, a comment or a line of a here-document is one stretch. Elsewhere each word is its own."""
     done = 0
-    for start, end in _strings(command, _colours_of_whole(command)):
+    for start, end in _strings(command, _colours_with_quote_closed(command)):
         for line in _WITHOUT_QUOTES.finditer(command, start, end):
             if has_right_to_left(line[0]):
                 yield from _matches(_WORDS, command, done, line.start())
@@ -85,8 +85,8 @@ def _in_command(command: str) -> Iterator[Span]:
     yield from _matches(_WORDS, command, done, len(command))
 
 
-def _colours_of_whole(command: str) -> Sequence[Span]:
-    """A list's preview may be cut inside a string, which the parser knows only once its quote is closed."""
+def _colours_with_quote_closed(command: str) -> Sequence[Span]:
+    """A preview may be cut inside a string. Close its quote, so that the parser sees it as a string."""
     if command.endswith(CUT):
         for quote in "\"'":
             spans = colours(command + quote)

@@ -28,26 +28,22 @@ def frame(
     """`dock` stays at the foot of the screen, in reach of a thumb, while the content scrolls."""
     return html.main(
         {"class": "page", "data-state": state},
-        html.header(
-            {"class": "bar"},
-            brand(home),
-            aside,
-        ),
+        html.header({"class": "bar"}, brand(home), aside),
         html.div({"class": "content"}, *content),
         dock and html.div({"class": "dock", "key": "dock"}, dock),
     )
 
 
 def brand(home: str | None) -> VdomDict:
-    name = [html.span({"class": "logo"}, icon("check")), "Signoff"]
+    name = [html.span({"class": "logo"}, icon(Icon.CHECK)), "Signoff"]
     return html.a({"class": "brand", "href": home}, name) if home else html.span({"class": "brand"}, name)
 
 
 def offline_notice(*, shown: bool = False) -> VdomDict:
-    """A page that holds this depends on its socket. When that drops, the script shows it and freezes the rest."""
+    """When the socket closes, the script shows this notice and freezes the page that holds it."""
     return html.div(
         {"class": "offline", "key": "offline", "role": "alert", "data-offline": True, "hidden": not shown},
-        icon("offline"),
+        icon(Icon.OFFLINE),
         html.p(html.strong("Not connected."), " What you see may be out of date. Reconnecting…"),
         html.button({"type": "button", "class": "button small", "data-retry": True}, "Retry"),
     )
@@ -59,16 +55,16 @@ def message(symbol: Icon, title: str, *body: VdomChild) -> VdomDict:
     )
 
 
-def moment(ms: int) -> VdomDict:
-    """The script rewrites it in the browser's own time zone."""
+def timestamp(ms: int) -> VdomDict:
+    """A time in UTC, which the script rewrites in the browser's time zone."""
     return html.time({"data-at": ms}, f"{datetime.fromtimestamp(ms / 1000, UTC):%d %b %H:%M} UTC")
 
 
-def time_left(until_ms: int) -> VdomDict:
-    """The script fills it in and counts down."""
+def countdown(until_ms: int) -> VdomDict:
+    """The time left until `until_ms`. The script fills it in and keeps it current."""
     return html.span(
         {"class": "countdown", "role": "timer"},
-        icon("clock"),
+        icon(Icon.CLOCK),
         html.span({"data-until": until_ms}),
         " left",
     )
@@ -80,6 +76,6 @@ def failure_page() -> VdomDict:
     return frame(
         "connection-error",
         None,
-        message("warning", "Something went wrong", body),
+        message(Icon.WARNING, "Something went wrong", body),
         dock=offline_notice(shown=True),
     )

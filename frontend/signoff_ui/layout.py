@@ -1,25 +1,26 @@
-"""ReactPy's machinery. Nothing else touches `Layout`, so its version matters only here."""
+"""Running ReactPy, and skipping its work where we can. No other module depends on ReactPy's internals."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import msgspec
+from reactpy import html
 from reactpy.config import REACTPY_ASYNC_RENDERING
 from reactpy.core.layout import Layout
 from reactpy.core.serve import serve_layout
-from reactpy.types import Component, LayoutEventMessage, LayoutUpdateMessage
+from reactpy.types import Component, LayoutEventMessage, LayoutUpdateMessage, VdomChildren, VdomDict
 
 from signoff_ui.frame import failure_page
-from signoff_ui.inert import encode_inert
 
 # Rendering in parallel can send a patch for a path that an earlier patch removed.
 REACTPY_ASYNC_RENDERING.set_current(False)
 
 
 def _without_arguments(record: logging.LogRecord) -> bool:
-    """ReactPy's message quotes a failed component's arguments, and with them a request's text."""
+    """Keep a request's text out of the log. ReactPy would log the arguments of a component that fails."""
     record.msg, record.args = "page failed", ()
     return True
 
@@ -29,19 +30,36 @@ logging.getLogger("reactpy.core.layout").addFilter(_without_arguments)
 Model = Mapping[str, Any]
 
 
+class _Prebuilt:
+    def __init__(self, *children: VdomChildren) -> None:
+        self.children = html.fragment(*children).get("children", [])
+
+    @cached_property
+    def encoded(self) -> msgspec.Raw:
+        return msgspec.Raw(encode(self.children))
+
+
+def prebuilt(*children: VdomChildren) -> VdomDict:
+    """Markup that ReactPy does not walk and that is encoded once, so a cached copy can serve every viewer.
+
+    It must hold no event handler or component. It travels in a fragment's `inert` attribute, which the script unpacks.
+    """
+    return VdomDict(tagName="", attributes={"inert": _Prebuilt(*children)})
+
+
 class _Layout(Layout):
     _failed = False
 
     async def deliver(self, event: LayoutEventMessage | dict[str, Any]) -> None:
-        # ReactPy keeps a task for every target that it is sent, known or not.
+        # ReactPy would start a task for an unknown target too, and never end it.
         if event["target"] in self._event_handlers:
             await super().deliver(event)
 
     async def render(self) -> LayoutUpdateMessage:
         if self._failed:
-            await asyncio.Future()  # No later patch would fit the failure page. Its Retry starts afresh.
+            await asyncio.Future()  # Send nothing after the failure page. Its Retry button reconnects.
         update = await super().render()
-        # ReactPy logs a component's error and leaves a hole where it was. Half a card must not be answered.
+        # ReactPy leaves out a component that fails. Replace the whole page, so that nobody answers half a request.
         if _has_error(update["model"]):
             self._failed = True
             return await first_update(failure_page())
@@ -55,7 +73,7 @@ async def serve(
 
 
 def encode(message: object) -> bytes:
-    return msgspec.json.encode(message, enc_hook=encode_inert)
+    return msgspec.json.encode(message, enc_hook=lambda markup: markup.encoded)
 
 
 async def first_update(page: Component) -> LayoutUpdateMessage:

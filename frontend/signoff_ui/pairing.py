@@ -1,14 +1,13 @@
-"""Where a browser takes a pairing code: before it is paired, and when a reviewer opens a view for admins."""
+"""The form for a pairing code. An unpaired browser sees it, and so does a reviewer in a view for admins."""
 
-from reactpy import component, html
+from reactpy import html
 from reactpy.types import VdomDict
 
-from signoff_ui.context import Context
 from signoff_ui.frame import frame, message, offline_notice
+from signoff_ui.icons import Icon
 
 
-@component
-def pairing_page(context: Context, was_paired: bool) -> VdomDict:
+def pairing_page(pair_path: str, was_paired: bool) -> VdomDict:
     if was_paired:
         title = "This browser was signed out"
         why = "An admin revoked it, or its stored data was cleared. Pair it again, as a new device."
@@ -20,11 +19,11 @@ def pairing_page(context: Context, was_paired: bool) -> VdomDict:
         ["To get a code, ask an admin, or run ", html.code("signoff pair"), " where the gateway runs. "],
         ["That makes a reviewer. For an admin, run ", html.code("signoff pair --admin"), "."],
     )
-    content = message("key", title, html.p(why), _form(context, admin_only=False), how)
+    content = message(Icon.KEY, title, html.p(why), _form(pair_path, admin_only=False), how)
     return frame("auth-required", None, content, dock=offline_notice())
 
 
-def for_admins(context: Context) -> VdomDict:
+def for_admins(pair_path: str) -> VdomDict:
     how = html.p(
         {"class": "how-to-pair"},
         "This browser is paired as a reviewer. For this view, type an admin’s code from ",
@@ -35,12 +34,12 @@ def for_admins(context: Context) -> VdomDict:
         {"class": "hint"},
         "The browser then becomes a new device. Its grants end, and so does its place among a token’s reviewers.",
     )
-    return message("key", "For admins", how, _form(context, admin_only=True), cost)
+    return message(Icon.KEY, "For admins", how, _form(pair_path, admin_only=True), cost)
 
 
-def _form(context: Context, *, admin_only: bool) -> VdomDict:
+def _form(pair_path: str, *, admin_only: bool) -> VdomDict:
     return html.form(
-        {"class": "pairing", "method": "post", "action": context.path("/pair"), "data-pairs": True},
+        {"class": "pairing", "method": "post", "action": pair_path, "data-pairs": True},
         html.label({"for": "code"}, "Pairing code"),
         html.input(
             {

@@ -1,4 +1,8 @@
-"""Drawing a requester's text, which is already sanitized. It only ever becomes text nodes."""
+"""Drawing a requester's text, which is already sanitized. It only ever becomes text nodes.
+
+A mark is what the sanitizer left in the text: the escape of an invisible character, or the mask of a secret.
+A budget is roughly how many HTML elements a text may take. Over its budget, a text is drawn whole but unstyled.
+"""
 
 import re
 from bisect import bisect_right
@@ -10,65 +14,59 @@ from reactpy.types import VdomChild, VdomDict
 
 from signoff.effects.colours import Span, colours
 from signoff.presentation.wording import MASK_PATTERN, count, numbered
-from signoff_ui.direction import Kind, is_right_to_left, isolated, stretches
+from signoff_ui.direction import TextKind, is_right_to_left, isolated, stretches
 
 _MARK = re.compile(rf"(?P<escape>(?:\\u\{{[0-9A-Fa-f]{{1,6}}\}}(?:\{{×\d+\}})?)+)|(?P<mask>{MASK_PATTERN})")
 
-MOST_ELEMENTS = 600
-"""Past this, text is drawn without an element for each line and mark. All of it is still there."""
+MAX_ELEMENTS = 600
+"""The budget of one text."""
 
 
 def prose(text: str) -> VdomDict:
     """A person's words. Each paragraph reads in the direction of its first letter, whatever is around the element."""
-    pieces = _with_marks(text) if len(_marks(text)) <= MOST_ELEMENTS else [text]
+    pieces = _with_marks(text) if len(_marks(text)) <= MAX_ELEMENTS else [text]
     return html.span({"class": "prose", "dir": "auto"}, pieces)
 
 
-def marked(text: str, *, code: bool = False) -> list[VdomChild]:
-    """Text for a left-to-right line, with escapes and masks set off. With `code`, it is read as a shell command."""
-    return inline(text, "command" if code else "text")
-
-
-def inline(text: str, kind: Kind) -> list[VdomChild]:
-    """As `marked`, for any kind of text."""
-    if not fits(text, kind, MOST_ELEMENTS):
+def inline(text: str, kind: TextKind = "text") -> list[VdomChild]:
+    """Text inside a left-to-right line, with its marks highlighted."""
+    if not fits(text, kind, MAX_ELEMENTS):
         return [isolated(text, kind)]
     return _pieces(text, 0, len(text), [*stretches(text, kind)], ())
 
 
-def text_line(style: str, line: str, kind: Kind, *, sign: VdomChild = None, end: str = "\n") -> VdomDict:
+def text_line(style: str, line: str, kind: TextKind, *, sign: VdomChild = None, end: str = "\n") -> VdomDict:
     """One line as a block, which starts at the right margin if it is a right-to-left sentence."""
     if is_right_to_left(line, kind):
         return html.span({"class": style, "dir": "rtl"}, sign, _with_marks(line), end)
     return html.span({"class": style}, sign, inline(line, kind), end)
 
 
-def fits(text: str, kind: Kind, room: int) -> bool:
-    """Whether `room` elements are enough for one to each line, mark and right-to-left stretch."""
-    room -= text.count("\n") + 1
-    if room >= 0:
-        room -= len(_marks(text))
-    return room >= 0 and next(islice(stretches(text, kind), room, None), None) is None
+def fits(text: str, kind: TextKind, budget: int) -> bool:
+    """Whether `budget` elements are enough for one to each line, mark and right-to-left stretch."""
+    budget -= text.count("\n") + 1
+    if budget >= 0:
+        budget -= len(_marks(text))
+    return budget >= 0 and next(islice(stretches(text, kind), budget, None), None) is None
 
 
-def code_block(label: str, text: str, kind: Kind, room: int = MOST_ELEMENTS) -> VdomDict:
-    """Text in a box that scrolls, with numbered lines. `room` is roughly how many elements it may take."""
+def code_block(label: str, text: str, kind: TextKind, budget: int = MAX_ELEMENTS) -> VdomDict:
+    """Text in a box that scrolls, with numbered lines."""
     lines = text.count("\n") + 1
     body: Sequence[VdomChild]
-    if not fits(text, kind, room):
+    if not fits(text, kind, budget):
         body = [numbered(isolated(text, kind))]
     elif kind == "command":
-        drawn = list(_command_lines(text, room))
+        drawn = list(_command_lines(text, budget))
         body = [html.span({"class": "line"}, line, "\n") for line in drawn] if lines > 1 else drawn[0]
     elif lines > 1:
         body = [text_line("line", line, kind) for line in text.split("\n")]
     else:
         body = [text_line("value", text, kind, end="")]
-    size = count(lines, "line") if lines > 1 else count(len(text), "character") if len(text) > 200 else None
-    return labelled(label, size, html.pre(scrolling(label), html.code(body)))
+    return labelled(label, _size(text), html.pre(scroll_attributes(label), html.code(body)))
 
 
-def scrolling(label: str) -> dict[str, object]:
+def scroll_attributes(label: str) -> dict[str, object]:
     """The attributes of a box that scrolls, and that a keyboard can reach."""
     return {"tabindex": 0, "role": "group", "aria-label": label, "translate": "no", "data-scrolls": True}
 
@@ -79,9 +77,15 @@ def labelled(label: str, size: str | None, box: VdomDict) -> VdomDict:
     return html.div({"class": "code"}, caption, box)
 
 
-def _command_lines(command: str, room: int) -> Iterator[list[VdomChild]]:
+def _size(text: str) -> str | None:
+    if "\n" in text:
+        return count(text.count("\n") + 1, "line")
+    return count(len(text), "character") if len(text) > 200 else None
+
+
+def _command_lines(command: str, budget: int) -> Iterator[list[VdomChild]]:
     spans = colours(command)
-    styles = [_breaking(command, span) for span in spans] if len(spans) <= room else []
+    styles = [_chain_or_operator(command, span) for span in spans] if len(spans) <= budget else []
     isolates = [*stretches(command, "command")]
     start = 0
     for line in command.split("\n"):
@@ -89,8 +93,8 @@ def _command_lines(command: str, room: int) -> Iterator[list[VdomChild]]:
         start += len(line) + 1
 
 
-def _breaking(command: str, span: Span) -> Span:
-    """An operator keeps the style `chain`, which starts a new row, only between two commands on one line."""
+def _chain_or_operator(command: str, span: Span) -> Span:
+    """The style `chain` starts a new row on screen. Keep it only for an operator between two commands on one line."""
     if span.style != "chain":
         return span
     before = command[: span.start].rpartition("\n")[2]
@@ -99,7 +103,7 @@ def _breaking(command: str, span: Span) -> Span:
 
 
 def _pieces(text: str, start: int, end: int, isolates: Sequence[Span], styles: Sequence[Span]) -> list[VdomChild]:
-    """Part of `text`: its marks inside its colours, and its colours inside its right-to-left stretches."""
+    """Draw `text[start:end]` as nested elements: right-to-left stretches, then colours, then marks."""
     pieces: list[VdomChild] = []
     for stretch in _covering(isolates, start, end):
         inner: list[VdomChild] = []
@@ -133,7 +137,7 @@ def _with_marks(text: str) -> list[VdomChild]:
 
 
 def _marks(text: str) -> list[re.Match[str]]:
-    """At most one more than can be drawn. The pattern is slow, and most text plainly has none."""
+    """Stops at one more than `MAX_ELEMENTS`. The pattern is slow, so a cheap test comes first."""
     if "\\u{" not in text and "[redacted" not in text:
         return []
-    return [*islice(_MARK.finditer(text), MOST_ELEMENTS + 1)]
+    return [*islice(_MARK.finditer(text), MAX_ELEMENTS + 1)]

@@ -58,6 +58,7 @@ async def test_the_documented_plugin_serves_its_route_only_once_it_is_named(rig)
 async def test_a_catch_all_plugin_never_receives_approve(rig, ui, base, mount):
     await rig.restart(ui=ui, base_path=base, plugins=("greedy",), plugin={"greedy": {"at": mount}})
     assert await status(rig, "GET", f"{base}/app/anything") == 299
+    assert 299 not in [await status(rig, "POST", base + path) for path in ("/sign-out", "/pair", "/grants", "/api")]
     spellings = [
         "/approve",
         "/approve/",

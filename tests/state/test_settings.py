@@ -72,7 +72,6 @@ def test_an_agents_settings_as_people_save_them_read_like_clean_ones_or_name_the
         (b"Port = 1", "Port"),
         (b'base_path = "/a b"', "base_path"),
         (b'base_path = "/a/../b"', "base_path"),
-        (b'base_path = "/approve"', "base_path"),
         (b'public_url = "gate.example"', "public_url"),
         (b'public_url = "https://me:pw@gate.example"', "public_url"),
         (b'public_url = "https://gate.example/a"\nbase_path = "/b"', "public_url"),

@@ -15,7 +15,7 @@ from signoff.gateway.services import Gateway
 from signoff.gateway.startup import open_gateway
 from signoff.gateway.transport.idle import IdleLimit
 from signoff.gateway.transport.protocols import HttpProtocol, SocketProtocol
-from signoff.gateway.web.app import create_app
+from signoff.gateway.web.app import check_base_path, create_app
 from signoff.model.keys import Keys
 from signoff.model.record import Clock
 from signoff.protocol import limits
@@ -40,6 +40,7 @@ async def serving(
     state: StateFolder, settings: Settings, admin_token: str | None = None, clock: Clock | None = None
 ) -> AsyncIterator[Gateway]:
     """A gateway that is taking connections. `admin_token` holds for this run only, and is not stored."""
+    check_base_path(settings.base_path)
     state.prepare()
     write_proof.remove_abandoned(state)
     async with open_database(state, settings.database_url) as database:

@@ -18,23 +18,6 @@ SIMPLE_SETTINGS = ("host", "port", "base_path", "public_url", "tailscale", "ui",
 _SEGMENTS = re.compile(r"(/(?!\.{1,2}(/|$))[\w.~-]+)*", re.ASCII)
 _AUTHORITY = re.compile(r"([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", re.ASCII)
 
-OWN_PATHS = {
-    "",
-    "access",
-    "api",
-    "approve",
-    "assets",
-    "channels",
-    "grants",
-    "healthz",
-    "history",
-    "live",
-    "metrics",
-    "pair",
-    "sessions",
-}
-"""The first segments that the gateway serves. No plugin gets them, and no base path may begin with one."""
-
 
 class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
     host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
@@ -90,8 +73,6 @@ def _base_path(raw: str) -> str:
     path = f"/{raw.strip().strip('/')}".rstrip("/")
     if not _SEGMENTS.fullmatch(path):
         raise ValueError(f"base_path {raw!r} may hold only letters, digits and . _ ~ - between its slashes")
-    if path and (first := path.split("/")[1]) in OWN_PATHS:
-        raise ValueError(f"base_path cannot begin with /{first}, which the gateway uses itself")
     return path
 
 

@@ -1,1 +1,1 @@
-"""The control app: the queue, history, sessions and access, with the modal beside them."""
+"""The control app: a header, one view at a time, and a modal in which to answer a request."""

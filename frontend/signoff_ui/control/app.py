@@ -1,125 +1,128 @@
-"""The control app's root: it keeps the current view live, and follows the address."""
+"""The control app's root. It follows the browser's address, and keeps the current view up to date."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from reactpy import component, html, use_async_effect, use_state
-from reactpy.types import Component, VdomDict
+from reactpy.types import VdomDict
 
 from signoff.protocol import methods
-from signoff.protocol.channels import PushStatus
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
 from signoff.protocol.listings import Filter, QueueChanged
 from signoff.protocol.requests import Watch
-from signoff_ui.context import Context, Link, Navigate
-from signoff_ui.control import access, channels, grants, history, queue, sessions
-from signoff_ui.control.bell import bell
-from signoff_ui.control.chrome import HELP, top_bar
-from signoff_ui.control.desk import Desk, Loader, Screen
-from signoff_ui.control.location import Location, View
-from signoff_ui.control.modal import open_modal
+from signoff_ui.context import Context, EventReader, Navigate
+from signoff_ui.control.context import HOME_VIEW, Draw, Location, ViewContext
+from signoff_ui.control.header import HELP_DIALOG, browser_controls, top_bar
+from signoff_ui.control.modal import ModalController, modal
+from signoff_ui.control.selection import open_selection_bar
+from signoff_ui.control.views import VIEWS
 from signoff_ui.control.widgets import nav_link
 from signoff_ui.frame import message, offline_notice
-from signoff_ui.inert import inert
+from signoff_ui.icons import Icon
+from signoff_ui.layout import prebuilt
+from signoff_ui.pairing import for_admins
 
-Changes = Callable[[], Awaitable[list[QueueChanged]]]
-Moves = Callable[[], Awaitable[list[Navigate]]]
-
-_LOADERS: dict[View, Loader] = {
-    "queue": queue.load,
-    "history": history.load,
-    "sessions": sessions.load,
-    "grants": grants.load,
-    "channels": channels.load,
-    "access": access.load,
-}
-_POLLED_SECONDS: dict[View, float] = {"sessions": 3, "grants": 1, "channels": 2, "access": 2}
-"""These also change when no approval does."""
-_OFFLINE = inert(offline_notice())
+_OFFLINE = prebuilt(offline_notice())
 
 _SLOW_SECONDS = 0.5
-_REST_FACTOR = 10
-"""A view that is slow to read, such as a very long history, rests this many times as long before the next."""
+_PAUSE_FACTOR = 10
+"""After a slow load, such as of a very long history, wait this many times as long before loading again."""
 
 
-class Shown(NamedTuple):
+class LoadedView(NamedTuple):
     url: str
-    location: Location
-    waiting: int
-    screen: Screen
+    name: str
+    pending_count: int
+    draw: Draw
 
 
-async def open_control_app(context: Context, link: Link, url: str) -> Component:
-    desk = Desk(context, link, Location.parse(url))
-    # Listening comes before reading, so that no change can fall between them.
-    for_views, for_modal, moves = link.events(QueueChanged), link.events(QueueChanged), link.events(Navigate)
-    await link.call(methods.APPROVAL_WATCH, Watch())
-    first, push = await _load(desk, url), await link.call(methods.PUSH_STATUS, Params())
-    return control_app(desk, first, push, await open_modal(desk, for_modal), for_views, moves)
-
-
-@component
-def control_app(
-    desk: Desk, first: Shown, push: PushStatus, modal: VdomDict, for_views: Changes, moves: Moves
-) -> VdomDict:
-    """The modal is the views' sibling, so that neither is drawn again for the other's sake."""
-    return html.fragment(bell(desk, push), views(desk, first, for_views, moves), modal, HELP)
-
-
-@component
-def views(desk: Desk, first: Shown, changes: Changes, moves: Moves) -> VdomDict:
-    shown, set_shown = use_state(first)
-
-    async def keep_live(url: str, *, loaded: bool) -> None:
-        while True:
-            if loaded:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_POLLED_SECONDS.get(desk.location.view)):
-                        await changes()
-            began = time.monotonic()
-            try:
-                set_shown(await _load(desk, url))
-            except GatewayError:
-                desk.link.hang_up()  # The page freezes and reconnects, and so never passes old news for new.
-                return
-            loaded, took = True, time.monotonic() - began
-            if took > _SLOW_SECONDS:
-                await asyncio.sleep(took * _REST_FACTOR)
-
-    @use_async_effect(dependencies=[])
-    async def follow() -> None:
-        async with asyncio.TaskGroup() as tasks:
-            live = tasks.create_task(keep_live(first.url, loaded=True))
-            while True:
-                url = (await moves())[-1].url
-                live.cancel()
-                live = tasks.create_task(keep_live(url, loaded=False))
-
-    view = shown.location.view
-    title = f"{f'({shown.waiting:,}) ' if shown.waiting else ''}{view.capitalize()} · Signoff"
-    return html.div(
-        {"class": "control", "data-state": "ready", "data-title": title, "data-url": shown.url},
-        top_bar(desk.context.path(""), view, shown.waiting, desk.link.is_admin),
-        _OFFLINE,
-        html.main({"class": "content", "key": view}, shown.screen()),
+async def open_control_app(context: Context, url: str) -> VdomDict:
+    caller = context.caller
+    changes, navigations = caller.events(QueueChanged), caller.events(Navigate)
+    controller = ModalController(context)
+    await caller.call(methods.APPROVAL_WATCH, Watch())
+    first = await _load(context, controller, url)
+    push = await caller.call(methods.PUSH_STATUS, Params())
+    await controller.reopen()
+    # These are siblings, so that a change in one does not render the others again.
+    return html.fragment(
+        browser_controls(caller, push, controller.toast),
+        current_view(context, controller, first, changes, navigations),
+        open_selection_bar(caller),
+        modal(context, controller),
+        HELP_DIALOG,
     )
 
 
-async def _load(desk: Desk, url: str) -> Shown:
-    desk.location = location = Location.parse(url)
-    tally = await desk.link.call(methods.APPROVAL_TALLY, Filter())
+@component
+def current_view(
+    context: Context,
+    controller: ModalController,
+    first: LoadedView,
+    changes: EventReader[QueueChanged],
+    navigations: EventReader[Navigate],
+) -> VdomDict:
+    shown, set_shown = use_state(first)
+
+    async def keep_loading(url: str, loaded: LoadedView | None) -> None:
+        while True:
+            if loaded:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(VIEWS[loaded.name].poll_seconds):
+                        await changes()
+            began = time.monotonic()
+            try:
+                loaded = await _load(context, controller, url)
+            except GatewayError:
+                context.caller.hang_up()  # Otherwise the page would show old data as if it were current.
+                return
+            set_shown(loaded)
+            took = time.monotonic() - began
+            if took > _SLOW_SECONDS:
+                await asyncio.sleep(took * _PAUSE_FACTOR)
+
+    @use_async_effect(dependencies=[])
+    async def follow_address() -> None:
+        async with asyncio.TaskGroup() as tasks:
+            loading = tasks.create_task(keep_loading(first.url, first))
+            while True:
+                url = (await navigations())[-1].url
+                loading.cancel()
+                loading = tasks.create_task(keep_loading(url, None))
+
+    count = f"({shown.pending_count:,}) " if shown.pending_count else ""
+    title = f"{count}{shown.name.capitalize()} · Signoff"
+    return html.div(
+        {"class": "control", "data-state": "ready", "data-title": title, "data-url": shown.url},
+        top_bar(context.path(""), shown.name, shown.pending_count, context.caller.is_admin),
+        _OFFLINE,
+        html.main({"class": "content", "key": shown.name}, shown.draw()),
+    )
+
+
+async def _load(context: Context, controller: ModalController, url: str) -> LoadedView:
+    location = Location.parse(url)
+    if location.view not in VIEWS:
+        location = location._replace(view=HOME_VIEW)
+    name, view = location.view, VIEWS[location.view]
+    controller.set_filter(location.filter if view.filters_modal else Filter())
+    tally = await context.caller.call(methods.APPROVAL_TALLY, Filter())
+    if view.admin_only and not context.caller.is_admin:
+        return LoadedView(url, name, tally.total, lambda: for_admins(context.path("/pair")))
     try:
-        screen = await _LOADERS[location.view](desk, location, tally)
+        draw = await view.load(ViewContext(context, location, tally, controller.open, controller.toast))
     except GatewayError as error:
         if error.shape.retryable:
             raise
-        desk.location = Location(location.view)
-        start = nav_link(desk.href(desk.location), "Start over", **{"class": "button"})
-        why = html.p("Its search, filter or page is not valid. It may be mistyped or cut short.")
-        explanation = message("search", "This address does not work", why, start)
-        return Shown(url, location, tally.total, lambda: explanation)
-    return Shown(url, location, tally.total, screen)
+        controller.set_filter(Filter())
+        return LoadedView(url, name, tally.total, lambda: _bad_address(context, name))
+    return LoadedView(url, name, tally.total, draw)
+
+
+def _bad_address(context: Context, view_name: str) -> VdomDict:
+    start = nav_link(context.path(Location(view_name).url), "Start over", **{"class": "button"})
+    why = html.p("Its search, filter or page is not valid. It may be mistyped or cut short.")
+    return message(Icon.SEARCH, "This address does not work", why, start)

@@ -1,221 +1,233 @@
 """The modal: one request at a time, on the same card as the approve page."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from reactpy import component, html, use_async_effect, use_memo, use_state
+from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.presentation import wording
 from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
-from signoff.protocol.listings import Locate, Place, QueueChanged
-from signoff_ui.answer import answer_form, settled
-from signoff_ui.answering import Report, settle
-from signoff_ui.card import card, deliveries, prepare_card
-from signoff_ui.context import Pressed
-from signoff_ui.control.desk import Desk, Fields
-from signoff_ui.control.picked import open_picked_bar
-from signoff_ui.frame import offline_notice, time_left
-from signoff_ui.icons import icon
-from signoff_ui.outcome import Ending, outcome, read_ending
+from signoff.protocol.listings import Filter, Locate, Place, QueueChanged
+from signoff_ui.answer import AnswerResult, answer_form, settle, settled_marker
+from signoff_ui.context import Context, PageAnswer
+from signoff_ui.control.context import ClickFields
+from signoff_ui.frame import countdown, offline_notice
+from signoff_ui.icons import Icon, icon
+from signoff_ui.request.card import card, deliveries, prepare_card
+from signoff_ui.request.outcome import has_grant_ended, outcome
 
 
-class Opened(NamedTuple):
+class ModalRequest(NamedTuple):
     place: Place
-    ending: Ending
+    """The approval, and its neighbours in the queue."""
+    grant_ended: bool
 
 
-class Review(NamedTuple):
-    opened: Opened | None = None
-    """The request in the modal, while it is open."""
-    is_uninvited: bool = False
-    """Whether it opened by itself."""
-    report: Report | None = None
-    arrived: str | None = None
-    """A new request, to be opened when the operator is free."""
-    news: str | None = None
-    told: int = 0
+class ModalState(NamedTuple):
+    request: ModalRequest | None = None
+    """None while the modal is closed."""
+    opened_itself: bool = False
+    last_result: AnswerResult | None = None
+    arrived_id: str | None = None
+    """A new request, which opens by itself when the reviewer is idle."""
+    toast: str | None = None
+    toast_count: int = 0
+    """The toast's key, so that a repeated message is shown again."""
     closings: int = 0
-    """Keys the dialog, so that one opened again is never taken for the one that was dismissed."""
+    """The dialog's key, so that the script can tell a new dialog from one that the reviewer closed."""
 
 
-class Reviewer:
-    """Takes one step at a time, so that a slow read cannot put another request under a pending answer."""
+class ModalController:
+    """Owns the modal's state. Views call its methods, and the `modal` component draws each new state.
 
-    def __init__(self, desk: Desk, first: Review, show: Callable[[Review], None]) -> None:
-        self._desk = desk
-        self._show = show
-        self._review = first
-        self._turn = asyncio.Lock()
-        desk.review, desk.announce = self.open, self.announce
+    A lock runs its steps one at a time, so that a slow read cannot change the request while an answer is on its way.
+    """
 
-    def announce(self, news: str) -> None:
-        self._set(news=news, told=self._review.told + 1)
+    def __init__(self, context: Context) -> None:
+        self.state = ModalState()
+        self._context = context
+        self._queue_changes = context.caller.events(QueueChanged)
+        self._answers = context.caller.events(PageAnswer)
+        self._filter = Filter()
+        self._lock = asyncio.Lock()
+        self._changed = asyncio.Event()
 
-    async def open(self, fields: Fields) -> None:
-        async with self._turn:
-            self._set(news=None)
-            await self._go(fields.get("value"))
+    async def next_state(self) -> ModalState:
+        """Wait until the state differs from the one last returned."""
+        await self._changed.wait()
+        self._changed.clear()
+        return self.state
 
-    async def close(self, _: Fields) -> None:
-        async with self._turn:
-            self._set(news=None, closings=self._review.closings + 1, opened=None, arrived=None)
+    def set_filter(self, wanted: Filter) -> None:
+        """Choose the requests that Previous and Next step through."""
+        self._filter = wanted
 
-    async def take_answers(self, presses: Callable[[], Awaitable[list[Pressed]]]) -> None:
+    def toast(self, text: str) -> None:
+        self._set(toast=text, toast_count=self.state.toast_count + 1)
+
+    async def reopen(self) -> None:
+        """After a reconnection, open the request that was open. Call it before the first render."""
+        if was_open := self._context.was_open:
+            try:
+                self.state = ModalState(await self._read(was_open.id), closings=was_open.closings)
+            except GatewayError as error:
+                if error.shape.retryable:
+                    raise
+
+    async def open(self, fields: ClickFields) -> None:
+        async with self._lock:
+            self._set(toast=None)
+            await self._show(fields.get("value"))
+
+    async def open_arrival(self, fields: ClickFields) -> None:
+        """Open a new request, or its neighbour if it has already ended. A request that is open is never replaced."""
+        async with self._lock:
+            if self.state.request is None:
+                arrival = await self._try_read(fields.get("value"))
+                self._set(toast=None)
+                still_pending = arrival and arrival.place.approval.status == "pending"
+                await self._show(fields["value"] if still_pending else _neighbour_id(arrival), opened_itself=True)
+
+    async def close(self, _: ClickFields) -> None:
+        async with self._lock:
+            self._set(toast=None, closings=self.state.closings + 1, request=None, arrived_id=None)
+
+    async def take_answers(self) -> None:
         while True:
-            for pressed in await presses():
-                report = await settle(self._desk.link, self._desk.context.clock, pressed)
-                async with self._turn:
-                    await self._account_for(report)
+            for answer in await self._answers():
+                result = await settle(self._context, answer)
+                async with self._lock:
+                    await self._show_result(result)
 
-    async def follow(self, changes: Callable[[], Awaitable[list[QueueChanged]]]) -> None:
-        """A request that ends elsewhere stays, with its outcome. Nothing is swapped under a reader."""
+    async def follow_queue(self) -> None:
+        """Keep the open request up to date. If it ends elsewhere, it stays open and shows its outcome."""
         while True:
-            arrivals = [change.arrived for change in await changes() if change.arrived]
-            async with self._turn:
-                if opened := self._review.opened:
-                    self._set(opened=await self._read(opened.place.approval.id) or opened)
+            arrivals = [change.arrived for change in await self._queue_changes() if change.arrived]
+            async with self._lock:
+                if request := self.state.request:
+                    self._set(request=await self._try_read(request.place.approval.id) or request)
                 elif arrivals:
-                    self._set(arrived=self._review.arrived or arrivals[0])
+                    self._set(arrived_id=self.state.arrived_id or arrivals[0])
 
-    async def open_arrival(self, fields: Fields) -> None:
-        async with self._turn:
-            if self._review.opened is None:
-                opened = await self._read(fields.get("value"))
-                self._set(news=None)
-                still_pending = opened and opened.place.approval.status == "pending"
-                await self._go(fields["value"] if still_pending else _onward(opened), is_uninvited=True)
-
-    async def _account_for(self, report: Report) -> None:
-        """Only an answer that was recorded at once moves on. After any other, the person must see what happened."""
-        opened, pressed = self._review.opened, report.pressed
-        if not (opened and pressed.ids == (opened.place.approval.id,)):
-            self.announce(_account(report))
-        elif report.recorded and not pressed.is_lost:
-            following = _onward(await self._read(pressed.ids[0]))
-            self.announce(_account(report, names_it=True))
-            await self._go(following)
+    async def _show_result(self, result: AnswerResult) -> None:
+        """Move to the next request only if the answer was recorded at once. Otherwise stay and show what happened."""
+        request, answer = self.state.request, result.answer
+        if not (request and answer.ids == (request.place.approval.id,)):
+            self.toast(_describe(result))
+        elif result.recorded and not answer.is_lost:
+            next_id = _neighbour_id(await self._try_read(answer.ids[0]))
+            self.toast(_describe(result, name_request=True))
+            await self._show(next_id)
         else:
-            self._set(opened=await self._read(pressed.ids[0]) or opened, news=None)
-        self._set(report=report)
+            self._set(request=await self._try_read(answer.ids[0]) or request, toast=None)
+        self._set(last_result=result)
 
-    async def _go(self, approval_id: str | None, *, is_uninvited: bool = False) -> None:
-        self._set(opened=await self._read(approval_id), is_uninvited=is_uninvited, arrived=None)
+    async def _show(self, approval_id: str | None, *, opened_itself: bool = False) -> None:
+        self._set(request=await self._try_read(approval_id), opened_itself=opened_itself, arrived_id=None)
 
-    async def _read(self, approval_id: str | None) -> Opened | None:
+    async def _try_read(self, approval_id: str | None) -> ModalRequest | None:
         try:
-            return await _read(self._desk, approval_id) if approval_id else None
+            return await self._read(approval_id) if approval_id else None
         except GatewayError as error:
-            self.announce(f"That request could not be read: {error}.")
+            self.toast(f"That request could not be read: {error}.")
             return None
 
+    async def _read(self, approval_id: str) -> ModalRequest:
+        place = await self._context.caller.call(methods.APPROVAL_PLACE, Locate(id=approval_id, among=self._filter))
+        await prepare_card(place.approval)
+        return ModalRequest(place, await has_grant_ended(self._context.caller, place.approval))
+
     def _set(self, **changes: object) -> None:
-        if (review := self._review._replace(**changes)) != self._review:  # type: ignore[arg-type]
-            self._review = review
-            self._show(review)
-
-
-async def open_modal(desk: Desk, changes: Callable[[], Awaitable[list[QueueChanged]]]) -> VdomDict:
-    """After a reconnection, its first render holds the request that was open, so that the page is left as it is."""
-    presses, picked, review = desk.link.events(Pressed), open_picked_bar(desk.link), Review()
-    if was_open := desk.context.was_open:
-        try:
-            review = Review(await _read(desk, was_open.id), closings=was_open.closings)
-        except GatewayError as error:
-            if error.shape.retryable:
-                raise
-    return html.fragment(picked, modal(desk, review, changes, presses))
+        state = self.state._replace(**changes)  # type: ignore[arg-type]
+        if state != self.state:
+            self.state = state
+            self._changed.set()
 
 
 @component
-def modal(
-    desk: Desk,
-    first: Review,
-    changes: Callable[[], Awaitable[list[QueueChanged]]],
-    presses: Callable[[], Awaitable[list[Pressed]]],
-) -> VdomDict:
-    review, set_review = use_state(first)
-    reviewer = use_memo(lambda: Reviewer(desk, first, set_review), [])
+def modal(context: Context, controller: ModalController) -> VdomDict:
+    state, set_state = use_state(controller.state)
+
+    async def follow_state() -> None:
+        while True:
+            set_state(await controller.next_state())
 
     @use_async_effect(dependencies=[])
-    async def follow() -> None:
-        await asyncio.gather(reviewer.follow(changes), reviewer.take_answers(presses))
+    async def run() -> None:
+        await asyncio.gather(follow_state(), controller.follow_queue(), controller.take_answers())
 
-    news = html.p({"class": "toast", "key": f"told {review.told}"}, review.news) if review.news else None
-    status = html.div({"class": "toasts", "role": "status", "key": "status"}, news)
-    if review.opened:
-        return html.fragment(settled(review.report), _dialog(desk, reviewer, review, review.opened, status))
-    # The script presses this once the operator is idle.
-    opener = {"hidden": True, "key": "opener", "data-when-idle": True, "data-value": review.arrived}
-    waiting = html.button(opener | {"onClick": reviewer.open_arrival}) if review.arrived else None
-    return html.fragment(settled(review.report), status, waiting)
+    if state.request:
+        return html.fragment(settled_marker(state.last_result), _dialog(context, controller, state, state.request))
+    # The script presses this hidden button once the reviewer is idle.
+    attributes = {"hidden": True, "key": "opener", "data-when-idle": True, "data-value": state.arrived_id}
+    opener = html.button(attributes | {"onClick": controller.open_arrival}) if state.arrived_id else None
+    return html.fragment(settled_marker(state.last_result), _toasts(state), opener)
 
 
-async def _read(desk: Desk, approval_id: str) -> Opened:
-    place = await desk.link.call(methods.APPROVAL_PLACE, Locate(id=approval_id, among=desk.queue_filter))
-    await prepare_card(place.approval)
-    return Opened(place, await read_ending(desk.link, place.approval))
+def _toasts(state: ModalState) -> VdomDict:
+    toast = html.p({"class": "toast", "key": f"told {state.toast_count}"}, state.toast) if state.toast else None
+    return html.div({"class": "toasts", "role": "status", "key": "status"}, toast)
 
 
-def _account(report: Report, *, names_it: bool = False) -> str:
-    asked = len(report.pressed.ids)
-    if report.recorded and (names_it or report.pressed.decision != "deny"):
-        (approval, *_) = report.approvals
+def _describe(result: AnswerResult, *, name_request: bool = False) -> str:
+    if not result.recorded:
+        return str(result.problem)
+    if name_request or result.answer.decision != "deny":
+        approval = result.approvals[0]
         return f"{wording.headline(approval)}: {wording.preview(approval.presentation, 80)}"
-    if not report.recorded:
-        return str(report.problem)
-    denied = f"Denied {wording.count(report.recorded, 'request')}."
-    return denied if report.recorded == asked else f"{denied} For the other {asked - report.recorded}: {report.problem}"
+    denied = f"Denied {wording.count(result.recorded, 'request')}."
+    others = len(result.answer.ids) - result.recorded
+    return f"{denied} For the other {others}: {result.problem}" if others else denied
 
 
-def _onward(opened: Opened | None) -> str | None:
-    return opened.place.next_id or opened.place.previous_id if opened else None
+def _neighbour_id(request: ModalRequest | None) -> str | None:
+    return (request.place.next_id or request.place.previous_id) if request else None
 
 
-def _dialog(desk: Desk, reviewer: Reviewer, review: Review, opened: Opened, status: VdomDict) -> VdomDict:
-    place, approval = opened.place, opened.place.approval
+def _dialog(context: Context, controller: ModalController, state: ModalState, request: ModalRequest) -> VdomDict:
+    place, approval = request.place, request.place.approval
 
     def step(to: str | None, keys: str | None, style: str, *label: VdomChild, **more: object) -> VdomDict:
         attributes = {"type": "button", "class": style, "disabled": not to, "data-value": to, "data-keys": keys}
-        return html.button(attributes | more | {"onClick": reviewer.open}, *label)
+        return html.button(attributes | more | {"onClick": controller.open}, *label)
 
     def close(style: str, *label: VdomChild, **more: object) -> VdomDict:
         return html.button(
-            {"type": "button", "class": style, "data-closes": True, "onClick": reviewer.close, **more}, *label
+            {"type": "button", "class": style, "data-closes": True, "onClick": controller.close, **more}, *label
         )
 
-    pending, following, onward = approval.status == "pending", _onward(opened), None
+    pending, next_id, next_button = approval.status == "pending", _neighbour_id(request), None
     if successor := approval.replaced_by:
-        onward = step(
+        next_button = step(
             successor, None, "button primary", "Open the new request", key="new", **{"data-successor": successor}
         )
     elif not pending:
-        onward = step(following, "j", "button", "Next request", key="next") if following else close("button", "Done")
-    # A request outside the current filter has no place among those that match.
+        next_button = step(next_id, "j", "button", "Next request", key="next") if next_id else close("button", "Done")
+    # A request that does not match the current filter has no position to show.
     counted = pending and place.ahead < place.total
     return html.dialog(
         {
             "class": "modal",
             "aria-label": "Review a request",
             "data-modal": approval.id,
-            "data-closings": review.closings,
-            "data-uninvited": review.is_uninvited,
-            "key": f"modal {review.closings}",
+            "data-closings": state.closings,
+            "data-uninvited": state.opened_itself,
+            "key": f"modal {state.closings}",
         },
         html.div(
             {"class": "bar", "key": "bar"},
-            step(place.previous_id, "k ArrowLeft", "tool", icon("previous"), **{"aria-label": "Previous request"}),
+            step(place.previous_id, "k ArrowLeft", "tool", icon(Icon.PREVIOUS), **{"aria-label": "Previous request"}),
             html.span(
                 {"class": "position"},
                 f"{place.ahead + 1:,} of {place.total:,}" if counted else f"{place.total:,} waiting",
             ),
-            step(place.next_id, "j ArrowRight", "tool", icon("next"), **{"aria-label": "Following request"}),
-            time_left(approval.expires_at_ms) if pending else html.span({"class": "countdown"}),
-            close("tool", icon("cross"), **{"aria-label": "Close"}),
+            step(place.next_id, "j ArrowRight", "tool", icon(Icon.NEXT), **{"aria-label": "Following request"}),
+            countdown(approval.expires_at_ms) if pending else html.span({"class": "countdown"}),
+            close("tool", icon(Icon.CROSS), **{"aria-label": "Close"}),
         ),
-        status,
+        _toasts(state),
         # Keyed by the request, so that nothing typed or pressed for one can reach the next.
         html.div(
             {
@@ -226,10 +238,10 @@ def _dialog(desk: Desk, reviewer: Reviewer, review: Review, opened: Opened, stat
                 "aria-label": "The request",
                 "data-focus": True,
             },
-            None if pending else outcome(approval, opened.ending, desk.context),
+            None if pending else outcome(approval, context, grant_ended=request.grant_ended),
             card(approval),
             deliveries(place.deliveries),
         ),
         offline_notice(),
-        answer_form(approval, review.report, here=opened.ending.here, onward=onward),
+        answer_form(approval, state.last_result, context, next_button),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, tzinfo
 from functools import lru_cache
+from typing import Any
 
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
@@ -12,12 +13,13 @@ from signoff.protocol.days import find_zone
 from signoff.protocol.grants import Grants
 from signoff.protocol.listings import Listing
 from signoff.protocol.sessions import short_session
-from signoff_ui.control.desk import Desk
-from signoff_ui.control.location import Location
-from signoff_ui.icons import icon
-from signoff_ui.inert import inert
+from signoff_ui.control.context import Location, ViewContext
+from signoff_ui.icons import Icon, icon
+from signoff_ui.layout import prebuilt
+from signoff_ui.request.kinds import KINDS
+from signoff_ui.text import inline
 
-_KINDS = {"exec": "Commands", "plugin": "Tool calls"}
+_KIND_LABELS = {kind: display.filter_label for kind, display in KINDS.items()}
 _OUTCOMES = {status: status.capitalize() for status in ("allowed", "denied", "expired", "cancelled")}
 
 
@@ -30,37 +32,43 @@ def heading(title: str, *extras: VdomChild) -> VdomDict:
     return html.div({"class": "heading"}, html.h1(title), *extras)
 
 
-def filters(desk: Desk, location: Location, agents: Iterable[str], shown: Iterable[Approval]) -> VdomDict:
-    """The choices are the known agents, and the sessions of the rows in sight."""
-    sessions = {approval.source.session_key for approval in shown} | {location.filter.session}
-    names = {*agents, location.filter.agent}
-    action = desk.href(Location(location.view))
-    return _filters(
-        action, location._replace(cursor=None), *(tuple(sorted(filter(None, s))) for s in (names, sessions))
-    )
+def filters(
+    view: ViewContext, agents: Iterable[str], shown: Iterable[Approval], *, by_outcome: bool = False
+) -> VdomDict:
+    """The search form. It offers these agents, and the sessions of the approvals that are shown."""
+    location = view.location._replace(cursor=None)
+    names = _sorted([*agents, location.filter.agent])
+    sessions = _sorted([*(approval.source.session_key for approval in shown), location.filter.session])
+    return _filters(view.href(Location(location.view)), location, names, sessions, by_outcome)
+
+
+def _sorted(values: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(sorted({value for value in values if value}))
 
 
 @lru_cache(maxsize=64)
-def _filters(action: str, location: Location, agents: tuple[str, ...], sessions: tuple[str, ...]) -> VdomDict:
+def _filters(
+    action: str, location: Location, agents: tuple[str, ...], sessions: tuple[str, ...], by_outcome: bool
+) -> VdomDict:
     wanted = location.filter
     search = {"type": "search", "name": "q", "value": wanted.text, "maxlength": 200, "autocomplete": "off"}
-    return inert(
+    return prebuilt(
         html.form(
             {"class": "filters", "role": "search", "action": action, "data-filters": True, "key": location.view},
             html.label(
                 {"class": "search"},
-                icon("search"),
+                icon(Icon.SEARCH),
                 html.input(search | {"aria-label": "Search", "placeholder": "Search", "data-keys": "/"}),
             ),
-            _choice("status", "Outcome", _OUTCOMES, wanted.status) if location.view == "history" else None,
+            _choice("status", "Outcome", _OUTCOMES, wanted.status) if by_outcome else None,
             _choice("agent", "Agent", {name: name for name in agents}, wanted.agent),
-            _choice("kind", "Kind", _KINDS, wanted.kind),
+            _choice("kind", "Kind", _KIND_LABELS, wanted.kind),
             _choice("session", "Session", {key: short_session(key) for key in sessions}, wanted.session),
         )
     )
 
 
-def _choice(name: str, label: str, options: Mapping[str, str], chosen: str | None) -> VdomDict:
+def _choice(name: str, label: str, options: Mapping[Any, str], chosen: str | None) -> VdomDict:
     return html.select(
         {"name": name, "aria-label": label, "key": name},
         html.option({"value": "", "key": "any"}, f"Any {label.lower()}"),
@@ -68,10 +76,10 @@ def _choice(name: str, label: str, options: Mapping[str, str], chosen: str | Non
     )
 
 
-def pager(desk: Desk, location: Location, listing: Listing | Grants) -> VdomDict | None:
+def pager(view: ViewContext, listing: Listing | Grants) -> VdomDict | None:
     # A later page whose rows have all gone has no cursors. It still needs a way back.
-    is_stranded = bool(location.cursor) and not listing.items
-    return _pager(desk.context.path(""), location, listing.previous_cursor, listing.next_cursor, is_stranded)
+    is_stranded = bool(view.location.cursor) and not listing.items
+    return _pager(view.page.path(""), view.location, listing.previous_cursor, listing.next_cursor, is_stranded)
 
 
 @lru_cache(maxsize=16)
@@ -88,12 +96,12 @@ def _pager(
         for label, cursor, exists in pages
         if exists
     ]
-    return inert(html.nav({"class": "pager", "aria-label": "Pages"}, links)) if links else None
+    return prebuilt(html.nav({"class": "pager", "aria-label": "Pages"}, links)) if links else None
 
 
-def viewer_zone(desk: Desk) -> tzinfo:
-    """UTC stands in for a zone that the gateway does not know, so whatever uses this must name UTC."""
-    return find_zone(desk.context.time_zone) or UTC
+def viewer_zone(view: ViewContext) -> tzinfo:
+    """The browser's time zone, or UTC if the gateway does not know it. Label a time that is shown in UTC."""
+    return find_zone(view.page.time_zone) or UTC
 
 
 def origin(approval: Approval) -> str:
@@ -103,6 +111,11 @@ def origin(approval: Approval) -> str:
     return " · ".join(filter(None, [approval.requester, *claimed]))
 
 
+def row_preview(approval: Approval, text: str) -> VdomDict:
+    pieces = inline(text, KINDS[approval.kind].preview_text)
+    return html.span({"class": f"what {approval.kind}", "translate": "no"}, pieces)
+
+
 def row_flags(approval: Approval) -> VdomDict | None:
-    flags = [html.span(icon("warning"), flag) for flag in approval.presentation.flags]
+    flags = [html.span(icon(Icon.WARNING), flag) for flag in approval.presentation.flags]
     return html.span({"class": "flags"}, flags) if flags else None

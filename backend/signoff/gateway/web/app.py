@@ -28,8 +28,10 @@ from signoff.protocol import errors, limits, methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import Loss
-from signoff_ui.control.location import Location
-from signoff_ui.document import document
+from signoff.state.folder import StartError
+from signoff_ui.app import document
+from signoff_ui.control.context import Location
+from signoff_ui.control.views import VIEWS
 
 HttpRequest = Request[Any, Any, Any]
 
@@ -107,11 +109,7 @@ async def download(
     return Stream((piece async for piece, _ in pieces), media_type=media_type, headers=headers)
 
 
-@route(
-    ["/", "/approve", "/history", "/sessions", "/access", "/channels", "/grants"],
-    http_method=["GET", "HEAD"],
-    media_type=MediaType.HTML,
-)
+@route(["/approve", *(Location(name).url for name in VIEWS)], http_method=["GET", "HEAD"], media_type=MediaType.HTML)
 async def page(request: HttpRequest, state: AppState) -> Response[str]:
     urls = state.gateway.urls
     markup = document(
@@ -189,9 +187,22 @@ def _message(text: str, status: int, headers: dict[str, str] | None = None) -> R
     return Response(text, status_code=status, media_type=MediaType.TEXT, headers=_FROM_SIGNOFF | (headers or {}))
 
 
+_CORE_ROUTES = [protocol, healthz, metrics]
+_PAGE_ROUTES = [page, live, pair, sign_out, download, asset]
+_OWN_SEGMENTS = {"api", *(path.split("/")[1] for handler in _CORE_ROUTES + _PAGE_ROUTES for path in handler.paths)}
+"""The first segment of every path that the gateway serves. No plugin gets one, even when the pages are off."""
+
+
+def check_base_path(base_path: str) -> None:
+    """A proxy may strip the base path or keep it. If it began like one of our paths, the two would look alike."""
+    first = base_path.strip("/").partition("/")[0]
+    if first and first in _OWN_SEGMENTS:
+        raise StartError(f"bad setting: base_path cannot begin with /{first}, which the gateway uses itself")
+
+
 def create_app(gateway: Gateway) -> ASGIApp:
     app = Litestar(
-        [protocol, healthz, metrics, *([page, live, pair, sign_out, download, asset] if gateway.settings.ui else [])],
+        _CORE_ROUTES + _PAGE_ROUTES if gateway.settings.ui else _CORE_ROUTES,
         state=AppState({"gateway": gateway, "assets": load_assets(), "early_script": load_early_script()}),
         compression_config=CompressionConfig("gzip", gzip_compress_level=6),
         response_headers=_EVERY_RESPONSE,
@@ -200,4 +211,4 @@ def create_app(gateway: Gateway) -> ASGIApp:
         logging_config=None,
         openapi_config=None,
     )
-    return mounted(app, create_api(gateway), plugin_app(gateway.settings), gateway.settings.base_path)
+    return mounted(app, create_api(gateway), plugin_app(gateway.settings), gateway.settings.base_path, _OWN_SEGMENTS)

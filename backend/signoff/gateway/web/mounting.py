@@ -5,10 +5,8 @@ from urllib.parse import unquote
 
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from signoff.state.settings import OWN_PATHS
 
-
-def mounted(core: ASGIApp, api: ASGIApp, plugins: ASGIApp | None, base_path: str) -> ASGIApp:
+def mounted(core: ASGIApp, api: ASGIApp, plugins: ASGIApp | None, base_path: str, own_segments: set[str]) -> ASGIApp:
     """Strip the base path if it is there, so that a proxy may keep it or strip it. Then choose the app.
 
     Everything under `/approve` goes to that one route, whatever its method, spelling or ending. The rest of
@@ -25,7 +23,7 @@ def mounted(core: ASGIApp, api: ASGIApp, plugins: ASGIApp | None, base_path: str
             scope.setdefault("state", {})["approval_id"] = rest
             path = "/approve"
         scope["path"] = path or "/"
-        is_own_path = not OWN_PATHS.isdisjoint((first, resolved))
+        is_own_path = not own_segments.isdisjoint((first, resolved))
         if first == "api":
             await api(scope, receive, send)
         elif is_own_path or plugins is None:

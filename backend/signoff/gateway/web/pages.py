@@ -15,7 +15,7 @@ from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import UNAUTHORIZED
 from signoff_ui import layout
 from signoff_ui.app import open_page, unpaired_page
-from signoff_ui.context import Context, Navigate, OpenRequest, Picked, Pressed
+from signoff_ui.context import Context, Navigate, OpenRequest, PageAnswer, RowsSelected
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class LayoutEvent(Struct, tag="layout-event"):
 
 
 _hello = msgspec.json.Decoder(Hello)
-_Message = Ping | Navigate | Pressed | Picked | LayoutEvent
+_Message = Ping | Navigate | PageAnswer | RowsSelected | LayoutEvent
 _message: msgspec.json.Decoder[_Message] = msgspec.json.Decoder(_Message)
 
 
@@ -46,7 +46,6 @@ async def serve(gateway: Gateway, socket: BufferedSocket, cookie: str, own_origi
     if not own_origin:
         raise ClosedError(POLICY_VIOLATION, "Origin is not this gateway; behind a proxy, set --public-url")
     hello = _decode(await socket.receive_first(), _hello)
-    context = Context(gateway.clock, gateway.urls.path, gateway.urls.approve_path, hello.zone, hello.open)
 
     async def send(update: object) -> None:
         _send(socket, layout.encode(update))
@@ -56,19 +55,22 @@ async def serve(gateway: Gateway, socket: BufferedSocket, cookie: str, own_origi
             match _decode(await socket.receive(), _message):
                 case Ping():
                     await send({"type": "pong", "now": gateway.clock()})
-                case Navigate() | Pressed() | Picked() as news:
+                case Navigate() | PageAnswer() | RowsSelected() as news:
                     caller.deliver(Broadcast("page", news))
                 case LayoutEvent(target, data):
                     return {"type": "layout-event", "target": target, "data": data}
 
     try:
         if (principal := await gateway.identity.browser(cookie, hello.key)) is None:
-            await send(await layout.first_update(unpaired_page(context, was_paired=bool(cookie))))
+            await send(await layout.first_update(unpaired_page(gateway.urls.path("/pair"), was_paired=bool(cookie))))
             raise ClosedError(UNAUTHORIZED, "this browser is not paired")
         socket.signed_in()
         with gateway.broadcaster.joined(caller := LocalCaller(gateway, principal, socket)):
             await send({"type": "pong", "now": gateway.clock()})
-            page = await open_page(context, caller, hello.url, hello.approval)
+            context = Context(
+                caller, gateway.clock, gateway.urls.path, gateway.urls.approve_path, hello.zone, hello.open
+            )
+            page = await open_page(context, hello.url, hello.approval)
             await layout.serve(page, send, lambda: receive(caller))
     except GatewayError as error:
         raise ClosedError(SERVER_ERROR, error.reason) from None

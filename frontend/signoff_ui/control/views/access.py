@@ -3,10 +3,11 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
-from reactpy import component, html, use_ref, use_state
-from reactpy.types import VdomDict
+import segno
+from reactpy import Vdom, component, html, use_ref, use_state
+from reactpy.types import VdomChild, VdomDict
 
 from signoff.presentation import wording
 from signoff.presentation.losses import question
@@ -27,50 +28,49 @@ from signoff.protocol.identity import (
     Token,
     TokenRole,
 )
-from signoff.protocol.listings import Tally
 from signoff.protocol.methods import Method, P
-from signoff_ui.control import issued
-from signoff_ui.control.desk import Desk, Fields, Screen
-from signoff_ui.control.location import Location
+from signoff_ui.control.context import ClickFields, Draw, ViewContext
 from signoff_ui.control.widgets import heading
-from signoff_ui.frame import moment
-from signoff_ui.pairing import for_admins
+from signoff_ui.frame import countdown, timestamp
 
+CodeState = Literal["unused", "used", "expired"]
+
+_CODE_ENDED = {"used": "That code has been used. Its device is listed below.", "expired": "That code has expired."}
+_svg, _path = Vdom("svg"), Vdom("path")
 _NAME = {"name": "name", "required": True, "maxlength": 64, "autocomplete": "off"}
 _ON_ENTER = {"data-default": True}
 _REVIEWER_FIELD = "reviewer:"
 
 
-class Lists(NamedTuple):
+class AccessLists(NamedTuple):
     read_at: float
-    """When the reading began, by the monotonic clock."""
+    """When the first of these was read, by the monotonic clock."""
     unused_codes: list[int]
+    """The expiry time of each pairing code that can still be used."""
     devices: list[Device]
     tokens: list[Token]
     losses: Losses
 
-    def state_of(self, code: PairingCode, now: int) -> issued.CodeState:
+    def state_of(self, code: PairingCode, now: int) -> CodeState:
         if code.expires_at_ms in self.unused_codes:
             return "unused"
         return "used" if now < code.expires_at_ms else "expired"
 
-    def lacks(self, params: Params) -> bool:
+    def is_gone(self, params: Params) -> bool:
         """Whether the device or token that these params would revoke is gone."""
         if type(params) is ByDevice:
             return all(device.device_id != params.device_id for device in self.devices)
         return type(params) is ByToken and all(token.name != params.name for token in self.tokens)
 
 
-async def load(desk: Desk, _location: Location, _tally: Tally) -> Screen:
-    if not desk.link.is_admin:
-        return lambda: for_admins(desk.context)
-    polled = await _read(desk)
-    return lambda: access(desk, polled)
+async def load(view: ViewContext) -> Draw:
+    polled = await _read(view)
+    return lambda: access(view, polled)
 
 
-async def _read(desk: Desk) -> Lists:
-    call = desk.link.call
-    return Lists(
+async def _read(view: ViewContext) -> AccessLists:
+    call = view.caller.call
+    return AccessLists(
         time.monotonic(),
         (await call(methods.DEVICE_PAIR_CODES, Params())).expires_at_ms,
         (await call(methods.DEVICE_PAIR_LIST, Params())).paired,
@@ -79,18 +79,18 @@ async def _read(desk: Desk) -> Lists:
     )
 
 
-async def _call(desk: Desk, method: Method[Any, Any], params: Params) -> object:
+async def _call(view: ViewContext, method: Method[Any, Any], params: Params) -> object:
     """Revoking what is already gone is not an error: an earlier tap, another tab or another admin came first."""
     try:
-        return await desk.link.call(method, params)
+        return await view.caller.call(method, params)
     except GatewayError:
-        if (await _read(desk)).lacks(params):
+        if (await _read(view)).is_gone(params):
             return None
         raise
 
 
 @component
-def access(desk: Desk, polled: Lists) -> VdomDict:
+def access(view: ViewContext, polled: AccessLists) -> VdomDict:
     after_action, set_after_action = use_state(polled)
     (code, code_made_at), set_code = use_state(cast(tuple[PairingCode | None, float], (None, 0)))
     new_tokens, set_new_tokens = use_state(cast(list[Token], []))
@@ -103,10 +103,10 @@ def access(desk: Desk, polled: Lists) -> VdomDict:
             return  # The second half of a double tap.
         running.append(params)
         try:
-            show(await _call(desk, method, params), params)
-            set_after_action(await _read(desk))
+            show(await _call(view, method, params), params)
+            set_after_action(await _read(view))
         except GatewayError as error:
-            desk.announce(f"That did not work: {error}.")
+            view.toast(f"That did not work: {error}.")
         finally:
             running.remove(params)
 
@@ -117,40 +117,42 @@ def access(desk: Desk, polled: Lists) -> VdomDict:
             set_new_tokens(lambda shown: [result, *shown])
             set_tokens_made(lambda count: count + 1)
         elif isinstance(params, RenameDevice):
-            desk.announce("The new name is saved.")
+            view.toast("The new name is saved.")
 
     def dismiss(token: Token) -> None:
         set_new_tokens(lambda shown: [each for each in shown if each is not token])
 
     code_panel = None
     if code:
-        state = lists.state_of(code, desk.context.clock()) if lists.read_at > code_made_at else "unused"
-        code_panel = issued.new_code(code, state, lambda: set_code((None, 0)), key=code.expires_at_ms)
-    act = _Actions(desk, lists, perform)
-    token_rows = [act.token_row(token) for token in lists.tokens]
+        state = lists.state_of(code, view.page.clock()) if lists.read_at > code_made_at else "unused"
+        code_panel = _code_panel(code, state, lambda: set_code((None, 0)), key=code.expires_at_ms)
+    controls = _Controls(view, lists, perform)
+    token_rows = [controls.token_row(token) for token in lists.tokens]
     return html.fragment(
         heading("Access"),
         html.section(
             {"class": "panel access", "key": "devices"},
-            html.div({"class": "heading"}, html.h2("Devices"), html.div({"class": "actions"}, act.pair_buttons())),
+            html.div({"class": "heading"}, html.h2("Devices"), html.div({"class": "actions"}, controls.pair_buttons())),
             code_panel,
-            html.ul({"class": "rows managed", "key": "list"}, [act.device_row(device) for device in lists.devices]),
+            html.ul(
+                {"class": "rows managed", "key": "list"}, [controls.device_row(device) for device in lists.devices]
+            ),
         ),
         html.section(
             {"class": "panel access", "key": "tokens"},
             html.h2("Tokens"),
-            act.token_form(key=f"form {tokens_made}"),
-            [issued.new_token(token, act.powers(token), partial(dismiss, token)) for token in new_tokens],
+            controls.token_form(key=f"form {tokens_made}"),
+            [_token_panel(token, controls.powers(token), partial(dismiss, token)) for token in new_tokens],
             html.ul({"class": "rows managed", "key": "list"}, token_rows) if token_rows else None,
         ),
     )
 
 
-class _Actions(NamedTuple):
-    """The controls, each of which calls one method."""
+class _Controls(NamedTuple):
+    """Draws the rows, forms and buttons. Each button calls one method of the gateway."""
 
-    desk: Desk
-    lists: Lists
+    view: ViewContext
+    lists: AccessLists
     perform: Callable[[Method[Any, Any], Any], Awaitable[None]]
 
     def pair_buttons(self) -> list[VdomDict]:
@@ -160,14 +162,13 @@ class _Actions(NamedTuple):
         ]
 
     def device_row(self, device: Device) -> VdomDict:
-        def renamed(fields: Fields) -> RenameDevice:
+        def renamed(fields: ClickFields) -> RenameDevice:
             return RenameDevice(device_id=device.device_id, label=fields.get("name", ""))
 
-        name, here = device.display_name, device.device_id == self.desk.link.device_id
-        status = "this browser" if here else "online" if device.connected else None
-        facts = _facts(
-            ["Admin" if ADMIN in device.scopes else "Reviewer", device.device_id[:12], status], device.created_at_ms
-        )
+        name, here = device.display_name, device.device_id == self.view.caller.device_id
+        role = "Admin" if ADMIN in device.scopes else "Reviewer"
+        online = "online" if device.connected else None
+        facts = _facts([role, device.device_id[:12], "this browser" if here else online], device.created_at_ms)
         warning = question(
             f"Revoke {name}? {'This signs you out, and' if here else 'This'} cannot be undone.",
             self.lists.losses.devices.get(device.device_id, Loss()),
@@ -202,7 +203,7 @@ class _Actions(NamedTuple):
         return html.li({"key": token.name}, html.form(html.div(html.strong(token.name), facts), revoke))
 
     def token_form(self, key: str) -> VdomDict:
-        def wanted(fields: Fields) -> NewToken:
+        def wanted(fields: ClickFields) -> NewToken:
             role = cast(TokenRole, fields.get("role"))
             ticked = [name.removeprefix(_REVIEWER_FIELD) for name in fields if name.startswith(_REVIEWER_FIELD)]
             reviewers = ticked if ticked and role == "agent" else None  # For other roles the boxes are hidden.
@@ -235,9 +236,9 @@ class _Actions(NamedTuple):
         return self._button("Revoke", method, lambda _: params, attributes)
 
     def _button(
-        self, label: str, method: Method[P, Any], params: Callable[[Fields], P], more: Mapping[str, object]
+        self, label: str, method: Method[P, Any], params: Callable[[ClickFields], P], more: Mapping[str, object]
     ) -> VdomDict:
-        async def pressed(fields: Fields) -> None:
+        async def pressed(fields: ClickFields) -> None:
             await self.perform(method, params(fields))
 
         plain = {"type": "button", "class": "button small", "key": label}
@@ -245,4 +246,61 @@ class _Actions(NamedTuple):
 
 
 def _facts(facts: list[str | None], since: int) -> VdomDict:
-    return html.p({"class": "who"}, " · ".join([*filter(None, facts), "since "]), moment(since))
+    return html.p({"class": "who"}, " · ".join([*filter(None, facts), "since "]), timestamp(since))
+
+
+def _token_panel(token: Token, powers: str, done: Callable[[], None]) -> VdomDict:
+    """The token cannot be read again after a reconnection, so `data-keep` tells the script to keep this panel."""
+    return _secret_panel(
+        {"key": f"token {token.name} {token.created_at_ms}", "data-keep": True},
+        done,
+        html.p(f"Give this to {token.name} as SIGNOFF_TOKEN. It cannot be shown again."),
+        html.code(token.token),
+        html.p({"class": "hint"}, powers),
+    )
+
+
+@component
+def _code_panel(code: PairingCode, state: CodeState, done: Callable[[], None]) -> VdomDict:
+    shown = use_ref(state)
+    if shown.current == "unused":  # A used code does not go on to expire.
+        shown.current = state
+    content = (
+        _code_instructions(code)
+        if shown.current == "unused"
+        else [html.p({"role": "alert"}, _CODE_ENDED[shown.current])]
+    )
+    return _secret_panel({"key": f"code {code.expires_at_ms}"}, done, *content)
+
+
+def _secret_panel(attributes: dict[str, object], done: Callable[[], None], *content: VdomChild) -> VdomDict:
+    """Shows a new pairing code or token until Done is pressed."""
+    button = {"type": "button", "class": "button small", "key": "done", "data-dismisses": True}
+    return html.div(
+        {"class": "secret", "tabindex": -1, "data-focus": True, "data-busy": True, **attributes},
+        *content,
+        html.button(button | {"onClick": lambda _: done()}, "Done"),
+    )
+
+
+def _code_instructions(code: PairingCode) -> list[VdomChild]:
+    role = "an admin" if code.admin else "a reviewer"
+    typing = f"and type this code. It makes {role}, once."
+    shown = [html.code({"class": "large"}, code.code), countdown(code.expires_at_ms)]
+    if code.phone_url:
+        return [_qr(code.phone_url), html.p(f"Open {code.phone_url} on the other device, {typing}"), *shown]
+    loopback = "A phone cannot reach this gateway, which listens only on its own machine. To let one in, start it with:"
+    return [
+        html.p(f"Open this gateway in the other browser, {typing}"),
+        *shown,
+        html.p({"class": "hint"}, loopback, html.samp(code.phone_command)),
+    ]
+
+
+def _qr(url: str) -> VdomDict:
+    matrix = segno.make_qr(url).matrix
+    squares = "".join(f"M{x} {y}h1v1h-1z" for y, row in enumerate(matrix) for x, dark in enumerate(row) if dark)
+    box = f"-3 -3 {len(matrix) + 6} {len(matrix) + 6}"
+    return _svg(
+        {"class": "qr", "viewBox": box, "role": "img", "aria-label": "QR code of the address"}, _path({"d": squares})
+    )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-_MOST_STEPS = 100_000
+_MAX_STEPS = 100_000
 """The work that one comparison may spend on searching. Lines that are then unmatched show as removed and added."""
 _LINES_A_STEP = 16
 """Passing over equal lines is much cheaper than a step of the search."""
@@ -18,7 +18,7 @@ _FILE_HEADER = re.compile(r"^(--- .*\n\+\+\+ .*)\n(?=@@ )", re.MULTILINE)
 
 
 class Run(NamedTuple):
-    """Neighbouring lines with the same fate."""
+    """Neighbouring lines with the same sign."""
 
     sign: str
     """`-`, `+`, a space for unchanged lines, or nothing for a patch's headings."""
@@ -72,11 +72,11 @@ class _Matcher:
 
     def __init__(self, old: list[str], new: list[str]) -> None:
         self._old, self._new = old, new
-        self._steps_left = min(_MOST_STEPS, 20 * (len(old) + len(new)))
+        self._steps_left = min(_MAX_STEPS, 20 * (len(old) + len(new)))
         self._found: list[_Match] = []
 
     def matches(self) -> list[_Match]:
-        """In order. No two touch in both texts."""
+        """The blocks of equal lines, in order. Blocks that are neighbours in both texts are joined."""
         old_done = new_done = 0
         for old_at, new_at in self._anchors():
             if old_at >= old_done and new_at >= new_done:
@@ -136,7 +136,7 @@ class _Matcher:
                     trail = _Trail(_Match(old_at, old_at - shift, length), trail)
                     old_at += length
                 if old_at == old_end and old_at - shift == new_end:
-                    return _unwound(trail)
+                    return _matches_along(trail)
                 if old_at < old_end and longer.get(shift + 1, (-1,))[0] <= old_at:
                     longer[shift + 1] = (old_at + 1, trail)
                 if old_at - shift < new_end and longer.get(shift - 1, (-1,))[0] < old_at:
@@ -171,7 +171,7 @@ class _Trail(NamedTuple):
     earlier: "_Trail | None"
 
 
-def _unwound(trail: _Trail | None) -> list[_Match]:
+def _matches_along(trail: _Trail | None) -> list[_Match]:
     matches = []
     while trail:
         matches.append(trail.match)

@@ -1,7 +1,5 @@
 """How a request ended. It is always drawn from the stored record, and never from the button that was pressed."""
 
-from typing import NamedTuple
-
 from reactpy import html
 from reactpy.types import VdomDict
 
@@ -9,37 +7,29 @@ from signoff.presentation import wording
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, Status
 from signoff.protocol.requests import ById
-from signoff_ui.answering import is_answered_here
-from signoff_ui.context import Context, Link
-from signoff_ui.frame import moment
+from signoff_ui.answer import is_answered_here
+from signoff_ui.context import Context, PageCaller
+from signoff_ui.frame import timestamp
 from signoff_ui.icons import Icon, icon
-from signoff_ui.text import marked, prose
+from signoff_ui.text import inline, prose
 
-SYMBOLS: dict[Status, Icon] = {
-    "allowed": "check",
-    "denied": "cross",
-    "expired": "clock",
-    "cancelled": "stop",
+STATUS_ICONS: dict[Status, Icon] = {
+    "allowed": Icon.CHECK,
+    "denied": Icon.CROSS,
+    "expired": Icon.CLOCK,
+    "cancelled": Icon.STOP,
 }
 
 
-class Ending(NamedTuple):
-    """What the record alone does not say."""
-
-    here: bool = False
-    """Whether this device answered."""
-    grant_has_ended: bool = False
-
-
-async def read_ending(link: Link, approval: Approval) -> Ending:
-    here = is_answered_here(approval, link)
+async def has_grant_ended(caller: PageCaller, approval: Approval) -> bool:
+    """Whether the approval has a grant that has since been revoked or has expired."""
     if approval.grant_id is None:
-        return Ending(here)
-    return Ending(here, not (await link.call(methods.APPROVAL_GRANT, ById(id=approval.id))).in_force)
+        return False
+    return not (await caller.call(methods.APPROVAL_GRANT, ById(id=approval.id))).in_force
 
 
-def outcome(approval: Approval, ending: Ending, context: Context) -> VdomDict:
-    if ending.here and approval.reason == "user":
+def outcome(approval: Approval, context: Context, *, grant_ended: bool) -> VdomDict:
+    if is_answered_here(approval, context) and approval.reason == "user":
         how = "You answered on this device"
     elif approval.reason == "user" and not approval.is_automatic:
         how = f"Answered elsewhere. {wording.outcome(approval)}"
@@ -55,17 +45,17 @@ def outcome(approval: Approval, ending: Ending, context: Context) -> VdomDict:
             "tabindex": -1,
             "data-focus": True,
         },
-        html.span({"class": "badge"}, icon("warning" if refused else SYMBOLS[approval.status])),
+        html.span({"class": "badge"}, icon(Icon.WARNING if refused else STATUS_ICONS[approval.status])),
         html.h1(wording.headline(approval)),
-        html.p(marked(how), " (", moment(approval.resolved_at_ms or 0), ")."),
+        html.p(inline(how), " (", timestamp(approval.resolved_at_ms or 0), ")."),
         html.p(effect) if effect else None,
-        _grant(approval, ending, context) if approval.grant_id else None,
+        _grant(approval, context, grant_ended) if approval.grant_id else None,
         html.blockquote({"dir": "auto"}, prose(approval.note)) if approval.note else None,
     )
 
 
-def _grant(approval: Approval, ending: Ending, context: Context) -> list[VdomDict]:
-    covered = [html.p("The grant: ", marked(approval.grant_text, code=True), ".")] if approval.grant_text else []
-    if ending.grant_has_ended:
+def _grant(approval: Approval, context: Context, has_ended: bool) -> list[VdomDict]:
+    covered = [html.p("The grant: ", inline(approval.grant_text, "command"), ".")] if approval.grant_text else []
+    if has_ended:
         return [*covered, html.p(html.strong("That grant has since been revoked, or has run out."))]
     return [*covered, html.a({"href": context.path("/grants")}, "Manage grants")]

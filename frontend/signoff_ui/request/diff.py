@@ -6,25 +6,25 @@ from reactpy import html
 from reactpy.types import VdomDict
 
 from signoff.presentation.wording import count
-from signoff_ui.changes import Run
-from signoff_ui.direction import Kind, isolated
-from signoff_ui.text import fits, labelled, scrolling, text_line
+from signoff_ui.direction import TextKind, isolated
+from signoff_ui.request.compare import Run
+from signoff_ui.text import fits, labelled, scroll_attributes, text_line
 
 _CONTEXT_LINES = 3
 _FEWEST_FOLDED_LINES = 4
 _STYLES = {"+": "change added", "-": "change removed", " ": "change", "": "change header"}
 
 
-def diff_block(label: str, runs: Sequence[Run], kind: Kind, room: int, *, folds: bool) -> VdomDict:
-    """With `folds`, unchanged lines far from any change are behind a disclosure.
+def diff_block(label: str, runs: Sequence[Run], kind: TextKind, budget: int, *, folds: bool) -> VdomDict:
+    """With `folds`, unchanged lines far from any change are hidden until clicked.
 
-    `room` is roughly how many elements it may take. With too many lines for that, each run is one element. With too
-    many runs, the rest are one element, without colour.
+    `budget` is roughly how many elements the diff may take. With more lines than that, each run is one element.
+    With more runs than that, the remaining runs are one element, without colour.
     """
-    first, rest = runs[:room], runs[room:]
+    first, rest = runs[:budget], runs[budget:]
     parts = list(_folded(first)) if folds else [(run, False) for run in first]
-    by_line = fits(_joined([run for run, is_folded in parts if not is_folded]), kind, room)
-    all_by_line = by_line and fits(_joined(first), kind, room)
+    by_line = fits(_joined([run for run, is_folded in parts if not is_folded]), kind, budget)
+    all_by_line = by_line and fits(_joined(first), kind, budget)
     body = []
     for run, is_folded in parts:
         if is_folded:
@@ -34,7 +34,7 @@ def diff_block(label: str, runs: Sequence[Run], kind: Kind, room: int, *, folds:
             body += _drawn(run, kind, by_line=by_line)
     if rest:
         body.append(html.span({"class": "changes"}, _signed(rest, kind)))
-    return labelled(label, _size(runs), html.div(scrolling(label) | {"class": "diff"}, body))
+    return labelled(label, _size(runs), html.div(scroll_attributes(label) | {"class": "diff"}, body))
 
 
 def _folded(runs: Sequence[Run]) -> Iterator[tuple[Run, bool]]:
@@ -50,7 +50,7 @@ def _folded(runs: Sequence[Run]) -> Iterator[tuple[Run, bool]]:
                 yield Run(" ", lines), is_folded
 
 
-def _drawn(run: Run, kind: Kind, *, by_line: bool) -> list[VdomDict]:
+def _drawn(run: Run, kind: TextKind, *, by_line: bool) -> list[VdomDict]:
     style = _STYLES[run.sign]
     if not by_line:
         return [html.span({"class": f"changes {style}"}, _signed([run], kind))]
@@ -62,8 +62,8 @@ def _joined(runs: Sequence[Run]) -> str:
     return "\n".join("\n".join(run.lines) for run in runs)
 
 
-def _signed(runs: Sequence[Run], kind: Kind) -> str:
-    """Plain text. The signs are added after the directions are found, or `- ` would be taken for a bullet."""
+def _signed(runs: Sequence[Run], kind: TextKind) -> str:
+    """The lines as plain text, with signs. Text direction is found first, or `- ` would be taken for a bullet."""
     lines = isolated(_joined(runs), kind).split("\n")
     parts, done = [], 0
     for run in runs:
