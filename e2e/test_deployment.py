@@ -111,3 +111,5 @@ def test_doctor_names_the_fix_for_each_local_fault(own_gateway):
         "database": "stop",
         "gateway": "start",
     }
+    (own_gateway.state / "config.toml").write_text('base_path = "/history"')
+    assert "settings" in failures(own_gateway)

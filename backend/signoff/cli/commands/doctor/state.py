@@ -30,7 +30,12 @@ def check() -> Iterator[Finding]:
         yield Finding("state", "ok", f"{state.path} is private")
     url = None
     try:
-        url = load_settings(state.config, os.environ, {}).database_url
+        settings = load_settings(state.config, os.environ, {})
+        if settings.base_path:
+            from signoff.gateway.web.app import check_base_path  # Slow to import, so only when needed.
+
+            check_base_path(settings.base_path)
+        url = settings.database_url
         yield Finding("settings", "ok", "valid")
     except StartError as error:
         yield Finding("settings", "fail", str(error), f"correct {state.config}")
