@@ -14,7 +14,9 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.timeout(420)
-def test_from_a_wheel_and_from_a_git_url(page, tmp_path):
+def test_from_a_wheel_and_from_a_git_url(page, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Compile only what is imported, and only once.
+
     def sh(*command, cwd=tmp_path):
         subprocess.run(command, cwd=cwd, check=True)
 
@@ -23,8 +25,8 @@ def test_from_a_wheel_and_from_a_git_url(page, tmp_path):
     sh("git", "init", "-q", cwd=source)
     sh("git", "add", ".", cwd=source)
     sh("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Copy", cwd=source)
-    sh(sys.executable, "-m", "venv", "venv")
-    pip = [tmp_path / "venv/bin/pip", "-q"]
+    sh(sys.executable, "-m", "venv", "--without-pip", "venv")
+    pip = [sys.executable, "-m", "pip", "--python", "venv", "-q", "--disable-pip-version-check"]
     sh(*pip, "wheel", "--no-deps", source)
 
     for name, package in [("wheel", f"{next(tmp_path.glob('*.whl'))}[all]"), ("git", f"git+{source.as_uri()}")]:

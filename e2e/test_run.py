@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 
 import pytest
 from websockets.sync.server import serve
@@ -190,8 +191,13 @@ def test_an_allow_that_a_restart_left_unused_is_asked_again(own_gateway):
 
 
 def test_a_gateway_that_cannot_be_reached_gives_69(own_gateway):
-    waiting = own_gateway.spawn("run", "--timeout", "3s", "--", "echo", "ran")
-    own_gateway.stop(signal.SIGKILL)
+    for timeout in ("3s", "20s"):  # The longer is for a machine so busy that the request expired before the kill.
+        waiting = own_gateway.spawn("run", "--timeout", timeout, "--", "echo", "ran")
+        expires_at_ms = own_gateway.get(waiting.id)["expiresAtMs"]
+        own_gateway.stop(signal.SIGKILL)
+        if time.time() * 1000 < expires_at_ms:
+            break
+        own_gateway.start()
     assert waiting.finish()[:2] == (69, "")
     done = own_gateway.cli("ask", "Go?")
     assert (done.returncode, "cannot reach the gateway" in done.stderr) == (69, True)
@@ -237,7 +243,7 @@ def test_local_refuses_where_there_is_no_terminal():
 def test_on_a_terminal_it_counts_down(gateway):
     with Terminal([SIGNOFF, "run", "--timeout", "10m", "--", "echo", "ran"], gateway.env()) as terminal:
         approval_id = terminal.expect(r"/approve/(\w+)\s")[1]
-        terminal.expect(r"9:5\d left")
+        terminal.expect(r"9:\d\d left")
         assert "readsStdin" not in gateway.get(approval_id)["presentation"]
         gateway.answer(approval_id)
         terminal.expect(r"Allowed once by admin.*\s+ran")

@@ -1,12 +1,25 @@
 import asyncio
 import functools
+import gc
+import hashlib
 import inspect
+import shutil
 
 import pytest
 
 from signoff.approvals.sweeper import Sweeper
+from signoff.state.folder import StateFolder
+from tests.support import shortcuts
 from tests.support.postgres import Postgres
 from tests.support.rig import Rig
+
+
+def pytest_sessionstart():
+    gc.set_threshold(20_000, 10, 100)  # As `signoff serve` does.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Imported modules stay to the end, so the collector need not scan them.
 
 
 def pytest_generate_tests(metafunc):
@@ -44,19 +57,44 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _cheap_scrypt():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hashlib, "scrypt", shortcuts.cheap_scrypt)
+        yield
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    shortcuts.make_tables(folder := tmp_path_factory.mktemp("template"))
+    return StateFolder(folder).database
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres, tmp_path_factory):
+    shortcuts.make_tables(tmp_path_factory.mktemp("template"), url := postgres.new_database())
+    return url.rpartition("/")[2]
+
+
 @pytest.fixture
 def database_url(request):
+    """`None` for SQLite. A PostgreSQL database has its tables already if it is for `rig`, and is empty otherwise."""
     if getattr(request, "param", "sqlite") == "sqlite":
         yield None
         return
     server = request.getfixturevalue("postgres")
-    yield (url := server.new_database())
+    template = request.getfixturevalue("postgres_template") if "rig" in request.fixturenames else "DEFAULT"
+    yield (url := server.new_database(f"TEMPLATE {template}"))
     server.drop(url)
 
 
 @pytest.fixture
-async def rig(tmp_path, database_url):
+async def rig(tmp_path, database_url, sqlite_template):
+    """A running gateway, on a copy of a migrated database. To test a first start, make a `Rig` of your own."""
     rig = Rig(tmp_path / "state", database_url)
+    if not database_url:
+        rig.state.prepare()
+        shutil.copy(sqlite_template, rig.state.database)
     await rig.start()
     yield rig
     await rig.stop()

@@ -9,14 +9,16 @@ from playwright.async_api import async_playwright
 
 from e2e.bench.subject import report, signoff, timed
 from e2e.support.browser import LAUNCH, PHONE
+from tests.support.waiting import waiting_for
 
 SLOW_LINK = {"offline": False, "latency": 150, "downloadThroughput": 200_000, "uploadThroughput": 94_000}
 CAN_ALLOW = "[...document.querySelectorAll('button:enabled')].some(each => /allow once/i.test(each.textContent))"
 
 
 async def until(page, wanted):
-    while await page.evaluate(CAN_ALLOW) != wanted:
-        await asyncio.sleep(0.005)
+    async with waiting_for(f"Allow once to be {'enabled' if wanted else 'gone'}", seconds=120):
+        while await page.evaluate(CAN_ALLOW) != wanted:
+            await asyncio.sleep(0.005)
 
 
 async def sign_in(page, subject):

@@ -10,7 +10,7 @@ import pytest
 from jsonschema import Draft7Validator
 
 from signoff.model.record import system_clock
-from tests.conftest import anyio_backend, database_url, rig  # noqa: F401
+from tests.conftest import anyio_backend, database_url, rig, sqlite_template  # noqa: F401
 from tests.support.rig import ADMIN_TOKEN
 from tests.support.wire import REVIEWER, refusal
 

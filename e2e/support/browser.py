@@ -1,5 +1,6 @@
 """Driving the pages as a person does."""
 
+from axe_playwright_python.base import AxeResults
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -7,10 +8,24 @@ from tests.support.programs import chromium
 
 DESKTOP = {"viewport": {"width": 1200, "height": 800}, "is_mobile": False, "has_touch": False}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
+# Chromium reads only the last --disable-features, so Playwright's own list has to be repeated.
+_OFF_IN_PLAYWRIGHT = (
+    "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "DestroyProfileOnBrowserClose,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,"
+    "SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning"
+)
+# These start processes that no test uses, for each new context: the address bar's pop-ups, and a spare renderer.
+_UNUSED = "PreloadTopChromeWebUI,SpareRendererForSitePerProcess,WebUIOmniboxAimPopup,WebUIOmniboxPopup"
 LAUNCH = {
     "executable_path": chromium(),
-    "args": ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"],
+    "args": [
+        *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"),
+        f"--disable-features={_OFF_IN_PLAYWRIGHT},{_UNUSED}",
+    ],
 }
+# Describing and returning every check that passed would take longer than the checks do.
+_VIOLATIONS = "async runOnly => (await axe.run({runOnly, resultTypes: ['violations']})).violations"
 
 expect.set_options(timeout=20_000)
 
@@ -38,7 +53,9 @@ def pair(page, gateway, url=None, *, admin=False):
 def expect_accessible(page):
     """WCAG 2.2 AA as axe can check it, in light and in dark."""
     tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-        results = Axe().run(page, options={"runOnly": tags})
-        assert results.violations_count == 0, results.generate_report()
+        violations = page.evaluate(_VIOLATIONS, tags)
+        assert not violations, AxeResults({"violations": violations}).generate_report()

@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
-import time
+import threading
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -17,18 +17,11 @@ from anyio.from_thread import start_blocking_portal
 
 from signoff.state import write_proof
 from signoff.state.folder import StateFolder
+from tests.support.waiting import PATIENCE_SECONDS, until
 from tests.support.wire import OURS, Client
 
 SIGNOFF = str(Path(sys.executable).with_name("signoff"))
 ADMIN_TOKEN = "admin-token-for-real-processes"
-
-
-def until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return result
 
 
 def free_port():
@@ -44,8 +37,15 @@ class Asker(subprocess.Popen):
     """A `signoff run` or `signoff ask` that is waiting."""
 
     def next_link(self):
-        while not (found := re.search(r"http\S+/approve/(\S+)", line := self.stderr.readline())):
-            assert line, "it ended without printing a link"
+        deadline = threading.Timer(PATIENCE_SECONDS, self.kill)  # `readline` has no timeout of its own.
+        deadline.start()
+        printed = ""
+        try:
+            while not (found := re.search(r"http\S+/approve/(\S+)", line := self.stderr.readline())):
+                assert line, f"no link came before it ended, or within {PATIENCE_SECONDS} s. It printed:\n{printed}"
+                printed += line
+        finally:
+            deadline.cancel()
         self.link, self.id = found[0], unquote(found[1])
         return self
 

@@ -3,8 +3,12 @@
 import os
 import pty
 import re
+import select
 import subprocess
+import time
 from contextlib import suppress
+
+from tests.support.waiting import PATIENCE_SECONDS
 
 
 class Terminal:
@@ -27,10 +31,12 @@ class Terminal:
         return re.sub(r"\x1b\[[0-9;]*[mK]", "", self._raw.decode(errors="replace"))
 
     def expect(self, pattern):
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not (found := re.search(pattern, self.screen)):
-            chunk = b""
-            with suppress(OSError):
-                chunk = os.read(self._master, 65536)
+            chunk, seconds_left = b"", deadline - time.monotonic()
+            if seconds_left > 0 and select.select([self._master], [], [], seconds_left)[0]:
+                with suppress(OSError):
+                    chunk = os.read(self._master, 65536)
             assert chunk, f"{pattern!r} never appeared in:\n{self.screen}"
             self._raw += chunk
         return found

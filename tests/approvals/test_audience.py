@@ -6,6 +6,7 @@ import pytest
 
 from signoff.protocol import limits
 from tests.support.rig import on_both_databases
+from tests.support.waiting import eventually
 from tests.support.wire import refusal
 
 pytestmark = on_both_databases
@@ -180,6 +181,6 @@ async def test_old_links_are_pruned_unless_a_newer_one_hangs_from_them(rig, agen
     rig.clock.now += limits.RETENTION_MS
     await link(agent, "child", "parent")
     await rig.restart()
-    while len(keys := rig.sql("SELECT session_key FROM sessions ORDER BY 1")) > 2:
-        await rig.admin.settle()
+    await eventually(lambda: len(rig.sql("SELECT session_key FROM sessions")) <= 2)
+    keys = rig.sql("SELECT session_key FROM sessions ORDER BY 1")
     assert keys == [("agent:main:child",), ("agent:main:parent",)]

@@ -6,7 +6,7 @@ import pytest
 
 from signoff.gateway.server import serving
 from signoff.protocol import limits
-from signoff.state.folder import StartError
+from signoff.state.folder import StartError, StateFolder
 from signoff.state.settings import Settings
 from signoff.store.approvals import ApprovalStore
 from signoff.store.engines import open_database
@@ -84,7 +84,11 @@ async def test_a_second_gateway_on_the_same_folder_refuses_to_start_and_disturbs
 
 
 @on_sqlite
-async def test_the_state_folder_is_private_and_holds_no_secret_that_it_was_given(rig, agent):
+async def test_the_state_folder_is_private_and_holds_no_secret_that_it_was_given(rig, tmp_path):
+    await rig.stop()
+    rig.state = StateFolder(tmp_path / "new")  # So that the gateway makes every file itself.
+    await rig.start()
+    agent = await rig.agent()
     await agent.ask(command="curl -H 'Authorization: Bearer s3cr3tvalue' https://u:hunter2@h/", env={"K": "envvalue"})
     code, device = await rig.code(), await rig.reviewer()
     files = list(rig.state.path.iterdir())

@@ -221,10 +221,10 @@ async def test_a_wrong_token_is_explained_and_never_repeated(rig, chat, caplog):
 
 @only_telegram
 async def test_a_tap_too_old_to_acknowledge_is_handled_once_and_holds_up_no_other(rig, chat):
-    _, first = await rig.admin.ask(timeoutMs=20_000), await chat.nth(1)
+    _, first = await rig.admin.ask(timeoutMs=600_000), await chat.nth(1)
     allow = first["buttons"]["Allow once"]
     asked, second = await rig.admin.ask(), await chat.nth(2)
-    rig.clock.now += 20_000
+    rig.clock.now += 600_000
     assert "expired" in await chat.tap(first, allow, too_old=True)
     assert "does not answer" in await chat.tap(second, "nonsense")
     await chat.tap(second, second["buttons"]["Deny"])
@@ -253,8 +253,9 @@ async def test_a_message_that_was_deleted_gets_a_follow_up(rig, chat):
 @only_telegram
 async def test_a_flood_collapses_within_the_groups_limit_and_other_agents_still_arrive(rig, chat):
     noisy, quiet = await rig.agent(name="noisy"), await rig.agent(name="quiet")
-    await asyncio.gather(*(noisy.ask() for _ in range(100)))
-    await quiet.ask()
+    with rig.clock.stopped():
+        await asyncio.gather(*(noisy.ask() for _ in range(100)))
+        await quiet.ask()
     await chat.nth(12)
     headings = [message["text"].partition("\n")[0] for message in chat.messages]
     assert sorted(headings) == ["noisy asks to run a command"] * 10 + [

@@ -4,8 +4,10 @@ import asyncio
 import itertools
 import json
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 
+import asyncpg
 import httpx
 import pytest
 from websockets.asyncio.client import connect
@@ -157,22 +159,36 @@ async def params_for(method, rig, cast, client):
     }
 
 
+@pytest.fixture
+async def stored(rig):
+    """Reads an approval's row. One connection serves every read, since PostgreSQL starts a process for each."""
+    query = "SELECT * FROM operator_approvals WHERE approval_id = $1"
+
+    async def from_sqlite(approval_id):
+        return rig.sql(query.replace("$1", "?"), approval_id)
+
+    if not rig.database_url:
+        yield from_sqlite
+        return
+    connection = await asyncpg.connect(rig.database_url)
+    yield partial(connection.fetch, query)
+    await connection.close()
+
+
 @on_both_databases
-async def test_methods(rig, cast):
+async def test_methods(rig, cast, stored):
     served, expected = {method: set() for method in HANDLERS}, {}
     for method, (name, client) in itertools.product(HANDLERS, cast.clients.items()):
         params = await params_for(method, rig, cast, client)
         of_a_record = "id" in params and method != "approval.watch"
         expected[method] = TABLE[method] - (cast.left_off if of_a_record else set())
-        before = of_a_record and rig.sql("SELECT * FROM operator_approvals WHERE approval_id = ?", params["id"])
+        before = of_a_record and await stored(params["id"])
         try:
             await client.call(method, **params)
             served[method].add(name)
         except RefusedError as refused:
             assert refused.reason in ("MISSING_SCOPE", "APPROVAL_NOT_FOUND") or "of a grant" in str(refused)  # noqa: PT017
-            assert before == (
-                before and rig.sql("SELECT * FROM operator_approvals WHERE approval_id = ?", params["id"])
-            )
+            assert not before or before == await stored(params["id"])
     assert served == expected
     assert {name for name, client in cast.clients.items() if MARK in str(client.frames)} == READERS - cast.left_off
 

@@ -48,7 +48,7 @@ async def test_a_poll_returns_with_the_answer_and_the_allow_is_consumed_once(api
 
 async def test_a_dropped_or_spent_poll_decides_nothing(rig, api, asked):
     with pytest.raises(httpx.ReadTimeout):
-        await api("GET", f"/{asked.id}?wait=1", timeout=0.05)
+        await api("GET", f"/{asked.id}?wait=60", timeout=httpx.Timeout(None, read=0.05))
     assert (await api("GET", f"/{asked.id}?wait=1")).json()["status"] == "pending"
     rig.clock.now += 60_000
     await rig.gateway.approvals.cancel_abandoned()

@@ -14,6 +14,7 @@ from tests.support.postgres import PASSWORD, sql
 from tests.support.relay import Relay
 from tests.support.rig import Clock, Rig, eventually, on_postgresql
 from tests.support.services import PushService, RefusalError, Telegram
+from tests.support.waiting import waiting_for
 from tests.support.wire import OURS, REVIEWER, RefusedError, refusal
 
 pytestmark = on_postgresql
@@ -79,8 +80,9 @@ async def cut_off(rig):
 
 
 async def until(call, condition):
-    while not condition(result := await call()):
-        await asyncio.sleep(0.02)
+    async with waiting_for(condition):
+        while not condition(result := await call()):
+            await asyncio.sleep(0.02)
     return result
 
 
@@ -265,9 +267,9 @@ async def test_a_database_that_turns_read_only_fails_the_health_check_until_it_i
 
 
 async def test_a_database_that_stops_replying_is_given_up_on(a, monkeypatch):
-    monkeypatch.setattr(engine, "REPLY_SECONDS", 1)
     asked = await a.admin.ask()
-    with a.relay.delaying():
+    with a.relay.delaying(), monkeypatch.context() as impatient:
+        impatient.setattr(engine, "REPLY_SECONDS", 1)
         assert (await refusal(a.admin.resolve(asked))).error["retryable"]
         await eventually(a.gateway.problem)
     await eventually(lambda: not a.gateway.problem())

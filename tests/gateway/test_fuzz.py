@@ -19,9 +19,10 @@ from signoff.gateway.rpc.table import HANDLERS
 from signoff.protocol.identity import Connect
 from signoff.protocol.requests import Create
 from tests.support.fuzz import JSON, SHELL, TEXT, shaped_like
-from tests.support.pages import KEY, rendered, state_of
+from tests.support.pages import KEY, next_update, rendered, state_of
 from tests.support.rig import ADMIN_TOKEN, Rig, on_both_databases
 from tests.support.soak import examples
+from tests.support.waiting import waiting_for
 from tests.support.wire import ADMIN, OURS, Device, RefusedError
 
 pytestmark = on_both_databases
@@ -53,9 +54,13 @@ def target(tmp_path, database_url, caplog):
         await rig.admin.ask(id="known", sessionKey="known")
         return {"Cookie": paired.headers["set-cookie"].partition(";")[0], "Origin": rig.url}
 
+    async def in_time(example):
+        async with waiting_for(example):
+            await example()
+
     def run(example):
         caplog.clear()
-        portal.call(example)
+        portal.call(in_time, example)
         assert [caplog.handler.format(record) for record in caplog.records if record.levelno >= logging.ERROR] == []
         assert rig.gateway.problem() is None
 
@@ -145,8 +150,7 @@ def test_page_messages(target):
             async with connect(f"{rig.ws}live", additional_headers=target.browser, proxy=None, max_queue=None) as page:
                 await page.send(json.dumps({"type": "hello", "key": KEY, "url": url, "approval": approval}))
                 with suppress(ConnectionClosed):
-                    while "layout-update" not in (drawn := await page.recv(decode=True)):
-                        pass
+                    drawn = await next_update(page)
                     # Revoking is left out, since this browser could sign itself out.
                     targets = [t for t in re.findall(r'"target":"(.*?)"', drawn) if "/access" not in url] or ["none"]
                     for step in steps:

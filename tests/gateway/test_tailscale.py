@@ -72,11 +72,7 @@ async def test_it_exposes_gives_absolute_links_and_removes_only_its_own_route(ta
         ("serve", {"served": {"Foreground": {"session": others()}}}, "foreground"),
     ],
 )
-async def test_a_failure_leaves_links_relative_changes_nothing_and_says_why(
-    tailnet, rig, monkeypatch, caplog, mode, state, cause
-):
-    if state.get("disabled") == "waits":
-        monkeypatch.setattr("signoff.gateway.exposure.tailscale.COMMAND_SECONDS", 3)
+async def test_a_failure_leaves_links_relative_changes_nothing_and_says_why(tailnet, rig, caplog, mode, state, cause):
     tailnet.set(**state)
     await rig.restart(tailscale=mode)
     assert await link(rig) == ""

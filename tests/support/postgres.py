@@ -68,6 +68,7 @@ class Postgres:
         return f"postgresql://signoff:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
     def new_database(self, options=""):
+        """`options` are those of CREATE DATABASE."""
         sql(self.url(), f"CREATE DATABASE {(name := f'test{next(self._names)}')} {options}")
         return self.url(name)
 

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, closing, contextmanager
 from functools import partial
 
 import httpx
@@ -14,6 +14,7 @@ from signoff.state import write_proof
 from signoff.state.folder import StateFolder
 from signoff.state.settings import Settings
 from tests.support import postgres
+from tests.support.waiting import eventually
 from tests.support.wire import OURS, REVIEWER, Client, Device
 
 ADMIN_TOKEN = "admin-token-for-tests"
@@ -36,12 +37,12 @@ class Clock:
         self.now += elapsed * 1000 * self.speed
         return int(self.now)
 
-
-async def eventually(condition):
-    """The test's own timeout is the limit."""
-    while not (result := condition()):
-        await asyncio.sleep(0.01)
-    return result
+    @contextmanager
+    def stopped(self):
+        """All that the block does happens at one moment, however slow the machine is."""
+        speed, self.speed = self.speed, 0
+        yield
+        self._read, self.speed = time.monotonic(), speed
 
 
 class Rig:
@@ -115,6 +116,5 @@ class Rig:
         """Close a connection, and return once the gateway has noticed."""
         before = len(self.gateway.broadcaster)
         await client.close()
-        while len(self.gateway.broadcaster) == before:
-            await asyncio.sleep(0.001)
+        await eventually(lambda: len(self.gateway.broadcaster) != before)
         await self.admin.settle()

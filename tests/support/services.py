@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from tests.support.rig import eventually
+from tests.support.waiting import eventually
 from tests.support.wire import b64
 
 
@@ -95,8 +95,8 @@ class Telegram(Service):
     async def get_updates(self, params):
         self.updates = [u for u in self.updates if u["update_id"] >= int(params.get("offset", 0))]
         self._latest_poll = poll = object()
-        if params.get("timeout", "0") != "0":
-            await eventually(lambda: self.updates or self._latest_poll is not poll)
+        if params.get("timeout", "0") != "0":  # A long poll, which the gateway ends by hanging up.
+            await eventually(lambda: self.updates or self._latest_poll is not poll, seconds=None)
         if self._latest_poll is not poll:
             raise RefusalError(409, "Conflict: terminated by other getUpdates request")
         return self.updates

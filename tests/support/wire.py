@@ -12,6 +12,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
+from tests.support.waiting import waiting_for
+
 ADMIN = ["operator.admin"]
 REVIEWER = ["operator.approvals", "operator.read"]
 OURS = ["signoff-v1"]
@@ -64,6 +66,7 @@ class Client:
         self.events = []
         self.frames = []
         self._ids = itertools.count()
+        self._methods = {}
         self._replies = defaultdict(asyncio.Queue)
         self._heard = asyncio.Event()
         self._reader = asyncio.create_task(self._read())
@@ -75,7 +78,8 @@ class Client:
         `prove` replaces the device's honest proof.
         """
         socket = await connect(url, max_size=None, proxy=None)
-        challenge = json.loads(await socket.recv())["payload"]
+        async with waiting_for("the gateway's challenge"):
+            challenge = json.loads(await socket.recv())["payload"]
         with auth(challenge["nonce"]) if callable(auth) else nullcontext(auth) as given:
             return await cls._sign_in(socket, challenge, given, scopes, caps, device, prove, overrides)
 
@@ -103,12 +107,14 @@ class Client:
 
     async def send(self, method, /, **params):
         request_id = str(next(self._ids))
+        self._methods[request_id] = method
         await self.socket.send(json.dumps({"type": "req", "id": request_id, "method": method, "params": params}))
         return request_id
 
     async def reply(self, request_id):
         replies = self._replies[request_id]
-        frame = None if self._reader.done() and replies.empty() else await replies.get()
+        async with waiting_for(f"the reply to {self._methods.get(request_id, request_id)}"):
+            frame = None if self._reader.done() and replies.empty() else await replies.get()
         if frame is None:
             raise ConnectionError("the gateway closed the connection")
         if not frame["ok"]:
@@ -140,9 +146,10 @@ class Client:
 
     async def event(self, name, count=1):
         """The `count`th event of this name, once it has come."""
-        while len(self.heard(name)) < count:
-            self._heard.clear()
-            await self._heard.wait()
+        async with waiting_for(f"{name} event number {count}"):
+            while len(self.heard(name)) < count:
+                self._heard.clear()
+                await self._heard.wait()
         return self.heard(name)[count - 1]
 
     async def settle(self):
@@ -151,7 +158,8 @@ class Client:
         await self.call("health")
 
     async def closed(self):
-        await self._reader
+        async with waiting_for("the gateway to close the connection"):
+            await asyncio.shield(self._reader)
         return self.socket.close_code
 
     async def close(self):
