@@ -17,18 +17,18 @@ _LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 
 def command(raw: str, reading: Reading, tag: Tag | None = None) -> str:
-    """As `text`, for a shell command and its reading."""
+    """Sanitize a shell command. Its reading tells which parts run, and those are never masked."""
     masked = hide(raw, Finder().in_command(raw, reading), tag) if has_hint(raw, reading) else raw
     return reveal(masked, multiline=True)
 
 
 def text(raw: str, tag: Tag | None = None) -> str:
-    """Text of any length: secrets masked and invisible characters made visible. Line breaks stay."""
+    """Mask secrets and make invisible characters visible. Line breaks stay."""
     return reveal(mask(raw, tag), multiline=True)
 
 
 def line(raw: str, tag: Tag | None = None) -> str:
-    """As `text`, for a field that is drawn on one line."""
+    """Sanitize a field that is shown on one line. Line breaks become escapes too."""
     return reveal(mask(raw, tag))
 
 
@@ -43,7 +43,7 @@ def mask(raw: str, tag: Tag | None = None) -> str:
 
 
 def quote(argv: Iterable[str]) -> str:
-    """argv as a shell would read it, so that word boundaries show."""
+    """Join arguments with shell quoting, so that word boundaries show."""
     return " ".join(map(_quote_word, argv))
 
 

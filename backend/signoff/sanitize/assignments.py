@@ -51,7 +51,7 @@ _LINE_START = re.compile(r"""[ \t#+>*-]*(?:(?:ENV|ARG|export|set) )?["']?|.*(?:\
 _QUOTED_ITEM = re.compile(r"""[ \t]*(?:- |Environment=)["']""")
 _KEYWORD_LEAD = re.compile(r"[ \t]*|.*:")
 _SETTER = re.compile(r"""(?i:put|set\w*|define|env)\( ?["']\Z""")
-# Where a value ends in a query, a connection string, a list or a substitution by sed.
+# The next `name=` in a query, a connection string or a list. A value ends before it.
 NEXT_FIELD = re.compile(r"[&;, ] ?[A-Za-z_][\w.\[\] -]{0,30}=(?!=|$)")
 _CLOSING = re.compile(r"(?:[,;.)}\]]{1,4}|/g?)\Z")
 _EXPRESSION = re.compile(
@@ -72,6 +72,7 @@ class Assignment(NamedTuple):
 
 
 def find(text: str, lower: str, form: Format) -> Iterator[Assignment]:
+    """`lower` is `lowered(text)`."""
     read_to = 0
     for end in scan(_NAME_END, lower):
         if end.start() < read_to:
@@ -81,13 +82,13 @@ def find(text: str, lower: str, form: Format) -> Iterator[Assignment]:
         separator = _SEPARATOR.match(text, end.end()) if level else None
         if not separator:
             continue
-        place = _Place(text, form, name, level, separator)
+        named = _NamedValue(text, form, name, level, separator)
         quoted = _QUOTED.match(text, separator.end())
-        if secret := place.quoted(quoted) if quoted else place.bare():
+        if secret := named.quoted(quoted) if quoted else named.bare():
             yield Assignment(secret, quoted is not None)
             read_to = secret.end
-        elif place.read_to - separator.end() > _LONGEST_REREAD:
-            read_to = place.read_to - _LONGEST_REREAD
+        elif named.read_to - separator.end() > _LONGEST_REREAD:
+            read_to = named.read_to - _LONGEST_REREAD
 
 
 def variable_before(text: str, position: int) -> str:
@@ -105,7 +106,7 @@ def _name_at(text: str, end: re.Match[str]) -> str:
     return text[start + is_after_an_escape : end.end()]
 
 
-class _Place:
+class _NamedValue:
     """A secret-like name, and the separator after it."""
 
     def __init__(self, text: str, form: Format, name: str, level: Suspicion, separator: re.Match[str]) -> None:
@@ -115,14 +116,14 @@ class _Place:
         self._lead = line_before(text, separator.start() - len(name))
         self._before_value = self._lead + name + separator[0]
         self.read_to = self._start
-        """The end of what has been looked at. A long value that is no secret is not searched again."""
+        """Where the examined text ends, so that a long value that is not a secret is not searched again."""
 
     def quoted(self, found: re.Match[str]) -> Secret | None:
         group = str(found.lastgroup)
         value = _ESCAPE.sub(r"\1\2", found[group])
         closes_a_string = group in ("single", "double") and self._before_value.count(found[0][-1]) % 2
         level = self._level
-        if group == "template" and self._form != Format.CODE:  # To a shell it is a substitution.
+        if group == "template" and self._form != Format.CODE:  # A shell would run what is in backticks.
             is_markdown = self._kind == "colon" and _LINE_START.fullmatch(self._lead) and self._name[0].isupper()
             if not is_markdown or not _NO_PROGRAM.fullmatch(value):
                 return None
@@ -139,7 +140,7 @@ class _Place:
         return Secret(*found.span(group), value)
 
     def _assigns(self) -> bool:
-        """A blank or a comma before a string may just as well be prose or a list."""
+        """Whether the separator assigns the value. A blank or a comma may only be part of prose or a list."""
         if self._kind == "space":
             return self._name.isupper() or _KEYWORD_LEAD.fullmatch(self._lead) is not None
         is_a_setter = self._name.rpartition(".")[2].startswith(("set", "with")) and self._before_value.endswith("(")
@@ -176,7 +177,7 @@ class _Place:
         return self._trimmed(value)
 
     def _trimmed(self, value: str) -> str:
-        """Without the next field, a host, closing punctuation, or anything that a shell would run."""
+        """Cut off the next field, a host, closing punctuation, and anything that a shell would run."""
         if values.is_reference(value) or (_EXPRESSION.fullmatch(value[:200]) and not _is_password_like(value)):
             return ""
         if field := NEXT_FIELD.search(value):
@@ -198,16 +199,15 @@ class _Place:
         return value if is_whole and not values.could_be_code(value) else ""
 
     def _bare_level(self, value: str, *, ends_line: bool) -> Suspicion:
-        """Without quotes, a plain word may be prose or a variable, so it is a secret only where a setting stands."""
+        """The suspicion for an unquoted value. Outside a setting it is lower: the word may be prose or a variable."""
         kind, level = self._kind, self._level
         starts_line = _LINE_START.fullmatch(self._lead) is not None
         is_variable = kind == "tight" and self._name.isupper()
         if self._form == Format.CODE and kind != "element":
             is_in_text = any(self._lead.count(quote) % 2 for quote in "\"'`") or self._lead.lstrip()[:1] in ("#", "/")
-            return (
-                min(level, Suspicion.SOME) if is_in_text or is_variable or not value.isidentifier() else Suspicion.NONE
-            )
-        if kind == "equals" and self._before_value.endswith(f"{self._name}= "):  # To a shell, a program comes next.
+            may_be_a_value = is_in_text or is_variable or not value.isidentifier()
+            return min(level, Suspicion.SOME) if may_be_a_value else Suspicion.NONE
+        if kind == "equals" and self._before_value.endswith(f"{self._name}= "):  # A shell would run the next word.
             return min(level, Suspicion.SOME)
         if kind == "space":
             is_netrc = self._name == "password" and _NETRC.search(self._text, max(0, self._start - 200), self._start)
@@ -240,7 +240,7 @@ def _before_an_operator(secret: Secret, level: Suspicion) -> Secret | None:
 
 
 def _is_one_value(value: str) -> bool:
-    """Whether a setting's value is no expression, list or command, whatever punctuation it holds."""
+    """Whether a setting's value is one plain value, and not an expression, a list or a command."""
     head = _HEAD.split(value)[0]
     is_a_name = not any(map(str.isdigit, head)) or (head.islower() and value.endswith((")", "]", "(")))
     is_code = is_a_name and _EXPRESSION.fullmatch(value[:200])
@@ -248,7 +248,7 @@ def _is_one_value(value: str) -> bool:
 
 
 def _is_password_like(value: str) -> bool:
-    """For a value such as `aB3(x!9`, which starts as a call does."""
+    """Whether a value that starts like a function call, such as `aB3(x!9`, is more likely a password."""
     head = _HEAD.split(value)[0]
     return values.is_made_up(head) and "_" not in head and not value.endswith((")", "(", ");", "),"))
 

@@ -45,7 +45,7 @@ _NO_SETTING = re.compile(
 _BARE_SETTING = re.compile(r"""([ \t-]{0,40}(?:export )?[\w.-]{1,100}=)([^\s"'\\]{1,256})((?: +#.*)?\s*)""")
 _ASSIGNED = re.compile(r"\b(\w++)=")
 _EXPANDED = re.compile(r"\$(\w+)")
-_AS_LETTERS = str.maketrans(dict.fromkeys(";&|<>()$", "_"))
+_OPERATORS_TO_UNDERSCORES = str.maketrans(dict.fromkeys(";&|<>()$", "_"))
 _SAMPLE = 8192
 
 
@@ -65,7 +65,7 @@ def of_text(text: str, expected: Format) -> Format:
 
 
 def for_a_shell(text: str, form: Format) -> str:
-    """With the punctuation of each setting's value made letters, if no command could follow it. Positions stay."""
+    """Replace shell operators in secret settings with `_`, unless they could start a command. Positions stay."""
     if form not in (Format.PLAIN, Format.SETTINGS):
         return text
     lines = text.split("\n")
@@ -75,6 +75,6 @@ def for_a_shell(text: str, form: Format) -> str:
         if not setting or not suspicion(setting[1]) or "=" in setting[2].rstrip("=").partition(";")[2]:
             continue
         if not could_run_unquoted(setting[2]) and assigned.isdisjoint(_EXPANDED.findall(setting[2])):
-            value = setting[2][0] + setting[2][1:].translate(_AS_LETTERS)
+            value = setting[2][0] + setting[2][1:].translate(_OPERATORS_TO_UNDERSCORES)
             lines[index] = setting[1] + value + setting[3]
     return "\n".join(lines)

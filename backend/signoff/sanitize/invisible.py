@@ -15,7 +15,7 @@ _JOINING = (
 _EMOJI = r"\p{Extended_Pictographic}"
 _WIDE = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001\u3002\u30FC\uFF01-\uFF5E]"
 
-# One of these, in its own script, is spelling. Anywhere else it is hiding something.
+# Invisible characters that are normal spelling in these scripts and in emoji. Anywhere else they are escaped.
 _SPELLING = rf"""
       (?<={_JOINING}) [\u200C\u200D] (?={_JOINING})
     | (?<={_EMOJI} [\uFE0F\p{{Emoji_Modifier}}]?) \u200D (?={_EMOJI})

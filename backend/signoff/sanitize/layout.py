@@ -1,4 +1,4 @@
-"""Where a reading's words stand in the text, and so which parts of it a mask may not cover."""
+"""Where a command's words are in its text, and which parts of it must stay visible."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from signoff.sanitize.names import suspicion
 
 PATHS: set[Role] = {"read", "write", "restore", "script", "directory"}
 
+_OPTION_ROLES: set[Role] = {"option", "argument", "maybe", "shell", "program"}
 _EXPANDED = re.compile(f"[{re.escape(VARIABLE + COMPUTED + HOME)}]+")
 _EMPTY_QUOTES = re.compile(r"""(?:''|'""')*+""")
 _QUOTING = re.compile(r"""["'\\]""")
@@ -31,7 +32,7 @@ class Layout:
         self._arguments: dict[tuple[int, int], list[Argument]] = {}
         self._listed_options: set[int] = set()
         self._edges = bytearray(len(text) + 1)
-        self._shown = bytearray(len(text))
+        self._visible = bytearray(len(text))
         self._in_words = bytearray(len(text))
         steps = [step for script in self.scripts for step in script]
         self._later_words = {_extent(word) for step in steps for word in step.words[1:]}
@@ -45,14 +46,8 @@ class Layout:
         return {argument.role for argument in self._arguments.get(_extent(word), ())}
 
     def is_unlisted_option(self, word: Word) -> bool:
-        """Whether it is written as an option, and the table does not say what follows it."""
-        is_option = word.value.startswith("-") and self.roles(word) <= {
-            "option",
-            "argument",
-            "maybe",
-            "shell",
-            "program",
-        }
+        """Whether it is written as an option, and the table of programs does not list it."""
+        is_option = word.value.startswith("-") and self.roles(word) <= _OPTION_ROLES
         return is_option and word.origin[0] not in self._listed_options
 
     def is_plain_option(self, word: Word) -> bool:
@@ -70,8 +65,8 @@ class Layout:
         return self._in_words.find(1, secret.start, secret.end) < 0
 
     def may_hide(self, secret: Secret) -> bool:
-        """Whether it covers no program, expansion, host, file or operator."""
-        return self.is_in_one_word(secret) and self._shown.find(1, secret.start, secret.end) < 0
+        """Whether a mask over the secret would cover no program, expansion, host, file or operator."""
+        return self.is_in_one_word(secret) and self._visible.find(1, secret.start, secret.end) < 0
 
     def _add_arguments(self, arguments: list[Argument]) -> None:
         program, previous = programs.UNLISTED, None
@@ -88,46 +83,46 @@ class Layout:
             ):
                 self._listed_options.add(word.origin[0])
             if not self._is_option_value(previous, word):
-                self._add_target(word, role)
+                self._keep_visible_by_role(word, role)
             previous = argument
 
     def _is_option_value(self, previous: Argument | None, word: Word) -> bool:
-        """After an option that the table lacks, as in `docker run redis --requirepass X`, a role is only a guess."""
+        """Whether it is the value of an unlisted, secret-like option, as in `docker run redis --requirepass X`."""
         if not previous or previous.role != "option" or not previous.option.startswith("--"):
             return False
         is_secret_option = self.is_unlisted_option(previous.word) and suspicion(previous.option)
         return bool(is_secret_option) and _extent(word) in self._later_words and values.is_made_up(word.value)
 
-    def _add_target(self, word: Word, role: Role) -> None:
+    def _keep_visible_by_role(self, word: Word, role: Role) -> None:
         if role == "program":
-            self._show_program(word)
+            self._keep_program_visible(word)
         elif role in PATHS and "://" not in word.value:
-            self._show(word)
+            self._keep_visible(word)
         elif role in ("url", "other"):
             host = (_HOST_IN_A_URL if role == "url" else _HOST_IN_A_LOGIN).match(word.value)
             if host:
-                self._show(word[host.start(1) : host.end(1)])
+                self._keep_visible(word[host.start(1) : host.end(1)])
 
-    def _show_program(self, name: Word) -> None:
-        """All but a vendor's token that stands in a sentence, or in a command that was misread."""
+    def _keep_program_visible(self, name: Word) -> None:
+        """Keep a program's name visible. If the name may be prose or misread, a vendor's token in it can be masked."""
         if COMPUTED in name.kinds and _METHOD_CALL.fullmatch(name.value):
             return
         is_doubtful = "/" not in name.value and (" " in name.value or not self._is_parsed)
         start = 0
         for token in shapes.find(name.value) if is_doubtful else ():
-            self._show(name[start : token.start])
+            self._keep_visible(name[start : token.start])
             start = token.end
-        self._show(name[start:])
+        self._keep_visible(name[start:])
 
     def _add_step(self, step: Step) -> None:
         for redirection in step.redirections:
             if not redirection.operator.startswith("<<"):
-                self._show(redirection.target)
+                self._keep_visible(redirection.target)
         for word in step.words:
             if CONSTANT in word.kinds and any(
                 word.value[at] == "{" for at, kind in enumerate(word.kinds) if kind == CONSTANT
             ):
-                self._show(word)  # Braces make several words of it.
+                self._keep_visible(word)  # Braces make several words of it.
         for word in words_of(step):
             start, end = _extent(word)
             if start < 0:
@@ -139,15 +134,15 @@ class Layout:
                 is_misread = not self._is_parsed or _METHOD_CALL.fullmatch(word.value)
                 is_mixed = COMPUTED in run[0] and (word.scripts or is_misread)
                 if is_mixed and word.scripts:
-                    self._show(word[run.start() : run.start() + 1])
-                    self._show(word[run.end() - 1 : run.end()])
+                    self._keep_visible(word[run.start() : run.start() + 1])
+                    self._keep_visible(word[run.end() - 1 : run.end()])
                 elif not is_mixed and word.value[run.start() : run.end()] != "$$":
-                    self._show(word[run.start() : run.end()])
+                    self._keep_visible(word[run.start() : run.end()])
 
-    def _show(self, word: Word) -> None:
+    def _keep_visible(self, word: Word) -> None:
         start, end = _extent(word)
         if start >= 0:
-            self._shown[start:end] = b"\1" * (end - start)
+            self._visible[start:end] = b"\1" * (end - start)
 
     def locate(self, word: Word, found: Secret) -> Secret | None:
         """Turn a secret in a word's decoded value into one in the text, unless the shell computes part of it."""
@@ -164,7 +159,7 @@ class Layout:
         quotes = ""
         if end - origin[0] != len(origin):
             quotes = "".join(text[one + 1 : two].rstrip("\\") for one, two in pairwise(origin) if two > one + 1)
-        if quotes and found.kept:  # Those to keep would need quoting in their turn.
+        if quotes and found.kept:  # The kept quotes would need quoting themselves.
             return None
         return Secret(start, end, found.value, found.kept + ("" if _EMPTY_QUOTES.fullmatch(quotes) else quotes))
 
@@ -174,7 +169,7 @@ def words_of(step: Step) -> list[Word]:
 
 
 def _extent(word: Word) -> tuple[int, int]:
-    """It starts at -1 for a word that is empty, or that is not in the text."""
+    """A word's start and end in the text. Both are -1 if it is empty, or is not in the text."""
     if not word.origin or word.origin[0] < 0 or word.origin[-1] < 0:
         return -1, -1
     return word.origin[0], word.origin[-1] + 1

@@ -15,7 +15,7 @@ class Secret(NamedTuple):
     start: int
     end: int
     value: str
-    """With its quotes and escapes removed."""
+    """The secret, with its quotes and escapes removed."""
     kept: str = ""
     """Quotes between `start` and `end` that must follow the mask, so that the rest is still quoted as it was."""
 
@@ -45,7 +45,7 @@ def hide(text: str, secrets: Iterable[Secret], tag: Tag | None) -> str:
 
 
 def _touches_a_mask(text: str, secret: Secret) -> bool:
-    """Also with a quote between them, since they are then parts of one word."""
+    """Whether it overlaps or is next to a mask. A quote between them still makes them one word."""
     is_before_a_quote = text.startswith(("'", '"'), secret.end)
     nearby = MASK.finditer(text, max(0, secret.start - _LONGEST_MASK), secret.end + _LONGEST_MASK)
     return any(mask.start() <= secret.end + is_before_a_quote and secret.start <= mask.end() for mask in nearby)

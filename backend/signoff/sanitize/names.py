@@ -15,7 +15,7 @@ class Suspicion(IntEnum):
     STRONG = 3
     """As for `client_secret`. Any value is a secret, unless it is plainly something else."""
     PASSWORD = 4
-    """The same, and so is a long number."""
+    """As for `password`. Like `STRONG`, but a number of six digits or more is a secret too."""
 
 
 def _set(words: str) -> frozenset[str]:
@@ -23,7 +23,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 KEYWORDS = "pass|pw|psk|secret|token|key|auth|cred|cookie|sig|salt|pepper|session|_pat|_pin|mnemonic|phrase"
-"""A pattern. Every secret-like name holds one of these, in lower case."""
+"""A regular expression that matches somewhere in every secret-like name, in lower case."""
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PASSWORD = re.compile(
@@ -34,17 +34,17 @@ _SECRET_KEY = re.compile(
     r"(?:api|access|secret|private|priv|signing|encryption|encrypt|license|master|auth|app|account|admin|client|shared"
     r"|preshared|subscription|hmac|jwt|aes|crypto|unseal|application|consumer)key"
 )
-# What may follow a secret's name and still name that secret.
+# Endings that still name the secret itself, as in `TOKEN_PROD`.
 _VARIANTS = _set(
     "prod production dev development staging stage test live local ci old new current base b v value plain plaintext"
     " text raw hex string str data confirm confirmation primary secondary default ro rw"
 )
-# What follows it to name something about the secret.
+# Endings that name something about the secret, as in `TOKEN_FILE`.
 _PROPERTIES = _set(
     "id ids name names file path dir url uri arn ref sha hash digest checksum fingerprint type kind version command cmd"
     " helper host endpoint address user username env var header field prefix pattern regex algorithm alias label"
 )
-# What comes before `token`, `secret` or `key` to say that it is no credential.
+# Before `token`, `secret` or `key`, these words mean that it is not a credential.
 _HARMLESS = _set(
     "no public pub publishable site page next prev continuation pagination cursor sync idempotency cache object"
     " partition sort primary foreign row issue project routing dedup lookup host gpg kms recv existing pull tls"
@@ -53,7 +53,7 @@ _HARMLESS = _set(
 )
 _SWITCHES = _set("no ask use require has is show hide enable allow skip prompt first second single multi by")
 _CREDENTIAL_TOKENS = _set("access refresh auth api bearer bot admin private secret session service github vault")
-_PASSAGES = _set("proxy fastcgi uwsgi grpc render boarding compiler season")
+_OTHER_KINDS_OF_PASS = _set("proxy fastcgi uwsgi grpc render boarding compiler season")
 # AWS uses the first three to make a request idempotent, and git the last to name a public key.
 _IDS = _set("ClientToken ClientRequestToken --client-request-token user.signingkey")
 _OTHER_WORDS = {
@@ -90,8 +90,8 @@ def _by_last_word(words: list[str], name: str) -> Suspicion:
             return Suspicion.SOME
         return Suspicion.NONE if before in _SWITCHES else Suspicion.PASSWORD
     if last in ("pass", "pwd", "pw") and before:
-        is_a_passage = before in _SWITCHES or (before in _PASSAGES and not name.isupper())
-        return Suspicion.NONE if is_a_passage else Suspicion.PASSWORD
+        is_unrelated = before in _SWITCHES or (before in _OTHER_KINDS_OF_PASS and not name.isupper())
+        return Suspicion.NONE if is_unrelated else Suspicion.PASSWORD
     if before in _HARMLESS or words[-3:-2] == ["public"] or name in _IDS:
         return Suspicion.NONE
     if _SECRET_KEY.fullmatch(last) or _SECRET_KEY.fullmatch(before + last):

@@ -17,7 +17,7 @@ KEYWORDS = (
     r"|connect(?:ion)?\(|mysqli\(|pdo\(|user\(|jwt\.|client\(|appid=|login=|crypt|sequelize"
     rf"|{SHORT_OPTION}['\" ]{{1,3}}[\w+=-]{{20}}|-p [^\s!@#$%^&]{{0,40}}+[!@#$%^&]"
 )
-"""A pattern. Each place here holds one of these in lower case, or a secret-like name."""
+"""A regular expression for lower-case text. Every place in this module matches it, or has a secret-like name."""
 
 _AUTHORITY_START = re.compile(r"://(?=[^\s/]{1,500}@)")
 _AUTHORITY = re.compile(r"""[^\s/?#\\"'`]{1,1024}""")
@@ -42,7 +42,7 @@ _LOGIN_CALLS = (
     "create_user",
     "create_superuser",
 )
-# Each is searched for in lower case, and only in text that holds its keyword.
+# Keyword, suspicion, pattern. The pattern runs on lower-case text, and only if the keyword is in that text.
 _PLACES = [
     (
         "authorization",

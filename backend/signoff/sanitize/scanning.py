@@ -9,7 +9,7 @@ _LONGEST_LEAD = 200
 
 
 def scan(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """As `finditer`, for a pattern that looks at most 512 characters ahead."""
+    """Like `finditer`, in steps. The pattern must look at most 512 characters ahead."""
     position = 0
     while position < len(text):
         limit = position + _STEP
@@ -22,10 +22,10 @@ def scan(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
 
 
 def lowered(text: str) -> str:
-    """In lower case with every position unchanged, for which any character beyond ASCII becomes `?`."""
+    """The text in lower case. Characters outside ASCII become `?`, so that no position changes."""
     return (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
 
 
 def line_before(text: str, position: int) -> str:
-    """The end of what stands before a position on its line."""
+    """Up to 200 characters before a position, on the same line."""
     return text[max(0, position - _LONGEST_LEAD) : position].rpartition("\n")[2]

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from signoff.effects import Reading, read_command
-from signoff.sanitize import assignments, embedded, formats, names, places, shapes, values
-from signoff.sanitize.conventions import OTHER_PROGRAMS
+from signoff.sanitize import assignments, commands, formats, names, places, shapes, values
 from signoff.sanitize.formats import Format
 from signoff.sanitize.layout import Layout
 from signoff.sanitize.masks import Secret
 from signoff.sanitize.scanning import lowered
 from signoff.sanitize.shell import Command
-from signoff.sanitize.simplifying import simplified, unfollowed
+from signoff.sanitize.simplifying import simplified, untracked_positions
 from signoff.sanitize.variables import Variables
 
 _KEYWORD = re.compile(f"{names.KEYWORDS}|{places.KEYWORDS}")
@@ -33,37 +32,37 @@ def has_hint(text: str, reading: Reading | None = None) -> bool:
     if len(text) > _SHORT:
         return True
     lower = text.lower()
-    if _KEYWORD.search(lower) or (" " in text and embedded.names_a_program(text) and _may_take_a_password(reading)):
+    if _KEYWORD.search(lower) or (" " in text and commands.names_a_program(text) and _may_take_a_password(reading)):
         return True
     return _SHAPE_RUN in text.encode("ascii", "replace").translate(_SHAPE_CHARACTERS) and shapes.may_be_in(text)
 
 
 def _may_take_a_password(reading: Reading | None) -> bool:
-    """With a reading, the roles of the words tell. One that has a blank in it may be a command for another time."""
+    """Whether a command may be given a password. A word with a blank counts, since it may be a nested command."""
     if reading is None or not reading.is_parsed:
         return True
     return any(
-        argument.role in ("secret", "login", "input") or " " in word or word in OTHER_PROGRAMS
+        argument.role in ("secret", "login", "input") or " " in word or word in commands.OTHER_PROGRAMS
         for argument in reading.arguments
         if (word := argument.word.value)
     )
 
 
 class Finder:
-    """For the texts of one request, which share a limit on the work of reading shell."""
+    """Finds secrets. Use one for all the texts of a request, so that they share one limit on shell parsing."""
 
     def __init__(self) -> None:
         self._shell_left = _MOST_SHELL
         self._depth = 0
 
     def in_command(self, text: str, reading: Reading) -> list[Secret]:
-        return self._in_reading(text, self._clarified(text, reading))
+        return self._in_reading(text, self._retry_simplified(text, reading))
 
     def _in_reading(self, text: str, reading: Reading) -> list[Secret]:
         return list(Command(text, reading, self._in_word).secrets())
 
     def in_script(self, text: str) -> list[Secret]:
-        """For text that will be given to a shell, and has no reading yet."""
+        """The secrets in a shell command that has no reading yet."""
         if not has_hint(text):
             return []
         reading = self.read(text)
@@ -76,21 +75,21 @@ class Finder:
             return []
         form = formats.of_text(text, form)
         script = formats.for_a_shell(text, form)
-        whole = _AsScript(script, self)
-        if form == Format.SHELL and whole.reading and whole.reading.is_parsed:
-            return self._in_reading(text, whole.reading)
+        as_shell = _ShellView(script, self)
+        if form == Format.SHELL and as_shell.reading and as_shell.reading.is_parsed:
+            return self._in_reading(text, as_shell.reading)
         lower = lowered(text)
-        named = list(_assigned(text, lower, form, whole))
-        found = self._with_commands(script, lower, form, named + list(places.find(text, lower, form)), whole)
-        # A secret's tag must come from what was written.
+        named = list(_assigned(text, lower, form, as_shell))
+        found = self._with_commands(script, lower, form, named + list(places.find(text, lower, form)), as_shell)
+        # A tag must be made from the original text, not from what `for_a_shell` made of it.
         return [*shapes.find(text), *(_as_written(each, script, text) for each in found)]
 
     def read(self, text: str) -> Reading | None:
         reading = self._read_within_limits(text)
-        return self._clarified(text, reading) if reading else None
+        return self._retry_simplified(text, reading) if reading else None
 
-    def _clarified(self, text: str, reading: Reading) -> Reading:
-        """A reading of the same words in simpler syntax, if only that one is wholly parsed."""
+    def _retry_simplified(self, text: str, reading: Reading) -> Reading:
+        """If the command was not fully parsed, try it in simpler syntax. Return that reading if it is complete."""
         if reading.is_parsed or len(text) > _LONGEST_SCRIPT:
             return reading
         simpler = simplified(text, reading)
@@ -107,7 +106,7 @@ class Finder:
     def _in_word(self, text: str, form: Format) -> list[Secret]:
         if form == Format.SHELL:  # The command's own text, whose words have been searched already.
             lower = lowered(text)
-            named = _assigned(text, lower, Format.UNKNOWN, _AsScript(text, None))
+            named = _assigned(text, lower, Format.UNKNOWN, _ShellView(text, None))
             return [*shapes.find(text), *places.find(text, lower, form), *named]
         self._depth += 1
         secrets = self.in_text(text, form)
@@ -115,18 +114,18 @@ class Finder:
         return secrets
 
     def _with_commands(
-        self, text: str, lower: str, form: Format, found: list[Secret], whole: "_AsScript"
+        self, text: str, lower: str, form: Format, found: list[Secret], as_shell: "_ShellView"
     ) -> Iterator[Secret]:
         """Add the secrets of each command in the text, and drop any of `found` that would hide part of one."""
         starts: list[int] = []
         layouts: list[Layout] = []
-        for start, line in embedded.commands(text, lower, form) if " " in text or form != Format.WORD else ():
+        for start, line in commands.embedded(text, lower, form) if " " in text or form != Format.WORD else ():
             if not (reading := self.read(line)):
                 break
             command = Command(line, reading, self._in_word)
             for secret in command.secrets():
                 name = assignments.variable_before(line, secret.start)
-                if whole.may_hide(secret.moved(start), name, is_quoted=True):
+                if as_shell.may_hide(secret.moved(start), name, is_quoted=True):
                     yield secret.moved(start)
             if reading.is_parsed:
                 starts.append(start)
@@ -138,8 +137,8 @@ class Finder:
                 yield secret
 
 
-class _AsScript:
-    """Any text might be given to a shell. This says what that would make of it, and reads it only if asked."""
+class _ShellView:
+    """A text as a shell would read it, since any text might be run. It is parsed only when needed."""
 
     def __init__(self, text: str, finder: Finder | None) -> None:
         self._text, self._finder = text, finder
@@ -158,14 +157,18 @@ class _AsScript:
         return Layout(self._text, self.reading) if self.reading and self.reading.is_parsed else None
 
     @cached_property
-    def _unfollowed(self) -> set[int]:
-        return unfollowed(self._text, self.reading, self._layout.scripts) if self.reading and self._layout else set()
+    def _untracked(self) -> set[int]:
+        return (
+            untracked_positions(self._text, self.reading, self._layout.scripts)
+            if self.reading and self._layout
+            else set()
+        )
 
     def may_hide(self, secret: Secret, variable: str, *, is_quoted: bool) -> bool:
         if variable and not self._variables.may_hide(variable, secret.value):
             return False
-        if self._may_pass_on and secret.start in self._unfollowed:
-            return shapes.is_no_command(secret.value)
+        if self._may_pass_on and secret.start in self._untracked:
+            return shapes.is_clearly_a_key(secret.value)
         if not is_quoted or values.is_inert(secret.value):
             return True
         return not self._layout or self._layout.is_in_one_word(secret)
@@ -176,8 +179,8 @@ def _as_written(secret: Secret, script: str, text: str) -> Secret:
     return secret if script[span] == text[span] else secret._replace(value=text[span])
 
 
-def _assigned(text: str, lower: str, form: Format, whole: _AsScript) -> Iterator[Secret]:
+def _assigned(text: str, lower: str, form: Format, as_shell: _ShellView) -> Iterator[Secret]:
     for secret, is_quoted in assignments.find(text, lower, form):
         variable = assignments.variable_before(text, secret.start)
-        if form == Format.CODE or whole.may_hide(secret, variable, is_quoted=is_quoted):
+        if form == Format.CODE or as_shell.may_hide(secret, variable, is_quoted=is_quoted):
             yield secret

@@ -1,4 +1,4 @@
-"""Secrets that are known by their form, wherever they stand."""
+"""Secrets that are recognized by their shape, wherever they are."""
 
 import re
 from collections.abc import Iterator
@@ -94,7 +94,7 @@ _AFTER_A_KEY_LINE = re.compile(r"""[ \t]{0,8}(?:[\r\n"']|\\[nr]|-----END|\Z)| [A
 
 
 def may_be_in(text: str) -> bool:
-    """A quick test, for short text."""
+    """A quick test of whether a short text may hold a known shape."""
     return "hook" in text or "/T" in text or _START.search(text) is not None
 
 
@@ -112,8 +112,8 @@ def find(text: str) -> Iterator[Secret]:
             yield from key_body(text, header.end())
 
 
-def is_no_command(value: str) -> bool:
-    """Whether it is plainly a key, and so may be hidden even where its use is not understood."""
+def is_clearly_a_key(value: str) -> bool:
+    """Whether it is clearly a key and not a command, so that it may be masked even where its use is unknown."""
     return is_generated(value) or any(token.value == value for token in find(value))
 
 
@@ -133,7 +133,7 @@ def key_body(text: str, position: int) -> Iterator[Secret]:
 
 
 def _is_issued(token: str) -> bool:
-    """Whether it is no placeholder, and no name that starts alike, such as `sk-learn-compatible-estimator`."""
+    """Whether it is a real token, and not a placeholder or a name such as `sk-learn-compatible-estimator`."""
     if token.startswith(("AKIA", "ASIA")) or (len(token) > 45 and token.count("-") < 4):
         return True
     return is_made_up(token) and not token.lower().endswith("x" * 12)

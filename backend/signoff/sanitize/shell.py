@@ -8,13 +8,13 @@ from signoff.effects import Reading
 from signoff.effects.reading import Argument
 from signoff.effects.syntax import Step
 from signoff.effects.words import COMPUTED, GLOB, VARIABLE, Word
-from signoff.sanitize import conventions, places, shapes, values
+from signoff.sanitize import commands, places, shapes, values
 from signoff.sanitize.assignments import NEXT_FIELD
 from signoff.sanitize.formats import Format
 from signoff.sanitize.layout import Layout, words_of
 from signoff.sanitize.masks import Secret
 from signoff.sanitize.names import Suspicion, suspicion
-from signoff.sanitize.simplifying import unfollowed
+from signoff.sanitize.simplifying import untracked_positions
 from signoff.sanitize.variables import Variables
 
 InText = Callable[[str, Format], Iterable[Secret]]
@@ -28,7 +28,7 @@ _LOGIN = re.compile(r"[^:%,]*[:%,]")
 _NOT_EXPANDED = re.compile(f"[^{re.escape(VARIABLE + COMPUTED)}]+")
 _SHORT_OPTION = re.compile(places.SHORT_OPTION, re.IGNORECASE)
 _MIXED_CASE = re.compile(r"(?![a-z]+[_-])(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[^\W_]{16})[\w+=-]{20,200}")
-"""Not a digest, a UUID or an id with a prefix, which name things to act on."""
+"""A key in mixed case. It leaves out digests, UUIDs and prefixed ids, which a reviewer needs to see."""
 _STRONG_PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!@#$%^&])[^\s/.:=]{8,64}")
 _SETS = {"set", "config", "setx", "setenv", "add", "put"}
 
@@ -38,16 +38,16 @@ class Command:
         self.layout = Layout(text, reading)
         self._text, self._reading, self._in_text = text, reading, in_text
         self._variables = Variables(text, reading)
-        self._live_values: list[Word] = []
+        self._visible_values: list[Word] = []
 
     def secrets(self) -> Iterator[Secret]:
-        """Only those that hide nothing that runs."""
+        """The secrets that can be masked without hiding anything that runs."""
         layout = self.layout
         located = [layout.locate(word, secret) for word, secret in self._in_words()]
         found = [secret for secret in located if secret]
         if self._reading.is_parsed:
-            if found and (doubtful := unfollowed(self._text, self._reading, layout.scripts)):
-                found = [each for each in found if each.start not in doubtful or shapes.is_no_command(each.value)]
+            if found and (doubtful := untracked_positions(self._text, self._reading, layout.scripts)):
+                found = [each for each in found if each.start not in doubtful or shapes.is_clearly_a_key(each.value)]
             if "#" in self._text:  # Comments are in no word.
                 found += filter(
                     layout.is_outside_words, _inert_parts(self._text, self._in_text(self._text, Format.SHELL))
@@ -55,7 +55,7 @@ class Command:
         else:
             found = list(_inert_parts(self._text, [*found, *self._in_text(self._text, Format.SHELL)]))
         live = bytearray(len(self._text) + 1)
-        for word in self._live_values:
+        for word in self._visible_values:
             live[word.origin[0] : word.origin[-1] + 1] = b"\1" * (word.origin[-1] + 1 - word.origin[0])
         yield from (each for each in found if layout.may_hide(each) and live.find(1, each.start, each.end) < 0)
         yield from self._defaults()
@@ -64,9 +64,9 @@ class Command:
         for argument in self._reading.arguments:
             yield from _by_role(argument)
         for script in self.layout.scripts:
-            for word in conventions.passwords(script):
+            for word in commands.passwords(script):
                 if not word.is_literal or not values.could_be_code(word.value):
-                    yield from _whole(word, Suspicion.PASSWORD, "")
+                    yield from _if_secret(word, Suspicion.PASSWORD, "")
             for step in script:
                 yield from self._after_a_name(step)
                 for word in words_of(step):
@@ -83,14 +83,14 @@ class Command:
             value = word[named.end() :]
             if not self._variables.may_hide(named[1], value.value):
                 if value.value and -1 not in value.origin and "://" not in value.value and not value.scripts:
-                    self._live_values.append(value)
+                    self._visible_values.append(value)
             elif "assignment" in roles:
-                yield from _whole(value, level, named[1])
+                yield from _if_secret(value, level, named[1])
             else:
                 field = NEXT_FIELD.search(value.value, 0, 400)
                 value = value[: field.start()] if field else value
                 if not values.could_be_code(value.value) or not value.is_literal:
-                    yield from _whole(value, level, named[1])
+                    yield from _if_secret(value, level, named[1])
         form = Format.UNKNOWN if is_input or "\n" in word.value else Format.WORD
         for secret in self._in_text(word.value, Format.CODE if "code" in roles else form):
             yield word, secret
@@ -109,7 +109,7 @@ class Command:
                 level = _after_a_letter(name.value, value.value)
             is_setting = name.value.lower().rpartition(":")[2] in _SETS or (is_setting and name.value.startswith("-"))
             if level and _could_be_a_value(value):
-                yield from _whole(value, level, name.value)
+                yield from _if_secret(value, level, name.value)
 
     def _defaults(self) -> Iterator[Secret]:
         """The value in `${PASSWORD:-value}`."""
@@ -130,7 +130,7 @@ class Command:
 
 
 def _as_a_keyword(name: str, value: str) -> Suspicion:
-    """For a name with no dashes, as in `nmcli … password X`. The next word may as well be what it acts on."""
+    """The suspicion after a name with no dashes, as in `nmcli … password X`. The next word may be an operand."""
     if name == "password" and any(map(str.isdigit, value)):
         return Suspicion.STRONG
     is_a_label = name.endswith("password") and not name.startswith("change")
@@ -138,7 +138,7 @@ def _as_a_keyword(name: str, value: str) -> Suspicion:
 
 
 def _after_a_letter(option: str, value: str) -> Suspicion:
-    """For an option such as `-p` that the table lacks. The value alone must show that it is a secret."""
+    """The suspicion after an unlisted option such as `-p`. The value itself must look like a secret."""
     is_a_key = _MIXED_CASE.fullmatch(value[:256]) and values.is_generated(value)
     is_a_password = option.lower() == "-p" and _STRONG_PASSWORD.fullmatch(value[:256])
     return Suspicion.SOME if is_a_key or is_a_password else Suspicion.NONE
@@ -167,7 +167,7 @@ def _by_role(argument: Argument) -> Found:
         yield from ((word, secret) for secret in places.in_cookies(word.value, 0))
 
 
-def _whole(word: Word, level: Suspicion, name: str) -> Found:
+def _if_secret(word: Word, level: Suspicion, name: str) -> Found:
     for part, secret in _literal_parts(word):
         if values.is_secret(secret.value, level, name):
             yield part, secret
@@ -176,7 +176,7 @@ def _whole(word: Word, level: Suspicion, name: str) -> Found:
 def _literal_parts(word: Word) -> Found:
     """All of a word, or if it holds an expansion, each made-up part beside that."""
     kinds = word.kinds
-    if "$$" in word.value and kinds.count(VARIABLE) == 2:  # The shell's process id, which was meant as two dollars.
+    if "$$" in word.value and kinds.count(VARIABLE) == 2:  # In a password, `$$` is not meant as a process id.
         kinds = kinds.replace(VARIABLE, " ")
     if not kinds.strip():
         yield word, Secret.at(word.value, 0, len(word.value))
@@ -188,7 +188,7 @@ def _literal_parts(word: Word) -> Found:
 
 
 def _inert_parts(text: str, secrets: Iterable[Secret]) -> Iterator[Secret]:
-    """The start of each secret that could not be a program or an operator, wherever the quotes really are."""
+    """Cut each secret to the first part that cannot be a program or an operator, however it is quoted."""
     for secret in secrets:
         inert = values.INERT.match(text, secret.start, secret.end)
         value = inert[0].partition("$")[0] if inert else ""

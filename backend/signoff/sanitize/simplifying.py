@@ -1,4 +1,4 @@
-"""Rewriting functions, arithmetic, arrays and unusual expansions as syntax that the reader understands.
+"""Rewriting functions, arithmetic, arrays and unusual expansions as syntax that `read_command` understands.
 
 Every position and every quote stays as it was, so a reading of the result tells where the original's words are.
 """
@@ -34,7 +34,7 @@ _LITERAL_NODES = {"raw_string", "ansi_c_string", "string_content", "heredoc_body
 
 
 def _as_variables(text: str, names: re.Pattern[str] = _NAME) -> str:
-    """One word with the same variables and substitutions, since they decide what may be hidden."""
+    """Rewrite as one word. Variables and substitutions stay, since they decide what may be masked."""
     parts = re.split(f"({_SUBSTITUTION})", text)
     for index in range(0, len(parts), 2):
         variables = "".join(f"${name}" for name in names.findall(parts[index]))
@@ -44,7 +44,7 @@ def _as_variables(text: str, names: re.Pattern[str] = _NAME) -> str:
 
 
 def _array(text: str) -> str:
-    """As the arguments of an unknown program."""
+    """Rewrite an array as the arguments of an unknown program."""
     name, _, items = text.partition("(")
     return _ARRAY_STAND_IN.ljust(len(name) + 1) + _LINE_BREAK.sub(" ", items[:-1]) + " "
 
@@ -63,7 +63,7 @@ _REWRITES: list[tuple[re.Pattern[str], Callable[[str], str]]] = [
     (re.compile(rf"\${_ARITHMETIC}"), _as_variables),
     (re.compile(rf"for ?{_ARITHMETIC}"), _counted_loop),
 ]
-"""A result of another length is not used. Where two overlap, the later one holds."""
+"""A rewrite that changes the length is dropped. Where two overlap, the later one wins."""
 
 
 def simplified(text: str, reading: Reading) -> str:
@@ -81,14 +81,14 @@ def simplified(text: str, reading: Reading) -> str:
     return "".join(characters)
 
 
-def carried(text: str, scripts: list[Script], *others: str) -> list[Word]:
-    """The words that go on under another name, which no reading follows: those of a function, an array or a loop."""
-    carriers = {_ARRAY_STAND_IN, *others, *(found[1] or found[2] for found in scan(_FUNCTION, text))}
+def forwarded_words(text: str, scripts: list[Script], *others: str) -> list[Word]:
+    """Words given to a function, an array, a loop or `others`. A reading does not track their later use."""
+    receivers = {_ARRAY_STAND_IN, *others, *(found[1] or found[2] for found in scan(_FUNCTION, text))}
     return [
         word
         for script in scripts
         for step in script
-        if step.form == "for" or any(each.value in carriers for each in step.words) or _sets_arguments(step.words)
+        if step.form == "for" or any(each.value in receivers for each in step.words) or _sets_arguments(step.words)
         for word in step.words
     ]
 
@@ -97,11 +97,11 @@ def _sets_arguments(words: list[Word]) -> bool:
     return bool(words) and words[0].value == "set"
 
 
-def unfollowed(text: str, reading: Reading, scripts: list[Script]) -> set[int]:
-    """The positions of words that could reach a shell by a way that no reading follows."""
+def untracked_positions(text: str, reading: Reading, scripts: list[Script]) -> set[int]:
+    """The positions of words that could end up as shell code in a way that a reading does not track."""
     if not runs_data(text, reading):
         return set()
-    words = carried(text, scripts, "echo", "printf")
+    words = forwarded_words(text, scripts, "echo", "printf")
     roles = ("input", "argument") if any(scan(_POSITIONAL, text)) else ("input",)
     words += (argument.word for argument in reading.arguments if argument.role in roles)
     assignments = [argument.word for argument in reading.arguments if argument.role == "assignment"]
@@ -113,7 +113,7 @@ def unfollowed(text: str, reading: Reading, scripts: list[Script]) -> set[int]:
 
 
 def runs_data(text: str, reading: Reading) -> bool:
-    """Whether it runs something that it computes, or has a shell whose input may be anything."""
+    """Whether the command runs something that it computes, or starts a shell with unknown input."""
     if Unseen.COMPUTED_PROGRAM in reading.unseen:
         return True
     may_feed_a_function = ("|" in text or "<" in text) and any(scan(_FUNCTION, text))

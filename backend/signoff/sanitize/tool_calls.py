@@ -1,21 +1,21 @@
-"""A tool call's arguments. Each value is masked once, after decoding, and every form is made from the result."""
+"""A tool call's arguments. Each value is masked once, after decoding, for both the detail and its fields."""
 
 import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from signoff.protocol.approvals import Field
-from signoff.sanitize import formats, json_text, places, values
+from signoff.sanitize import formats, places, values
 from signoff.sanitize.formats import Format
 from signoff.sanitize.invisible import reveal
-from signoff.sanitize.json_text import Node
 from signoff.sanitize.masks import Secret, Tag, hide
 from signoff.sanitize.names import Suspicion, suspicion, words_of
 from signoff.sanitize.secrets import Finder
 
 MOST_FIELDS = 3001  # A path, and 1,000 edits with three fields each.
-_MOST_SIBLINGS = 60
 _LONGEST_LABEL = 200
 _MOST_ARGUMENTS = 1000
 _MOST_SIBLINGS = 10
@@ -40,16 +40,36 @@ _PAIR_VALUES = {"value", "values", "parametervalue", "default", "text"}
 _VARIABLE = re.compile(r"(\w{1,100})=")
 _SOLANA_ADDRESS = re.compile(r"[1-9A-HJ-NP-Za-km-z]{43,44}")
 _SCHEME = re.compile(rf"(?:{values.SCHEMES}) +", re.IGNORECASE)
+_TOKEN = re.compile(r"""[ \t\r\n]*+([][{}:,"]|-?(?:\d++(?:\.\d++)?(?:[eE][+-]?\d++)?|Infinity)|true|false|null|NaN)""")
+_decode_string = json.JSONDecoder(strict=False).raw_decode
+
+
+class Node(Struct, eq=False):
+    """A JSON value or key, and its position in the text."""
+
+    parent: "Node | None"
+    key: "Node | None"
+    """For a member of an object."""
+    start: int
+    end: int
+    text: str
+    """A string's decoded value. Anything else is as it was written, and an object or an array is `{}` or `[]`."""
+    is_string: bool = False
+    children: list["Node"] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.key.text if self.key else ""
 
 
 def arguments(detail: str, tag: Tag | None = None) -> tuple[str, tuple[Field, ...]]:
     """The sanitized detail, and its fields if it is a JSON object that is small enough to be shown whole that way."""
     try:
-        nodes = json_text.parse(detail)
+        nodes = _parse(detail)
     except ValueError:
         return reveal(hide(detail, Finder().in_text(detail), tag), multiline=True), ()
     parts, copied_to = [], 0
-    for node, secrets in list(_Call(nodes).secrets()):
+    for node, secrets in list(_JsonSearch(nodes).secrets()):
         masked = hide(node.text, secrets, tag)
         if masked != node.text:
             written = detail[node.start : node.end]
@@ -58,7 +78,7 @@ def arguments(detail: str, tag: Tag | None = None) -> tuple[str, tuple[Field, ..
     return reveal("".join([*parts, detail[copied_to:]]), multiline=True), _fields(nodes)
 
 
-class _Call:
+class _JsonSearch:
     def __init__(self, nodes: list[Node]) -> None:
         self._nodes = nodes
         self._finder = Finder()
@@ -67,7 +87,7 @@ class _Call:
         self._in_lists: dict[Node, list[Secret]] = {}
 
     def secrets(self) -> Iterator[tuple[Node, list[Secret]]]:
-        """Each key and value that holds any, in the order of the text."""
+        """Each key or value that holds secrets, with those secrets, in the order of the text."""
         for node in self._nodes:
             if node.key and (in_key := self._finder.in_text(node.name, Format.WORD)):
                 yield node.key, in_key
@@ -77,7 +97,7 @@ class _Call:
                 yield node, in_value
 
     def _enter(self, node: Node, children: list[Node]) -> None:
-        """Note what the members of an object or an array say about each other."""
+        """Record what one member says about the others: a file's format, a pair's name, or a list of arguments."""
         self._formats[node] = self._formats[node.parent]
         for child in children:
             if child.is_string and child.name.lower() in _FILE_NAMES:
@@ -132,7 +152,7 @@ class _Call:
         return self._finder.in_text(text, form)
 
     def _name_of(self, node: Node) -> str:
-        """Its key, or the name that its list, its pair or its object gives it."""
+        """A value's key. In a list or a name-value pair, the name of the list or the pair."""
         if not node.key and node.parent:
             items = node.parent.children or []
             if not node.parent.key and len(items) == 2 and node is items[1]:
@@ -173,3 +193,45 @@ def _label(node: Node) -> str:
         step = f".{node.name}" if node.key else f"[{(node.parent.children or []).index(node)}]"
         label, node = step + label, node.parent
     return label.removeprefix(".")
+
+
+def _parse(text: str) -> list[Node]:
+    """Every value in order, the outermost first. Raises `ValueError` unless `text` is a JSON object or array.
+
+    `json.loads` would lose positions, repeated keys and the spelling of numbers, and it limits the depth.
+    """
+    nodes: list[Node] = []
+    parent: Node | None = None
+    key: Node | None = None
+    position, expected = 0, "{["  # The tokens that may come next. `0` stands for a number or a constant.
+    while expected:
+        token = _TOKEN.match(text, position)
+        kind = token[1] if token and token[1] in '{}[]:,"' else "0"
+        if not token or kind not in expected:
+            raise ValueError("not JSON")
+        start, position = token.span(1)
+        if kind in "}]":
+            parent = parent and parent.parent
+            expected = _after_a_value(parent)
+        elif kind in ":,":
+            expected = '"' if kind == "," and parent and parent.text == "{}" else '{["0'
+        else:
+            value, position = _decode_string(text, start) if kind == '"' else (token[1], position)
+            node = Node(parent, key, start, position, value, kind == '"')
+            if parent and parent.text == "{}" and not key:
+                key, expected = node, ":"
+                continue
+            nodes.append(node)
+            if parent and parent.children is not None:
+                parent.children.append(node)
+            key, expected = None, _after_a_value(parent)
+            if kind in "{[":
+                node.text, expected = ("{}", '"}') if kind == "{" else ("[]", '{["0]')
+                node.children, parent = [], node
+    if text[position:].strip():
+        raise ValueError("not JSON")
+    return nodes
+
+
+def _after_a_value(parent: Node | None) -> str:
+    return f",{parent.text[1]}" if parent else ""

@@ -1,11 +1,11 @@
-"""What a value looks like: made up, as a secret is, or something that a reviewer must see."""
+"""Whether a value looks like a secret, or like something that a reviewer must see."""
 
 import re
 
 from signoff.effects import programs
 from signoff.sanitize.names import Suspicion, suspicion, words_of
 
-_JUDGED = 256
+_CHECKED_CHARS = 256
 """Only the start of a long value is looked at."""
 
 _MODE = re.compile(
@@ -54,7 +54,7 @@ _PROSE = re.compile(
 
 _RUN = re.compile(r"[A-Za-z0-9]{5,}")
 _KEY = re.compile(r"\w[\w+/=.~:-]{15,}")
-_SPOKEN = re.compile(r"[A-Z]?[a-z]{3,}")
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
 _ATTRIBUTE = re.compile(r"[a-z_]+(?:\.[A-Za-z_]+)+,?")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
@@ -77,13 +77,13 @@ _UNLISTED_PROGRAM = re.compile(r"reboot|shutdown|halt|poweroff|p?kill(?:all\d?)?
 
 SCHEMES = "basic|bearer|token|bot|api-?key|key|ssws|splunk|negotiate|ntlm|oauth"
 """A pattern for the word before the secret in an `Authorization` header."""
-_HAS_OWN_RULE = re.compile(rf"(?i:{SCHEMES}) \S+\Z|-----BEGIN ")
+_FOUND_ELSEWHERE = re.compile(rf"(?i:{SCHEMES}) \S+\Z|-----BEGIN ")
 
 
 def is_secret(value: str, level: Suspicion, name: str = "") -> bool:
     """Whether a value is a secret, given how suspicious its name is."""
-    value = value[:_JUDGED]
-    if not level or len(value) < 3 or _HAS_OWN_RULE.match(value):
+    value = value[:_CHECKED_CHARS]
+    if not level or len(value) < 3 or _FOUND_ELSEWHERE.match(value):
         return False
     if _NUMBER.fullmatch(value):
         return value.isdigit() and len(value) >= (6 if level == Suspicion.PASSWORD else 24)
@@ -93,17 +93,17 @@ def is_secret(value: str, level: Suspicion, name: str = "") -> bool:
         return False
     if level == Suspicion.STRONG and len(value) < 6:
         return False
-    return not (is_reference(value) or _is_a_fact(value) or _repeats(name, value))
+    return not (is_reference(value) or _is_ordinary(value) or _repeats_name(name, value))
 
 
 def is_reference(value: str) -> bool:
     """Whether it stands for a secret that is elsewhere, or that is yet to be filled in."""
-    return bool(_REFERENCE.fullmatch(value[:_JUDGED]) or _PLACEHOLDER.fullmatch(value[:_JUDGED]))
+    return bool(_REFERENCE.fullmatch(value[:_CHECKED_CHARS]) or _PLACEHOLDER.fullmatch(value[:_CHECKED_CHARS]))
 
 
 def is_random(value: str) -> bool:
     """Whether it looks like a generated key."""
-    value = value[:_JUDGED]
+    value = value[:_CHECKED_CHARS]
     if len(value) < 16:
         return False
     for run in _RUN.findall(value):
@@ -115,17 +115,17 @@ def is_random(value: str) -> bool:
 
 
 def is_generated(value: str) -> bool:
-    """Whether it is long, and random for the most part, as no name of a program or path to one is."""
-    if not _KEY.fullmatch(value[:_JUDGED]) or not is_inert(value) or _is_a_fact(value[:_JUDGED]):
+    """Whether it is long and mostly random, so that it cannot be a program or a path."""
+    if not _KEY.fullmatch(value[:_CHECKED_CHARS]) or not is_inert(value) or _is_ordinary(value[:_CHECKED_CHARS]):
         return False
-    value = value[:_JUDGED]
-    in_words = sum(len(word) for word in _SPOKEN.findall(value) if not set("aeiouAEIOU").isdisjoint(word))
+    value = value[:_CHECKED_CHARS]
+    in_words = sum(len(word) for word in _WORD.findall(value) if not set("aeiouAEIOU").isdisjoint(word))
     return is_random(value) and (2 * in_words < len(value) or _UUID.fullmatch(value) is not None)
 
 
 def is_made_up(value: str) -> bool:
     """Whether it is random, or mixes letters with digits or symbols as a password does and a name does not."""
-    value = value[:_JUDGED]
+    value = value[:_CHECKED_CHARS]
     if is_program(value):
         return False
     if any(not (run.isalpha() or run.isdigit() or _TERM.fullmatch(run)) for run in _RUN.findall(value)):
@@ -143,7 +143,7 @@ def is_inert(value: str) -> bool:
 
 
 def could_be_code(value: str) -> bool:
-    """For a value in quotes that may be false, because they close one string and open the next."""
+    """Whether a quoted value could run. Its quotes may really close one string and open the next."""
     if "$(" in value or value.count("`") > 1 or value != value.strip() or "\n" in value or len(value) > 4096:
         return not is_inert(value)
     pieces = _OPERATORS.split(value)
@@ -160,7 +160,7 @@ def could_be_code(value: str) -> bool:
 
 def could_run_unquoted(value: str) -> bool:
     """Whether a shell would find a program, a path or a substitution after an operator in it."""
-    if "`" in value or len(value) > _JUDGED or _EXPANSION.search(value):
+    if "`" in value or len(value) > _CHECKED_CHARS or _EXPANSION.search(value):
         return not is_inert(value)
     pieces = _OPERATORS.split(value.rstrip(")"))[1:]
     names = (_VARIABLE.sub("", piece) for piece in pieces)  # A variable may be empty.
@@ -168,7 +168,7 @@ def could_run_unquoted(value: str) -> bool:
     return is_named or _INTO_A_FILE.search(value) is not None
 
 
-def _is_a_fact(value: str) -> bool:
+def _is_ordinary(value: str) -> bool:
     """Whether it is a mode, an address, a path, a pattern, a sentence or a command."""
     if _MODE.fullmatch(value.partition("|")[0]) or "://" in value or _ROOTED_PATH.match(value):
         return True
@@ -186,7 +186,7 @@ def _is_a_fact(value: str) -> bool:
     return False
 
 
-def _repeats(name: str, value: str) -> bool:
+def _repeats_name(name: str, value: str) -> bool:
     """Whether the value is itself a name, as in `ACCESS_TOKEN = "access_token"`."""
     if not suspicion(name) or is_made_up(value):
         return False

@@ -7,18 +7,18 @@ from signoff.effects import Reading
 from signoff.effects.reading import Argument, Role
 from signoff.effects.syntax import Script
 from signoff.effects.words import COMPUTED, Word
-from signoff.sanitize import conventions, shapes, values
+from signoff.sanitize import commands, shapes, values
 from signoff.sanitize.layout import PATHS, scripts_of
 from signoff.sanitize.names import Suspicion, suspicion, words_of
 from signoff.sanitize.scanning import scan
-from signoff.sanitize.simplifying import carried, runs_data
+from signoff.sanitize.simplifying import forwarded_words, runs_data
 
 
 class Use(IntEnum):
     SECRET = 0
     """It is unused, or only passed on in quotes where a secret belongs."""
     SPLIT = 1
-    """The same, but a blank or an operator in it would start something else."""
+    """Like `SECRET`, but the shell would split the value at a blank or an operator."""
     UNKNOWN = 2
     """Any use that is not listed here. It may run."""
     RUNS = 3
@@ -42,27 +42,29 @@ class Variables:
     def __init__(self, text: str, reading: Reading | None) -> None:
         """With no reading, any variable that the text refers to has an unknown use."""
         self._uses: dict[str, Use] = {}
-        self._least = Use.SECRET
+        self._minimum_use = Use.SECRET
         if not reading or not reading.is_parsed:
             self._uses = {found[1]: Use.UNKNOWN for found in scan(_REFERENCE, text)}
         self._uses |= {found[1]: Use.UNKNOWN for found in scan(_LOOKUP, text)}
         if any(scan(_INDIRECTION, text)) or (reading and runs_data(text, reading)):
-            self._least = Use.UNKNOWN
+            self._minimum_use = Use.UNKNOWN
         if reading and "$" in text:
             self._follow(text, reading)
 
     def may_hide(self, name: str, value: str) -> bool:
-        use = max(self._least, self._uses.get(name, Use.SECRET))
+        use = max(self._minimum_use, self._uses.get(name, Use.SECRET))
         if use == Use.SECRET:
             return True
         if use == Use.SPLIT:
             return not any(map(str.isspace, value)) and not values.could_run_unquoted(value)
-        return use == Use.UNKNOWN and shapes.is_no_command(value)
+        return use == Use.UNKNOWN and shapes.is_clearly_a_key(value)
 
     def _follow(self, text: str, reading: Reading) -> None:
         scripts = scripts_of(reading)
-        lost = {position for word in (*carried(text, scripts), *_printed(scripts)) for position in word.origin}
-        read = {position for script in scripts for word in conventions.passwords(script) for position in word.origin}
+        untracked = {
+            position for word in (*forwarded_words(text, scripts), *_printed(scripts)) for position in word.origin
+        }
+        passwords = {position for script in scripts for word in commands.passwords(script) for position in word.origin}
         copied_from: dict[str, list[str]] = {}
         program, previous = "", ""
         for argument in reading.arguments:
@@ -73,25 +75,25 @@ class Variables:
             for found in scan(_REFERENCE, word.value):
                 name, position = found[1], word.origin[found.start()]
                 if word.scripts and word.kinds[found.start() : found.start() + 1] == COMPUTED:
-                    self._note(name, Use.UNKNOWN if argument.role in _ACTED_ON else Use.SECRET)
-                elif position >= 0 and position in read:
-                    self._note(name, Use.SPLIT if word.splits else Use.SECRET)
+                    self._add_use(name, Use.UNKNOWN if argument.role in _ACTED_ON else Use.SECRET)
+                elif position >= 0 and position in passwords:
+                    self._add_use(name, Use.SPLIT if word.splits else Use.SECRET)
                 elif not is_only_tested:
-                    self._note(name, _use(argument, found, previous))
-                    if position in lost:
-                        self._note(name, Use.UNKNOWN)
+                    self._add_use(name, _use(argument, found, previous))
+                    if position in untracked:
+                        self._add_use(name, Use.UNKNOWN)
                     elif program in ("echo", "printf") or argument.role == "input":  # A shell may read the file.
-                        self._note(name, Use.SPLIT)
+                        self._add_use(name, Use.SPLIT)
                     if argument.role == "assignment":
                         copied_from.setdefault(word.value.partition("=")[0], []).append(name)
             previous = word.value
         waiting = list(self._uses)
         while waiting:
             copy = waiting.pop()
-            waiting += (name for name in copied_from.get(copy, ()) if self._note(name, self._uses[copy]))
+            waiting += (name for name in copied_from.get(copy, ()) if self._add_use(name, self._uses[copy]))
 
-    def _note(self, name: str, use: Use) -> bool:
-        """Returns whether this use is worse than any that was known."""
+    def _add_use(self, name: str, use: Use) -> bool:
+        """Record a use, and return whether it is riskier than those already known."""
         is_worse = use > self._uses.get(name, Use.SECRET)
         if is_worse:
             self._uses[name] = use
@@ -125,5 +127,5 @@ def _use(argument: Argument, reference: re.Match[str], previous: str) -> Use:
 
 
 def _names_a_secret(name: str) -> bool:
-    """Not one that only mentions a secret, as `--password-exec` does."""
+    """Whether it names a secret itself. `--password-exec` only mentions one."""
     return suspicion(name) > Suspicion.FAINT or (suspicion(name) == Suspicion.FAINT and words_of(name)[-1] == "key")
