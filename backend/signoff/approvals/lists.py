@@ -14,7 +14,7 @@ from signoff.protocol import limits
 from signoff.protocol.approvals import Status
 from signoff.protocol.days import offsets
 from signoff.protocol.listings import WAIT_STEPS_MS, Filter, Stats, Tally
-from signoff.store.approvals import CHUNK
+from signoff.store.database import CHUNK
 from signoff.store.listings import Listings
 
 

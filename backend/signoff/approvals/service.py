@@ -14,9 +14,10 @@ from signoff.approvals.metrics import Metrics
 from signoff.approvals.waiters import Attachments, Waiters
 from signoff.effects.assessment import lookups
 from signoff.model import access
+from signoff.model.grant import GrantRecord
 from signoff.model.keys import Keys
 from signoff.model.principal import Principal
-from signoff.model.record import ABORTED, CORRUPT, NO_ROUTE, Clock, GrantRecord, Outcome, Record
+from signoff.model.record import ABORTED, CORRUPT, NO_ROUTE, Clock, Outcome, Record
 from signoff.policy import grants
 from signoff.presentation import wording
 from signoff.protocol import errors, limits

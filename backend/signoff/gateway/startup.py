@@ -35,6 +35,7 @@ from signoff.store.approvals import ApprovalStore
 from signoff.store.database import Database
 from signoff.store.deliveries import DeliveryStore
 from signoff.store.gateways import GatewayStore
+from signoff.store.grants import GrantStore
 from signoff.store.identity import IdentityStore
 
 
@@ -65,7 +66,7 @@ async def open_gateway(
     state: StateFolder, database: Database, settings: Settings, keys: Keys, clock: Clock
 ) -> AsyncIterator[Gateway]:
     urls = Urls(settings)
-    broadcaster, store, identities = Broadcaster(urls), ApprovalStore(database, clock), IdentityStore(database)
+    broadcaster, store, identities = Broadcaster(urls), ApprovalStore(database, clock), IdentityStore(database, clock)
     port, tables = _ForChannels(urls), {PUSH: {}, **settings.channels} if settings.ui else settings.channels
     channels = Channels(tables, port, store, DeliveryStore(database, clock), identities, keys, clock)
     metrics = Metrics(database.epoch, lambda: broadcaster.count_routes() + channels.count_routes())
@@ -82,7 +83,7 @@ async def open_gateway(
         started_at_ms=clock(),
         approvals=approvals,
         lists=ApprovalLists(approvals, store.listings, keys),
-        grants=GrantService(store, clock),
+        grants=GrantService(GrantStore(database, clock), clock),
         sessions=SessionService(approvals, store, keys),
         metrics=metrics,
         identity=IdentityService(identities, keys, clock, partial(write_proof.accept, state, urls.local)),

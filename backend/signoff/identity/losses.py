@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from signoff.model.record import GrantRecord
+from signoff.model.grant import GrantRecord
 from signoff.protocol.identity import ADMIN, Loss
 from signoff.protocol.limits import GRANTS_NAMED
 from signoff.store.models import DeviceRow, TokenRow

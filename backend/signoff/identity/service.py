@@ -121,7 +121,7 @@ class IdentityService:
     async def losses(self) -> Losses:
         """What would end with each device and token."""
         devices, tokens = await self._store.devices(), await self._store.tokens()
-        grants = await self._store.grants(self._clock())
+        grants = await self._store.grants.page(None, back=False, limit=None)
         return Losses(
             devices={row.device_id: losses.of_device(row.device_id, devices, tokens, grants) for row in devices},
             tokens={row.name: losses.of_credential(row.token_id, grants) for row in tokens},

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
+from signoff.model.grant import GrantBasis
 from signoff.protocol.approvals import (
     Decision,
     ExecPresentation,
@@ -20,7 +21,6 @@ from signoff.protocol.approvals import (
     Status,
     Surface,
 )
-from signoff.protocol.grants import Grant, Reach
 
 Clock = Callable[[], int]
 """Milliseconds since the Unix epoch."""
@@ -57,32 +57,6 @@ ABORTED = Outcome("cancelled", "run-aborted")
 RESTARTED = Outcome("cancelled", "gateway-restart")
 NO_ROUTE = Outcome("denied", "no-route", "deny")
 CORRUPT = Outcome("denied", "storage-corrupt", "deny")
-
-
-class Choice(Struct, frozen=True):
-    """The grant that one offer would make."""
-
-    offer: str
-    key: str
-    reach: Reach
-    what: str
-    place: str | None
-
-
-class GrantBasis(Struct, frozen=True):
-    """What is needed to find the grants that cover a request, and to make one from it."""
-
-    choices: tuple[Choice, ...]
-    keys: tuple[str, ...]
-    """Of every grant that could cover it."""
-    variables_key: str
-    """Of the grants that name variables to ignore."""
-    hosts: tuple[str, ...]
-    environment: dict[str, str] | None
-    """A keyed digest of each variable that counts, or `None` if the requester sent no environment."""
-
-    def __hash__(self) -> int:
-        return hash(self.keys)
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -143,51 +117,6 @@ class Record(Struct, frozen=True, gc=False):
         """As it was while it was pending."""
         fixed = {name: getattr(self, name) for name in takewhile("status".__ne__, self.__struct_fields__)}
         return Record(**fixed, status="pending", updated_at_ms=self.created_at_ms)
-
-
-class GrantRecord(Struct, frozen=True):
-    """It can be seen by those who could review the request that it was made from."""
-
-    reviewers: tuple[str, ...] | None
-    hosts: tuple[str, ...]
-    environment: dict[str, str] | None
-    """As in `GrantBasis`. A grant from before these were kept has `None`, until its first use gives it that use's."""
-    grant_id: str
-    match_key: str
-    requester_id: str
-    requester_name: str
-    requester_device_id: str | None
-    reach: Reach
-    what: str
-    cwd: str | None
-    host: str | None
-    session_key: str | None
-    expires_at_ms: int | None
-    grantor_id: str
-    grantor_name: str
-    grantor_device_id: str | None
-    approval_id: str
-    created_at_ms: int
-
-    @property
-    def position(self) -> Position:
-        return self.created_at_ms, self.grant_id
-
-    def snapshot(self) -> Grant:
-        return Grant(
-            id=self.grant_id,
-            requester=self.requester_name,
-            reach=self.reach,
-            what=self.what,
-            cwd=self.cwd,
-            host=self.host,
-            hosts=self.hosts,
-            session_key=self.session_key,
-            expires_at_ms=self.expires_at_ms,
-            granted_by=self.grantor_name,
-            approval_id=self.approval_id,
-            created_at_ms=self.created_at_ms,
-        )
 
 
 def placeholder(kind: Kind, text: str) -> Presentation:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import asdict, replace
 
-from signoff.model.record import Choice, GrantBasis, GrantRecord, Outcome, Record
+from signoff.model.grant import Choice, GrantBasis, GrantRecord
+from signoff.model.record import Outcome, Record
 from signoff.presentation import wording
 from signoff.protocol.approvals import Offer
 

@@ -1,8 +1,9 @@
 """Making a grant from the offer that a reviewer chose."""
 
+from signoff.model.grant import GrantRecord
 from signoff.model.keys import Keys
 from signoff.model.principal import Principal
-from signoff.model.record import GrantRecord, Record
+from signoff.model.record import Record
 from signoff.protocol import errors, limits
 from signoff.protocol.binding import canonical
 from signoff.protocol.grants import GrantTerms

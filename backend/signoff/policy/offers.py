@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from signoff import sanitize
 from signoff.effects import environment, programs
 from signoff.effects.assessment import Assessment
+from signoff.model.grant import Choice, GrantBasis
 from signoff.model.keys import Keys
-from signoff.model.record import Choice, GrantBasis
 from signoff.presentation import wording
 from signoff.protocol import binding
 from signoff.protocol.approvals import ExecPresentation, Offer, PluginPresentation, Presentation

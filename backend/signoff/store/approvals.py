@@ -6,17 +6,15 @@ from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
-from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, GrantRecord, Outcome, Position, Record
+from signoff.model.grant import GrantRecord
+from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Record
 from signoff.protocol import limits
 from signoff.store import grants, identity, sessions, transitions
-from signoff.store.database import Database, HeldElsewhere
+from signoff.store.database import CHUNK, Database, HeldElsewhere
 from signoff.store.listings import Listings
 from signoff.store.rows import COLUMNS, TABLE, to_record
 from signoff.store.transitions import OVERDUE, PENDING, Ended, Inserted, Proposal
 from signoff.store.wakeups import Change, What
-
-CHUNK = 500
-"""Rows in one piece of a long job, so that none holds the writer or the event loop for long."""
 
 _c = TABLE.c
 _ALL = select(*COLUMNS)
@@ -105,18 +103,6 @@ class ApprovalStore:
 
     def link_session(self, key: str, owners: list[str], credential: str, *, override: bool) -> Awaitable[bool]:
         return self._write(lambda c: sessions.link(c, key, owners, credential, override=override, now=self._clock()))
-
-    def grant(self, grant_id: str) -> Awaitable[GrantRecord | None]:
-        return self._database.read(lambda connection: grants.get(connection, grant_id))
-
-    def grants(self, start: Position | None, *, back: bool) -> Awaitable[list[GrantRecord]]:
-        return self._database.read(lambda connection: grants.page(connection, start, CHUNK, self._clock(), back=back))
-
-    def overlapping_grants(self, grant: GrantRecord) -> Awaitable[list[GrantRecord]]:
-        return self._database.read(lambda connection: grants.overlapping(connection, grant, self._clock()))
-
-    def revoke_grant(self, grant_id: str) -> Awaitable[None]:
-        return self._write(lambda connection: grants.remove(connection, grant_id))
 
     async def prune(self) -> None:
         for prune in (transitions.prune, sessions.prune, grants.prune):

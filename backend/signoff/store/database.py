@@ -25,6 +25,9 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+CHUNK = 500
+"""Rows in one piece of a long job, so that none holds the writer or the event loop for long."""
+
 PROBE_SECONDS = 1.0
 _LAST_READS_SECONDS = 5
 

@@ -6,10 +6,12 @@ from typing import Any, cast
 
 import msgspec
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, exists, false, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Executable, Table, and_, bindparam, exists, false, or_, select, tuple_
 
-from signoff.model.record import GrantRecord, Position
+from signoff.model.grant import GrantRecord
+from signoff.model.record import Clock, Position
 from signoff.protocol import limits
+from signoff.store.database import CHUNK, Database
 from signoff.store.models import GrantRow
 from signoff.store.prepared import Prepared, keys
 from signoff.store.rows import TABLE, from_strings, to_strings
@@ -20,6 +22,40 @@ _ALL = select(*(_g[name] for name in GrantRecord.__struct_fields__))
 _in_term = and_(_g.created_at_ms - limits.CLOCK_SLACK_MS <= bindparam("now"), _g.expires_at_ms > bindparam("now"))
 _LIVE = _ALL.where(or_(_g.expires_at_ms.is_(None), _in_term))
 _BY_KEY = Prepared(_LIVE.where(_g.match_key.in_(keys())))
+
+
+class GrantStore:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def get(self, grant_id: str) -> GrantRecord | None:
+        query = _ALL.where(_g.grant_id == grant_id)
+        row = await self._database.read(lambda connection: connection.execute(query).first())
+        return None if row is None else _grant(row)
+
+    async def page(self, start: Position | None, *, back: bool, limit: int | None = CHUNK) -> list[GrantRecord]:
+        """Live grants, newest first, or oldest first with `back`."""
+        order = (_g.created_at_ms, _g.grant_id)
+        query = _LIVE.order_by(*(column if back else column.desc() for column in order)).limit(limit)
+        if start:
+            query = query.where(tuple_(*order) > start if back else tuple_(*order) < start)
+        return await self._read(query)
+
+    async def overlapping(self, grant: GrantRecord) -> list[GrantRecord]:
+        """The live grants that may cover a request that this one covers. A doubtful grant is included."""
+        which = _g.match_key == grant.match_key
+        if grant.reach != "variables":
+            wider = and_(_g.reach.in_(("prefix", "tool")), _may_cover(_g.match_key, grant.approval_id))
+            narrower = false() if grant.reach == "exact" else _may_cover(grant.match_key, _g.approval_id)
+            which |= and_(_g.requester_id == grant.requester_id, _g.reach != "variables", or_(wider, narrower))
+        return await self._read(_LIVE.where(which))
+
+    async def revoke(self, grant_id: str) -> None:
+        await self._database.writer.submit_job(lambda c: c.execute(GRANTS.delete().where(_g.grant_id == grant_id)))
+
+    async def _read(self, query: Executable) -> list[GrantRecord]:
+        return await self._database.read(lambda c: [_grant(row) for row in c.execute(query, {"now": self._clock()})])
 
 
 def add(connection: Connection, grants: list[GrantRecord]) -> None:
@@ -39,34 +75,6 @@ def by_key(connection: Connection, match_keys: Collection[str], now: int) -> dic
     for grant in map(_grant, _BY_KEY.rows(connection, {"now": now}, match_keys)):
         found[grant.match_key].append(grant)
     return found
-
-
-def get(connection: Connection, grant_id: str) -> GrantRecord | None:
-    row = connection.execute(_ALL.where(_g.grant_id == grant_id)).first()
-    return None if row is None else _grant(row)
-
-
-def page(connection: Connection, start: Position | None, limit: int, now: int, *, back: bool) -> list[GrantRecord]:
-    """Newest first, or oldest first with `back`."""
-    order = (_g.created_at_ms, _g.grant_id)
-    query = _LIVE.order_by(*(column if back else column.desc() for column in order)).limit(limit)
-    if start:
-        query = query.where(tuple_(*order) > start if back else tuple_(*order) < start)
-    return [_grant(row) for row in connection.execute(query, {"now": now})]
-
-
-def overlapping(connection: Connection, grant: GrantRecord, now: int) -> list[GrantRecord]:
-    """The live grants that may cover a request that this one covers. Where that cannot be known, it errs to yes."""
-    which = _g.match_key == grant.match_key
-    if grant.reach != "variables":
-        wider = and_(_g.reach.in_(("prefix", "tool")), _may_cover(_g.match_key, grant.approval_id))
-        narrower = false() if grant.reach == "exact" else _may_cover(grant.match_key, _g.approval_id)
-        which |= and_(_g.requester_id == grant.requester_id, _g.reach != "variables", or_(wider, narrower))
-    return [_grant(row) for row in connection.execute(_LIVE.where(which), {"now": now})]
-
-
-def remove(connection: Connection, grant_id: str) -> None:
-    connection.execute(GRANTS.delete().where(_g.grant_id == grant_id))
 
 
 def remove_credentials(connection: Connection, credentials: Collection[str]) -> None:

@@ -9,7 +9,7 @@ from advanced_alchemy.repository import SQLAlchemySyncRepository
 from sqlalchemy import Connection, delete
 from sqlalchemy.orm import Session
 
-from signoff.model.record import GrantRecord
+from signoff.model.record import Clock
 from signoff.protocol import limits
 from signoff.store import grants
 from signoff.store.database import Database
@@ -20,7 +20,6 @@ from signoff.store.writer import News
 T = TypeVar("T")
 
 _OLDEST_FIRST = OrderBy("created_at_ms")
-_NO_LIMIT = 2**31 - 1
 
 
 class _Devices(SQLAlchemySyncRepository[DeviceRow]):
@@ -55,8 +54,10 @@ class _Repositories:
 
 
 class IdentityStore:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
+        self._clock = clock
+        self.grants = grants.GrantStore(database, clock)
         self.wakeups = database.wakeups
 
     def by_secret(self, token_hash: str) -> Awaitable[TokenRow | DeviceRow | None]:
@@ -71,10 +72,6 @@ class IdentityStore:
 
     def tokens(self) -> Awaitable[Sequence[TokenRow]]:
         return self._read(lambda r: r.tokens.get_many(_OLDEST_FIRST))
-
-    def grants(self, now: int) -> Awaitable[list[GrantRecord]]:
-        """Every live grant, newest first."""
-        return self._database.read(lambda connection: grants.page(connection, None, _NO_LIMIT, now, back=False))
 
     def code_expiries(self, now: int) -> Awaitable[list[int]]:
         return self._read(lambda r: [row.expires_at_ms for row in r.codes.get_many(PairingCodeRow.expires_at_ms > now)])

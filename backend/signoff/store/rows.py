@@ -8,7 +8,8 @@ import msgspec
 from msgspec.structs import asdict, replace
 from sqlalchemy import Table
 
-from signoff.model.record import GrantBasis, Outcome, Record, placeholder
+from signoff.model.grant import GrantBasis
+from signoff.model.record import Outcome, Record, placeholder
 from signoff.protocol.approvals import ExecPresentation, Kind
 from signoff.protocol.sessions import short_session
 from signoff.store.models import ApprovalRow

@@ -11,7 +11,8 @@ from msgspec import structs
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, or_, select
 
 from signoff.model.audience import walk
-from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, GrantRecord, Outcome, Record
+from signoff.model.grant import GrantRecord
+from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, Outcome, Record
 from signoff.policy import coverage
 from signoff.protocol import limits
 from signoff.store import grants, sessions

@@ -8,7 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from signoff.model.record import GrantRecord, Position, Record
+from signoff.model.grant import GrantRecord
+from signoff.model.record import Position, Record
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import text_length
 
