@@ -4,9 +4,8 @@ import base64
 import hashlib
 import time
 from collections.abc import Callable
-from itertools import takewhile
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from signoff.model.grant import GrantBasis
 from signoff.protocol.approvals import (
@@ -60,7 +59,11 @@ CORRUPT = Outcome("denied", "storage-corrupt", "deny")
 
 
 class Record(Struct, frozen=True, gc=False):
-    """Everything above `status` is fixed at insert, except that the epoch follows a requester to another gateway."""
+    """Each field is a column of the same name. `status`, `updated_at_ms` and the fields with a default can change.
+
+    The others are fixed at insert, except `runtime_epoch`. That changes when the requester moves to another gateway,
+    and becomes `transitions.NO_EPOCH` when an unused allow is found void or a lost request is asked again.
+    """
 
     presentation: Presentation
     audience: tuple[str, ...]
@@ -114,9 +117,11 @@ class Record(Struct, frozen=True, gc=False):
         return self.expires_at_ms if self.resolved_at_ms is None else self.resolved_at_ms, self.approval_id
 
     def as_asked(self) -> "Record":
-        """As it was while it was pending."""
-        fixed = {name: getattr(self, name) for name in takewhile("status".__ne__, self.__struct_fields__)}
-        return Record(**fixed, status="pending", updated_at_ms=self.created_at_ms)
+        """This record as it was while it was pending."""
+        return structs.replace(self, status="pending", updated_at_ms=self.created_at_ms, **_UNSET_WHILE_PENDING)
+
+
+_UNSET_WHILE_PENDING = {field.name: field.default for field in structs.fields(Record) if not field.required}
 
 
 def placeholder(kind: Kind, text: str) -> Presentation:

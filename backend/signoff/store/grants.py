@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, cast
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import ColumnElement, Connection, Executable, Table, and_, bindparam, exists, false, or_, select, tuple_
 
 from signoff.model.grant import GrantRecord
@@ -103,9 +103,10 @@ def _row(grant: GrantRecord) -> dict[str, Any]:
 
 
 def _grant(row: Sequence[Any]) -> GrantRecord:
-    reviewers, hosts, environment, *plain = row
-    listed = None if reviewers is None else to_strings(reviewers)
-    return GrantRecord(listed, to_strings(hosts or "[]"), _environment(environment), *plain)
+    stored: Any = GrantRecord(*row)  # Its JSON fields still hold text.
+    reviewers = None if stored.reviewers is None else to_strings(stored.reviewers)
+    hosts, environment = to_strings(stored.hosts or "[]"), _environment(stored.environment)
+    return cast(GrantRecord, replace(stored, reviewers=reviewers, hosts=hosts, environment=environment))
 
 
 def _environment(stored: str | None) -> dict[str, str] | None:

@@ -16,11 +16,8 @@ from signoff.store.models import ApprovalRow
 
 TABLE = cast(Table, ApprovalRow.__table__)
 COLUMNS = [TABLE.c[name] for name in Record.__struct_fields__]
+"""What a query selects to get a `Record`. Each field is read from the column of the same name."""
 
-_KIND, _NAME, _CREATED, _EXPIRES = map(
-    Record.__struct_fields__.index, ("kind", "requester_name", "created_at_ms", "expires_at_ms")
-)
-_TIMES = {"created_at_ms": _CREATED, "expires_at_ms": _EXPIRES}
 _UNDECODABLE = (ValueError, TypeError, KeyError)
 _UNREADABLE = {kind: placeholder(kind, "(this request could not be read)") for kind in get_args(Kind)}
 _presentations = {kind: msgspec.json.Decoder(type(shown)).decode for kind, shown in _UNREADABLE.items()}
@@ -41,18 +38,28 @@ def to_row(record: Record) -> dict[str, Any]:
 
 def to_record(row: Sequence[Any]) -> Record:
     """Decode a row of `COLUMNS`. One that cannot be decoded still gives a record: see `is_corrupt`."""
-    presentation, audience, reviewers, basis, *plain = row
-    # With its reviewer list lost, a record is for admins only.
-    listed: tuple[str, ...] | None = ()
+    stored: Any = Record(*row)  # A Struct does not check types, so its JSON fields can hold text for now.
+    reviewers: tuple[str, ...] | None = ()  # If the list cannot be decoded, only admins may review the record.
     with suppress(*_UNDECODABLE):
-        listed = None if reviewers is None else _strings(reviewers)
-        # SQLite lets any column hold any type, and its engine gives NUL for bytes that are not text.
-        if type(row[_CREATED]) is type(row[_EXPIRES]) is int and "\0" not in row[_NAME]:
-            shown = _presentations[row[_KIND]](presentation)
-            return Record(shown, _strings(audience), listed, _basis(basis) if basis else None, *plain)
-    kind: Kind = "plugin" if row[_KIND] == "plugin" else "exec"
-    times = {name: row[at] if type(row[at]) is int else 0 for name, at in _TIMES.items()}
-    return replace(Record(_UNREADABLE[kind], (), listed, None, *plain), kind=kind, **times)
+        reviewers = None if stored.reviewers is None else _strings(stored.reviewers)
+        # SQLite lets any column hold any type, and `engines.sqlite` reads bytes that are not UTF-8 as NUL.
+        if type(stored.created_at_ms) is type(stored.expires_at_ms) is int and "\0" not in stored.requester_name:
+            record: Record = replace(
+                stored,
+                presentation=_presentations[stored.kind](stored.presentation),
+                audience=_strings(stored.audience),
+                reviewers=reviewers,
+                grant_basis=_basis(stored.grant_basis) if stored.grant_basis else None,
+            )
+            return record
+    return _corrupt_record(stored, reviewers)
+
+
+def _corrupt_record(stored: Record, reviewers: tuple[str, ...] | None) -> Record:
+    kind: Kind = "plugin" if stored.kind == "plugin" else "exec"
+    lost = {name: 0 for name in ("created_at_ms", "expires_at_ms") if type(getattr(stored, name)) is not int}
+    shown = _UNREADABLE[kind]
+    return replace(stored, kind=kind, presentation=shown, audience=(), reviewers=reviewers, grant_basis=None, **lost)
 
 
 def from_strings(strings: tuple[str, ...] | None) -> str | None:
