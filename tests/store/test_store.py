@@ -1,15 +1,17 @@
 """The schema, the writer, and what happens when storage fails."""
 
 import asyncio
+import re
 import sqlite3
 
 import asyncpg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine, inspect, text
+from sqlalchemy import Engine, create_engine, event, inspect, text
 
 from signoff.state.folder import StartError, StateFolder
+from signoff.store.approvals import ApprovalStore
 from signoff.store.engines import open_database
 from signoff.store.models import ApprovalRow
 from signoff.store.wakeups import Revoked
@@ -89,6 +91,24 @@ async def test_a_servers_defaults_cannot_weaken_a_commit(tmp_path, database_url,
     async with open_database(StateFolder(tmp_path), database_url) as database:
         found = await settings_of(database, "SHOW synchronous_commit", "SHOW transaction_isolation")
     assert found == [used, "read committed"]
+
+
+async def test_the_expiry_sweep_reads_only_a_range_of_the_deadline_index(database):
+    executed = []
+
+    def note(_connection, _cursor, sql, values, *_):
+        executed.append((sql, values))
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        await ApprovalStore(database, database.clock).expire_overdue()
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    ((sql, values),) = executed
+    explain = "EXPLAIN" if database.shared else "EXPLAIN QUERY PLAN"
+    plan = str(await database.writer.submit_job(lambda c: c.exec_driver_sql(f"{explain} {sql}", values).all()))
+    assert "ix_operator_approvals_deadline" in plan
+    assert re.search(r"Index Cond: [^,]*expires_at_ms <=" if database.shared else r"AND expires_at_ms<\?", plan)
 
 
 async def test_a_failed_write_does_not_fail_its_neighbours(database):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from signoff import sanitize
 from signoff.model.principal import Principal
-from signoff.model.record import Outcome, Record, placeholder
+from signoff.model.record import Outcome, Record, is_future, placeholder
 from signoff.protocol import limits
 from signoff.protocol.approvals import Decision, ResolverKind
 from signoff.protocol.errors import Unusable
@@ -60,12 +60,13 @@ def race(applied: bool, record: Record, decision: str) -> Race:
 
 
 def is_overdue(record: Record, now: int) -> bool:
-    return record.pending and not record.created_at_ms - limits.CLOCK_SLACK_MS <= now < record.expires_at_ms
+    return record.pending and (record.expires_at_ms <= now or is_future(record.created_at_ms, now))
 
 
 def is_stale(record: Record, now: int) -> bool:
     """Whether it was answered too long ago to be redeemed."""
-    return not -limits.CLOCK_SLACK_MS <= now - (record.resolved_at_ms or now) < limits.CONSUME_MS
+    answered_ms = record.resolved_at_ms or now
+    return answered_ms + limits.CONSUME_MS <= now or is_future(answered_ms, now)
 
 
 def why_unusable(record: Record, digest: str, by: str, *, void: bool) -> Unusable | None:

@@ -67,7 +67,7 @@ class ApprovalService:
         store.wakeups.subscribe(self._on_commit)
 
     async def start(self) -> None:
-        await self._store.end_the_future()
+        await self._store.expire_future_dated()
         await self._store.cancel_orphans()
 
     async def stop(self) -> None:

@@ -5,8 +5,7 @@ import logging
 from contextlib import suppress
 
 from signoff.approvals.service import ApprovalService
-from signoff.model.record import Clock
-from signoff.protocol import limits
+from signoff.model.record import Clock, is_future
 from signoff.protocol.errors import GatewayError
 from signoff.store.approvals import ApprovalStore
 from signoff.store.wakeups import Change, ClockSetBack, Wakeup
@@ -58,9 +57,10 @@ class Sweeper:
             await asyncio.sleep(PRUNE_EVERY_SECONDS)
 
     async def _watch_clock(self) -> None:
-        if (now := self._clock()) < self._last_ms - limits.CLOCK_SLACK_MS:
+        now = self._clock()
+        if is_future(self._last_ms, now):
             log.warning("the clock was set back", extra={"fields": {"by_ms": self._last_ms - now}})
-            await self._store.end_the_future()
+            await self._store.expire_future_dated()
             self._store.wakeups.publish(ClockSetBack())
         self._last_ms = now
 

@@ -4,10 +4,12 @@ import base64
 import hashlib
 import time
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct, structs
 
 from signoff.model.grant import GrantBasis
+from signoff.protocol import limits
 from signoff.protocol.approvals import (
     Decision,
     ExecPresentation,
@@ -34,6 +36,15 @@ BUILT_IN_CREDENTIALS = ("admin", "local")
 
 def system_clock() -> int:
     return time.time_ns() // 1_000_000
+
+
+def is_future(time_ms: Any, now: Any) -> Any:
+    """Whether a stored time is so far ahead that the clock must have been set back. It takes numbers or SQL terms.
+
+    The age of such a request, allow, timed grant or pairing code is unknown, so each is refused when it is used.
+    The clock may catch up later, so the sweeper also ends them for good, with `ApprovalStore.expire_future_dated`.
+    """
+    return time_ms > now + limits.CLOCK_SLACK_MS
 
 
 class Outcome(Struct, frozen=True):

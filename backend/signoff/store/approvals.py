@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Awaitable
 from functools import partial
 
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, or_, select
 
 from signoff.model.grant import GrantRecord
-from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Record
-from signoff.protocol import limits
+from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Record, is_future
 from signoff.store import grants, identity, sessions, transitions
 from signoff.store.database import CHUNK, Database, HeldElsewhere
 from signoff.store.listings import Listings
+from signoff.store.models import GrantRow, PairingCodeRow
 from signoff.store.rows import COLUMNS, TABLE, to_record
-from signoff.store.transitions import OVERDUE, PENDING, Ended, Inserted, Proposal
+from signoff.store.transitions import OVERDUE, PAST_DEADLINE, PENDING, STATUS, Ended, Inserted, Proposal
 from signoff.store.wakeups import Change, What
 
 _c = TABLE.c
@@ -69,17 +69,21 @@ class ApprovalStore:
         return await self._write(lambda connection: transitions.void(connection, record.approval_id, self.epoch))
 
     async def expire_overdue(self) -> None:
+        await self._end_all(PAST_DEADLINE, EXPIRED)
+
+    async def expire_future_dated(self) -> None:
+        """End every request, unused allow, timed grant and pairing code that is dated ahead of the clock."""
+
+        def write(connection: Connection) -> None:
+            now = self._clock()
+            unused_allow = (STATUS == "allowed", _c.consumed_at_ms.is_(None), is_future(_c.resolved_at_ms, now))
+            timed_grant = (GrantRow.expires_at_ms.is_not(None), is_future(GrantRow.created_at_ms, now))
+            connection.execute(TABLE.update().where(*unused_allow).values(runtime_epoch=transitions.NO_EPOCH))
+            connection.execute(delete(GrantRow).where(*timed_grant))
+            connection.execute(delete(PairingCodeRow).where(is_future(identity.CODE_ISSUED_MS, now)))
+
+        await self._write(write)
         await self._end_all(OVERDUE, EXPIRED)
-
-    async def end_the_future(self) -> None:
-        """End all that has a time limit and is dated ahead of the clock, for good, since the clock may catch up."""
-
-        def end(connection: Connection) -> None:
-            for step in (transitions.void_after, grants.remove_timed_after, identity.remove_codes_after):
-                step(connection, self._clock() + limits.CLOCK_SLACK_MS)
-
-        await self._write(end)
-        await self.expire_overdue()
 
     async def cancel_orphans(self) -> None:
         """Cancel what dead epochs left pending. One that has only lost its connection has a grace to come back."""
@@ -87,19 +91,19 @@ class ApprovalStore:
         query = select(epochs).where(~HeldElsewhere(epochs.c.runtime_epoch))
         if dead := await self._database.read(lambda connection: connection.scalars(query).all()):
             await asyncio.sleep(self._database.grace_seconds)
-            await self._cancel_all(_c.runtime_epoch.in_(dead) & ~HeldElsewhere(_c.runtime_epoch), RESTARTED)
+            await self._end_all(_c.runtime_epoch.in_(dead) & ~HeldElsewhere(_c.runtime_epoch), RESTARTED)
 
     async def cancel_abandoned(self, ids: list[str]) -> None:
         """Those that another gateway has adopted were not abandoned."""
         for start in range(0, len(ids), CHUNK):
             which = _c.approval_id.in_(ids[start : start + CHUNK]) & (_c.runtime_epoch == self.epoch)
-            await self._cancel_all(which, ABORTED)
+            await self._end_all(which, ABORTED)
 
     async def cancel_epoch(self) -> None:
-        await self._cancel_all(_c.runtime_epoch == self.epoch, RESTARTED)
+        await self._end_all(_c.runtime_epoch == self.epoch, RESTARTED)
 
     async def cancel_requester(self, requester_id: str) -> None:
-        await self._cancel_all(_c.requester_id == requester_id, ABORTED)
+        await self._end_all(_c.requester_id == requester_id, ABORTED)
 
     def link_session(self, key: str, owners: list[str], credential: str, *, override: bool) -> Awaitable[bool]:
         return self._write(lambda c: sessions.link(c, key, owners, credential, override=override, now=self._clock()))
@@ -114,11 +118,6 @@ class ApprovalStore:
 
     def _end(self, connection: Connection, proposals: list[Proposal]) -> list[Ended]:
         return transitions.end(connection, proposals, self._clock())
-
-    async def _cancel_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
-        """What is overdue has expired, whoever notices first."""
-        await self._end_all(which & ~OVERDUE, outcome)
-        await self.expire_overdue()
 
     async def _end_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
         def end_some(connection: Connection) -> list[Record]:

@@ -6,20 +6,19 @@ from typing import Any, cast
 
 import msgspec
 from msgspec.structs import asdict, replace
-from sqlalchemy import ColumnElement, Connection, Executable, Table, and_, bindparam, exists, false, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Executable, Table, and_, exists, false, or_, select, tuple_
 
 from signoff.model.grant import GrantRecord
-from signoff.model.record import Clock, Position
-from signoff.protocol import limits
+from signoff.model.record import Clock, Position, is_future
 from signoff.store.database import CHUNK, Database
 from signoff.store.models import GrantRow
-from signoff.store.prepared import Prepared, keys
+from signoff.store.prepared import NOW, Prepared, keys
 from signoff.store.rows import TABLE, from_strings, to_strings
 
 GRANTS = cast(Table, GrantRow.__table__)
 _g = GRANTS.c
 _ALL = select(*(_g[name] for name in GrantRecord.__struct_fields__))
-_in_term = and_(_g.created_at_ms - limits.CLOCK_SLACK_MS <= bindparam("now"), _g.expires_at_ms > bindparam("now"))
+_in_term = and_(_g.expires_at_ms > NOW, ~is_future(_g.created_at_ms, NOW))
 _LIVE = _ALL.where(or_(_g.expires_at_ms.is_(None), _in_term))
 _BY_KEY = Prepared(_LIVE.where(_g.match_key.in_(keys())))
 
@@ -81,10 +80,6 @@ def remove_credentials(connection: Connection, credentials: Collection[str]) -> 
     """A revoked credential keeps no grant, and leaves none that it gave."""
     involved = (_g.requester_id, _g.grantor_id, _g.grantor_device_id)
     connection.execute(GRANTS.delete().where(or_(*(column.in_(credentials) for column in involved))))
-
-
-def remove_timed_after(connection: Connection, time_ms: int) -> None:
-    connection.execute(GRANTS.delete().where(_g.created_at_ms > time_ms, _g.expires_at_ms.is_not(None)))
 
 
 def prune(connection: Connection, now: int, limit: int) -> int:

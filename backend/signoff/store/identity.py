@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from advanced_alchemy.filters import OrderBy
 from advanced_alchemy.repository import SQLAlchemySyncRepository
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
-from signoff.model.record import Clock
+from signoff.model.record import Clock, is_future
 from signoff.protocol import limits
 from signoff.store import grants
 from signoff.store.database import Database
@@ -19,6 +19,7 @@ from signoff.store.writer import News
 
 T = TypeVar("T")
 
+CODE_ISSUED_MS = PairingCodeRow.expires_at_ms - limits.PAIRING_CODE_MS
 _OLDEST_FIRST = OrderBy("created_at_ms")
 
 
@@ -95,9 +96,9 @@ class IdentityStore:
         """
 
         def redeem(r: _Repositories) -> DeviceRow | None:
-            live = PairingCodeRow.expires_at_ms.between(now + 1, now + limits.PAIRING_CODE_MS + limits.CLOCK_SLACK_MS)
+            live = (PairingCodeRow.expires_at_ms > now, ~is_future(CODE_ISSUED_MS, now))
             role = [PairingCodeRow.admin.is_(True)] if admin_only else []
-            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, live, *role)
+            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, *live, *role)
             if not used:
                 return None
             if replaces:
@@ -163,10 +164,6 @@ class IdentityStore:
 
     def _write(self, job: Callable[[_Repositories], T], news: News[T] | None = None) -> Awaitable[T]:
         return self._database.writer.submit_job(lambda connection: _in_session(connection, job), news)
-
-
-def remove_codes_after(connection: Connection, time_ms: int) -> None:
-    connection.execute(delete(PairingCodeRow).where(PairingCodeRow.expires_at_ms > time_ms + limits.PAIRING_CODE_MS))
 
 
 def _devices_changed(_: object) -> list[DevicesChanged]:

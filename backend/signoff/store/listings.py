@@ -15,7 +15,7 @@ from signoff.store import sessions
 from signoff.store.database import Database
 from signoff.store.prepared import Prepared
 from signoff.store.rows import COLUMNS, TABLE, to_record, to_strings
-from signoff.store.transitions import OVERDUE, PENDING
+from signoff.store.transitions import OVERDUE, PENDING, STATUS
 
 T = TypeVar("T")
 
@@ -123,7 +123,7 @@ def _matching(wanted: Filter, *, ended: bool) -> list[ColumnElement[bool]]:
     if wanted.kind:
         clauses.append(_c.kind == wanted.kind)
     if wanted.status:
-        clauses.append(_c.status + "" == wanted.status)  # As in `transitions`, this keeps the planner off an index.
+        clauses.append(wanted.status == STATUS)
     if wanted.agent:
         clauses.append(or_(_c.source_agent_id == wanted.agent, _c.requester_name == wanted.agent))
     if wanted.session and not ended:

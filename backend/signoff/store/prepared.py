@@ -9,11 +9,13 @@ from functools import lru_cache, singledispatch
 from operator import itemgetter
 from typing import Any, cast
 
-from sqlalchemy import BindParameter, ClauseElement, Connection, Dialect, bindparam
+from sqlalchemy import BigInteger, BindParameter, ClauseElement, Connection, Dialect, bindparam
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.util import await_
 
 Values = Mapping[str, Any]
+
+NOW = bindparam("now", type_=BigInteger)
 
 
 @singledispatch

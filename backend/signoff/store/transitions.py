@@ -12,18 +12,23 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, or_, 
 
 from signoff.model.audience import walk
 from signoff.model.grant import GrantRecord
-from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, Outcome, Record
+from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, Outcome, Record, is_future
 from signoff.policy import coverage
 from signoff.protocol import limits
 from signoff.store import grants, sessions
 from signoff.store.database import is_alive
-from signoff.store.prepared import Prepared, keys
+from signoff.store.prepared import NOW, Prepared, keys
 from signoff.store.rows import COLUMNS, TABLE, is_corrupt, outcome_search_text, to_record, to_row
 from signoff.store.writer import DivideBatchError
 
 _c = TABLE.c
 PENDING = _c.status == "pending"
-OVERDUE = or_(_c.expires_at_ms <= bindparam("now"), _c.created_at_ms - limits.CLOCK_SLACK_MS > bindparam("now"))
+STATUS = _c.status + ""
+"""The status, as an expression. It keeps a planner without statistics off the (status, deadline) index."""
+PAST_DEADLINE = _c.expires_at_ms <= NOW
+# Adding 0 makes SQLite read a corrupt value as a number, and not as later than every number.
+OVERDUE = or_(PAST_DEADLINE, is_future(_c.created_at_ms + 0, NOW))
+"""The index on deadlines cannot narrow an OR. A frequent search for rows must use `PAST_DEADLINE`."""
 ALIVE = is_alive(_c.runtime_epoch)
 NO_EPOCH = "void"
 """Replaces the epoch of an allow that was found void, since a gateway that was cut off can come back."""
@@ -43,27 +48,25 @@ _INSERT = Prepared(_insert)
 
 # The SET clause comes from the keys of the parameters.
 _UPDATE = TABLE.update().returning(*COLUMNS)
-# Joining an empty string keeps a planner without statistics on the primary key, and off the deadline index.
-_still_pending = (_c.status + "") == "pending"
-_END = Prepared(_UPDATE.where(_IDS, _still_pending, ~OVERDUE))
-_EXPIRE = Prepared(_UPDATE.where(_IDS, _still_pending, OVERDUE))
-_ADOPT = Prepared(_UPDATE.where(_IDS, _still_pending, ALIVE))
+_END = Prepared(_UPDATE.where(_IDS, STATUS == "pending", ~OVERDUE))
+_EXPIRE = Prepared(_UPDATE.where(_IDS, STATUS == "pending", OVERDUE))
+_ADOPT = Prepared(_UPDATE.where(_IDS, STATUS == "pending", ALIVE))
 _VOID = Prepared(_UPDATE.where(_IDS, ~ALIVE))
 _OVERWRITE = Prepared(_UPDATE.where(_IDS))
 _unused = (_IDS, _c.consumed_at_ms.is_(None), _c.binding_digest == bindparam("digest"))
 _REDEEM = Prepared(
     _UPDATE.where(
         *_unused,
-        _c.status + "" == "allowed",
+        STATUS == "allowed",
         ALIVE,
-        _c.resolved_at_ms + limits.CONSUME_MS > bindparam("now"),
-        _c.resolved_at_ms - limits.CLOCK_SLACK_MS <= bindparam("now"),
+        _c.resolved_at_ms + limits.CONSUME_MS > NOW,
+        ~is_future(_c.resolved_at_ms, NOW),
     )
 )
 _REPLACE = Prepared(
     _UPDATE.where(
         *_unused,
-        or_(_c.reason == RESTARTED.reason, and_(_c.status + "" == "allowed", ~ALIVE)),
+        or_(_c.reason == RESTARTED.reason, and_(STATUS == "allowed", ~ALIVE)),
         _c.requester_id == bindparam("requester"),
         _c.replaced_by.is_(None),
     )
@@ -148,9 +151,11 @@ def end(connection: Connection, proposals: list[Proposal], now: int) -> list[End
 def end_where(
     connection: Connection, which: ColumnElement[bool], outcome: Outcome, now: int, limit: int
 ) -> list[Record]:
-    chosen = select(_c.approval_id).where(PENDING, which).limit(limit)
-    statement = _UPDATE.where(_c.approval_id.in_(chosen), _still_pending)
-    return [to_record(row) for row in connection.execute(statement, _ending(outcome, now))]
+    """End up to `limit` pending rows with `outcome`, and return them. An overdue row expires instead."""
+    ids = connection.scalars(select(_c.approval_id).where(PENDING, which).limit(limit), {"now": now}).all()
+    ended = {} if outcome is EXPIRED else _fetch(connection, _END, _ending(outcome, now), ids)
+    ended |= _fetch(connection, _EXPIRE, _ending(EXPIRED, now), [key for key in ids if key not in ended])
+    return [*ended.values()]
 
 
 def adopt(connection: Connection, approval_id: str, epoch: str) -> bool:
@@ -160,11 +165,6 @@ def adopt(connection: Connection, approval_id: str, epoch: str) -> bool:
 
 def void(connection: Connection, approval_id: str, epoch: str) -> bool:
     return bool(_VOID.rows(connection, {"runtime_epoch": NO_EPOCH, "epoch": epoch}, [approval_id]))
-
-
-def void_after(connection: Connection, time_ms: int) -> None:
-    unused = (_c.resolved_at_ms > time_ms, _c.status + "" == "allowed", _c.consumed_at_ms.is_(None))
-    connection.execute(TABLE.update().where(*unused).values(runtime_epoch=NO_EPOCH))
 
 
 def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
