@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 
+from signoff.gateway.supervisor import Supervisor
 from signoff.protocol import limits
 from signoff.store import database
 from tests.support.rig import eventually, on_both_databases
@@ -151,12 +152,35 @@ async def test_a_clock_that_is_set_back_holds_up_no_waiter_and_no_channel(rig, c
 
 
 @on_both_databases
-async def test_after_any_background_task_dies_every_call_is_refused(rig):
-    for name in list(rig.gateway.supervisor.running.keys() - {"server"}):
+async def test_after_any_background_task_dies_every_call_is_refused(rig, monkeypatch):
+    running, watch = {}, Supervisor.watch
+
+    def note_and_watch(supervisor, *tasks):
+        running.update({task.get_name(): task for task in tasks})
+        watch(supervisor, *tasks)
+
+    monkeypatch.setattr(Supervisor, "watch", note_and_watch)
+    await rig.restart()
+    assert {"writer", "deadlines"} < running.keys()
+    for name in running.keys() - {"server"}:
         asked = await rig.admin.ask()
-        rig.gateway.supervisor.running[name].cancel()
+        running[name].cancel()
         await asyncio.shield(rig.gateway.supervisor.died)
         assert f"{name} task has died" in (await rig.http.get("/healthz")).json()["problem"]
         assert f"{name} task has died" in str(await refusal(rig.admin.resolve(asked)))
         await rig.restart()
         assert (await rig.admin.call("exec.approval.waitDecision", id=asked.id))["decision"] is None
+
+
+@on_both_databases
+async def test_a_listener_that_raises_undoes_no_commit_and_stops_the_gateway_cleanly(rig, agent, admin, caplog):
+    answered, waiting, heard = await agent.ask(), await agent.ask(), []
+    wakeups = rig.gateway.approvals._store.wakeups
+    wakeups.subscribe(lambda _: 1 / 0)
+    wakeups.subscribe(heard.append)
+    assert (await admin.resolve(answered, "deny"))["applied"]
+    assert [change.record.approval_id for change in heard] == [answered.id]
+    assert "ZeroDivisionError" in caplog.text
+    assert "wake-ups task has died" in str(await refusal(admin.resolve(waiting)))
+    await rig.stop()
+    assert (await waiting.verdict())["approval"]["reason"] == "gateway-restart"

@@ -1,4 +1,4 @@
-"""The background tasks. Without one of them a deadline or a revocation could go unnoticed, so none may end."""
+"""Notices when a background task ends. The gateway must then stop, or it could miss a deadline or a revocation."""
 
 import asyncio
 import logging
@@ -8,13 +8,11 @@ log = logging.getLogger(__name__)
 
 class Supervisor:
     def __init__(self) -> None:
-        self.running: dict[str, asyncio.Task[None]] = {}
         self.died: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        """Says which was the first to end."""
+        """Its result is a message that names the first task to end."""
 
     def watch(self, *tasks: asyncio.Task[None]) -> None:
         for task in tasks:
-            self.running[task.get_name()] = task
             task.add_done_callback(self._ended)
 
     def _ended(self, task: asyncio.Task[None]) -> None:

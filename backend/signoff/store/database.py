@@ -58,6 +58,7 @@ class Database(ABC):
         self.wakeups = Wakeups()
         self.writer = Writer(self._commit, self.wakeups)
         self.tasks: list[asyncio.Task[None]] = []
+        """They run until the database is closed. The gateway must stop if one ends sooner."""
         self.away = False
         self._unwritable = False
         self._readers = readers
@@ -118,7 +119,8 @@ class Database(ABC):
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[Self]:
         writer = asyncio.create_task(self.writer.run(), name="writer")
-        self.tasks += [writer, asyncio.create_task(self._recover(), name="recovery")]
+        recovery = asyncio.create_task(self._recover(), name="recovery")
+        self.tasks += [writer, recovery, asyncio.create_task(self.wakeups.until_failure(), name="wake-ups")]
         try:
             yield self
         finally:

@@ -3,10 +3,14 @@
 Every wake-up passes through here. It is only a hint: whoever misses one reads the row again.
 """
 
+import asyncio
+import logging
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from signoff.model.record import Record
+
+log = logging.getLogger(__name__)
 
 What = Literal["requested", "ended", "settled", "updated", "delivered"]
 """A request that is `settled` was ended as it was made: by a grant, or for want of a route."""
@@ -41,11 +45,24 @@ Wakeup = Change | Revoked | DevicesChanged | ClockSetBack
 class Wakeups:
     def __init__(self) -> None:
         self._listeners: list[Callable[[Wakeup], None]] = []
+        self._failed = asyncio.Event()
 
     def subscribe(self, listener: Callable[[Wakeup], None]) -> None:
         """Listeners are called in the order that they subscribed, and must not block."""
         self._listeners.append(listener)
 
     def publish(self, wakeup: Wakeup) -> None:
+        """Call every listener. If one raises, log it, call the rest, and make `until_failure` return.
+
+        The commit stands and its caller is answered. The gateway then refuses every call and exits, because that
+        listener may have left a revoked socket open. The writer lives on, so the exit can cancel what is pending.
+        """
         for listener in self._listeners:
-            listener(wakeup)
+            try:
+                listener(wakeup)
+            except Exception:
+                log.exception("wake-up listener failed")
+                self._failed.set()
+
+    async def until_failure(self) -> None:
+        await self._failed.wait()
