@@ -146,9 +146,6 @@ class ApprovalService:
     async def cancel(self, who: Principal, approval_id: str) -> Resolution:
         return await self._end(_authorize(who, await self._locate(approval_id), access.may_cancel), ABORTED)
 
-    async def cancel_all(self, credential: str) -> None:
-        await self._store.cancel_requester(credential)
-
     async def consume(self, who: Principal, approval_id: str, fingerprint: str, nonce: str) -> Record:
         """Redeem an allow, once. A retry with the same nonce gets the same success."""
         _authorize(who, await self._locate(approval_id), access.owns)
@@ -220,7 +217,9 @@ class ApprovalService:
         if self._stopping:
             raise errors.stopping()
         with self._waiters.room_for(draft):
-            created, record = await self._store.insert(draft)
+            created, record, requester_revoked = await self._store.insert(draft)
+        if requester_revoked:
+            raise errors.wrong_token()
         if created and record:
             if ask.replaces:
                 await self._store.replace(ask.replaces, record)

@@ -138,7 +138,7 @@ class IdentityService:
         return shown
 
     async def revoke_device(self, device_id: str) -> None:
-        if not await self._store.remove_device(device_id):
+        if not await self._store.revoke_device(device_id):
             raise errors.invalid("deviceId is not a paired device")
 
     async def tokens(self) -> list[Token]:
@@ -169,11 +169,9 @@ class IdentityService:
             raise errors.invalid(f"name {name} is taken by another token")
         return replace(_describe(row), token=secret)
 
-    async def revoke_token(self, name: str) -> str:
-        """Returns the credential that it was."""
-        if not (removed := await self._store.remove_token(name.strip().lower())):
+    async def revoke_token(self, name: str) -> None:
+        if not await self._store.revoke_token(name.strip().lower()):
             raise errors.invalid("name is not that of a token; see `signoff token list`")
-        return removed[0]
 
     async def _authenticate(self, connect: Connect, nonce: str, address: str) -> SignedIn:
         auth, device = connect.auth, connect.device
@@ -210,7 +208,6 @@ class IdentityService:
         code_hash = await self._code_hash(code)
         row = await self._store.pair_by_code(
             code_hash,
-            self._clock(),
             lambda admin: self._device(newcomer, ADMIN_SCOPES if admin else REVIEWER_SCOPES),
             replaces=replaces,
             admin_only=admin_only,

@@ -102,9 +102,6 @@ class ApprovalStore:
     async def cancel_epoch(self) -> None:
         await self._end_all(_c.runtime_epoch == self.epoch, RESTARTED)
 
-    async def cancel_requester(self, requester_id: str) -> None:
-        await self._end_all(_c.requester_id == requester_id, ABORTED)
-
     def link_session(self, key: str, owners: list[str], credential: str, *, override: bool) -> Awaitable[bool]:
         return self._write(lambda c: sessions.link(c, key, owners, credential, override=override, now=self._clock()))
 
@@ -128,7 +125,7 @@ class ApprovalStore:
 
 
 def _inserted(result: Inserted) -> list[Change]:
-    created, record = result
+    created, record, _ = result
     return [Change("requested" if record.pending else "settled", record)] if created and record else []
 
 

@@ -76,10 +76,10 @@ def by_key(connection: Connection, match_keys: Collection[str], now: int) -> dic
     return found
 
 
-def remove_credentials(connection: Connection, credentials: Collection[str]) -> None:
-    """A revoked credential keeps no grant, and leaves none that it gave."""
+def remove_for_credential(connection: Connection, credential: str) -> None:
+    """Remove the grants that it holds, and those that it gave."""
     involved = (_g.requester_id, _g.grantor_id, _g.grantor_device_id)
-    connection.execute(GRANTS.delete().where(or_(*(column.in_(credentials) for column in involved))))
+    connection.execute(GRANTS.delete().where(or_(*(column == credential for column in involved))))
 
 
 def prune(connection: Connection, now: int, limit: int) -> int:

@@ -9,12 +9,13 @@ from advanced_alchemy.repository import SQLAlchemySyncRepository
 from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
-from signoff.model.record import Clock, is_future
+from signoff.model.record import ABORTED, Clock, is_future
 from signoff.protocol import limits
-from signoff.store import grants
-from signoff.store.database import Database
+from signoff.store import grants, transitions
+from signoff.store.database import CHUNK, Database
 from signoff.store.models import DeviceRow, PairingCodeRow, SeenTokenFileRow, TokenRow
-from signoff.store.wakeups import DevicesChanged, Revoked, Wakeup
+from signoff.store.rows import TABLE
+from signoff.store.wakeups import Change, DevicesChanged, Revoked, Wakeup
 from signoff.store.writer import News
 
 T = TypeVar("T")
@@ -87,27 +88,26 @@ class IdentityStore:
     def pair(self, device: Callable[[], DeviceRow]) -> Awaitable[DeviceRow]:
         return self._write(lambda r: _save(r, device()), _devices_changed)
 
-    def pair_by_code(
-        self, code_hash: str, now: int, device: Callable[[bool], DeviceRow], *, replaces: str | None, admin_only: bool
-    ) -> Awaitable[DeviceRow | None]:
+    async def pair_by_code(
+        self, code_hash: str, device: Callable[[bool], DeviceRow], *, replaces: str | None, admin_only: bool
+    ) -> DeviceRow | None:
         """Use up a live code, save its device and revoke the one that it `replaces`, in one transaction.
 
-        `device` is told if the code is an admin's.
+        `device` is told if the code is an admin's. Returns `None` if there is no such code.
         """
 
-        def redeem(r: _Repositories) -> DeviceRow | None:
+        def pair(r: _Repositories) -> tuple[DeviceRow | None, list[Wakeup]]:
+            now = self._clock()
             live = (PairingCodeRow.expires_at_ms > now, ~is_future(CODE_ISSUED_MS, now))
             role = [PairingCodeRow.admin.is_(True)] if admin_only else []
             used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, *live, *role)
             if not used:
-                return None
-            if replaces:
-                r.devices.delete_where(device_id=replaces)
-                grants.remove_credentials(r.connection, [replaces])
-            return _save(r, device(used[0].admin))
+                return None, []
+            revoked = self._revoke_device(r, replaces) if replaces else []
+            return _save(r, device(used[0].admin)), [*revoked, DevicesChanged()]
 
-        news: list[Wakeup] = [Revoked(replaces), DevicesChanged()] if replaces else [DevicesChanged()]
-        return self._write(redeem, lambda paired: news if paired else [])
+        paired, _ = await self._write(pair, lambda result: result[1])
+        return paired
 
     def rename_device(self, device_id: str, name: str) -> Awaitable[bool]:
         def rename(r: _Repositories) -> bool:
@@ -146,18 +146,30 @@ class IdentityStore:
 
         return self._write(add)
 
-    def remove_device(self, device_id: str) -> Awaitable[list[str]]:
-        return self._revoke(lambda r: [row.device_id for row in r.devices.delete_where(device_id=device_id)])
+    async def revoke_device(self, device_id: str) -> bool:
+        """Returns whether there was such a device."""
+        return bool(await self._write(lambda r: self._revoke_device(r, device_id), list))
 
-    def remove_token(self, name: str) -> Awaitable[list[str]]:
-        return self._revoke(lambda r: [row.token_id for row in r.tokens.delete_where(name=name)])
+    async def revoke_token(self, name: str) -> bool:
+        """Returns whether there was such a token."""
 
-    def _revoke(self, remove: Callable[[_Repositories], list[str]]) -> Awaitable[list[str]]:
-        def job(connection: Connection) -> list[str]:
-            grants.remove_credentials(connection, credentials := _in_session(connection, remove))
-            return credentials
+        def revoke(r: _Repositories) -> list[Wakeup]:
+            removed = r.tokens.delete_where(name=name)
+            return self._end_dependents(r.connection, removed[0].token_id) if removed else []
 
-        return self._database.writer.submit_job(job, lambda credentials: map(Revoked, credentials))
+        return bool(await self._write(revoke, list))
+
+    def _revoke_device(self, r: _Repositories, device_id: str) -> list[Wakeup]:
+        return self._end_dependents(r.connection, device_id) if r.devices.delete_where(device_id=device_id) else []
+
+    def _end_dependents(self, connection: Connection, credential: str) -> list[Wakeup]:
+        """In the transaction that deletes a credential, remove its grants and cancel its pending requests."""
+        grants.remove_for_credential(connection, credential)
+        wakeups: list[Wakeup] = [Revoked(credential)]
+        its_own = TABLE.c.requester_id == credential
+        while ended := transitions.end_where(connection, its_own, ABORTED, self._clock(), CHUNK):
+            wakeups += (Change("ended", record) for record in ended)
+        return wakeups
 
     def _read(self, job: Callable[[_Repositories], T]) -> Awaitable[T]:
         return self._database.read(lambda connection: _in_session(connection, job))

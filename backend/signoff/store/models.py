@@ -1,8 +1,21 @@
 """The tables. Constraints rule out every row that the lifecycle cannot produce."""
 
 from advanced_alchemy.base import DefaultBase
-from sqlalchemy import JSON, BigInteger, CheckConstraint, ForeignKey, Index, Text, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    ColumnElement,
+    ForeignKey,
+    Index,
+    Text,
+    UniqueConstraint,
+    exists,
+    or_,
+)
 from sqlalchemy.orm import Mapped, mapped_column
+
+from signoff.model.record import BUILT_IN_CREDENTIALS
 
 _OUTCOMES = """
     CASE status
@@ -204,3 +217,12 @@ class SecretRow(DefaultBase):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[str]
+
+
+def credential_exists(credential: ColumnElement[str]) -> ColumnElement[bool]:
+    """False once the credential is revoked."""
+    return or_(
+        *(credential == name for name in BUILT_IN_CREDENTIALS),
+        exists().where(TokenRow.token_id == credential),
+        exists().where(DeviceRow.device_id == credential),
+    )

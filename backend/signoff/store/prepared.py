@@ -55,8 +55,8 @@ class Prepared:
 
     def many(self, connection: Connection, batch: Sequence[Values]) -> int:
         """Run it once for each item, and return how many rows changed in all."""
-        sql, arrange, _ = self._compiled(connection.dialect, (), 0)
-        return await_(execute_many(_driver(connection), sql, [arrange(values) for values in batch]))
+        sql, arrange, constants = self._compiled(connection.dialect, (), 0)
+        return await_(execute_many(_driver(connection), sql, [arrange({**constants, **values}) for values in batch]))
 
     def _compile(self, dialect: Dialect, names: tuple[str, ...], size: int) -> tuple[str, Any, Values]:
         compiled = cast(SQLCompiler, self._statement.compile(dialect=dialect, column_keys=list(names) or None))

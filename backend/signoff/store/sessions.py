@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, exists, insert, literal, or_, select, update
+from sqlalchemy import Connection, Select, delete, exists, insert, literal, or_, select, update
 from sqlalchemy.orm import aliased
 
-from signoff.model.record import BUILT_IN_CREDENTIALS
 from signoff.protocol import limits
-from signoff.store.models import ApprovalRow, DeviceRow, SessionRow, TokenRow
+from signoff.store.models import ApprovalRow, SessionRow, credential_exists
 from signoff.store.prepared import Prepared, keys
 
 Links = dict[str, list[str]]
@@ -54,13 +53,16 @@ def recent_links(connection: Connection, limit: int) -> Links:
 
 
 def link(connection: Connection, key: str, owners: list[str], credential: str, *, override: bool, now: int) -> bool:
-    """Record a session's owners, unless it belongs to another credential: the first that linked or asked in it."""
+    """Record a session's owners, unless it belongs to another credential: the first that linked or asked in it.
+
+    A revoked credential does not count, so that the token that replaces it can take over its sessions.
+    """
     this = SessionRow.session_key == key
     holder = connection.scalar(
-        select(SessionRow.credential).where(this, _is_live(SessionRow.credential.expression))
+        select(SessionRow.credential).where(this, credential_exists(SessionRow.credential.expression))
     ) or connection.scalar(
         select(ApprovalRow.requester_id)
-        .where(ApprovalRow.source_session_key == key, _is_live(ApprovalRow.requester_id.expression))
+        .where(ApprovalRow.source_session_key == key, credential_exists(ApprovalRow.requester_id.expression))
         .order_by(ApprovalRow.created_at_ms)
         .limit(1)
     )
@@ -84,12 +86,3 @@ def prune(connection: Connection, now: int, limit: int) -> int:
     )
     chosen = connection.scalars(stale.limit(limit)).all()
     return connection.execute(delete(SessionRow).where(SessionRow.session_key.in_(chosen))).rowcount
-
-
-def _is_live(credential: ColumnElement[str]) -> ColumnElement[bool]:
-    """A revoked credential holds nothing, so that the token that replaces it can take over its sessions."""
-    return or_(
-        credential.in_(BUILT_IN_CREDENTIALS),
-        credential.in_(select(TokenRow.token_id)),
-        credential.in_(select(DeviceRow.device_id)),
-    )

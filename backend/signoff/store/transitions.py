@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from msgspec import structs
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, literal, or_, select
 
 from signoff.model.audience import walk
 from signoff.model.grant import GrantRecord
@@ -17,6 +17,7 @@ from signoff.policy import coverage
 from signoff.protocol import limits
 from signoff.store import grants, sessions
 from signoff.store.database import is_alive
+from signoff.store.models import credential_exists
 from signoff.store.prepared import NOW, Prepared, keys
 from signoff.store.rows import COLUMNS, TABLE, is_corrupt, outcome_search_text, to_record, to_row
 from signoff.store.writer import DivideBatchError
@@ -41,7 +42,8 @@ _locators = [_new["approval_id"], _new["resolution_ref"]]
 _insert = TABLE.insert().from_select(
     list(_new),
     select(*_new.values()).where(
-        *(~exists().where(column == new) for column in (_c.approval_id, _c.resolution_ref) for new in _locators)
+        *(~exists().where(column == new) for column in (_c.approval_id, _c.resolution_ref) for new in _locators),
+        credential_exists(_new["requester_id"]),  # It may have been revoked while this write was queued.
     ),
 )
 _INSERT = Prepared(_insert)
@@ -77,6 +79,7 @@ class Inserted(NamedTuple):
     created: bool
     record: Record | None
     """The row that has this id, unless the id is taken as another row's reference."""
+    requester_revoked: bool = False
 
 
 class Ended(NamedTuple):
@@ -114,7 +117,9 @@ def insert(connection: Connection, drafts: list[Record], now: int) -> list[Inser
     if _INSERT.many(connection, [to_row(record) for record in records]) == len(records):
         return [Inserted(True, record) for record in records]
     if len(records) > 1:
-        raise DivideBatchError  # Some id was taken, and a count cannot say which.
+        raise DivideBatchError  # Some row was refused, and a count cannot say which.
+    if not connection.scalar(select(credential_exists(literal(records[0].requester_id)))):
+        return [Inserted(False, None, requester_revoked=True)]
     approval_id = records[0].approval_id
     return [Inserted(False, by_id(connection, [approval_id]).get(approval_id))]
 

@@ -66,7 +66,6 @@ async def rename_device(call: Call, params: RenameDevice) -> RenamedDevice:
 
 async def remove_device(call: Call, params: ByDevice) -> ByDevice:
     await call.gateway.identity.revoke_device(params.device_id)
-    await call.gateway.approvals.cancel_all(params.device_id)
     return params
 
 
@@ -79,7 +78,7 @@ async def list_tokens(call: Call, _: Params) -> Tokens:
 
 
 async def revoke_token(call: Call, params: ByToken) -> ByToken:
-    await call.gateway.approvals.cancel_all(await call.gateway.identity.revoke_token(params.name))
+    await call.gateway.identity.revoke_token(params.name)
     return params
 
 
