@@ -54,7 +54,7 @@ def b(pair):
 def no_looks(monkeypatch):
     """Only a notification can bring news."""
     monkeypatch.setattr(engine, "BEAT_SECONDS", 3600)
-    monkeypatch.setattr(engine.Follower, "look", lambda *_, **__: None)
+    monkeypatch.setattr(engine.Follower, "scan", lambda *_, **__: None)
     monkeypatch.setattr(engine, "_SESSION", "SELECT 1")
 
 
@@ -218,7 +218,7 @@ async def test_an_outage_does_not_make_a_requester_look_gone(a, b):
     async with cut_off(a):
         reattaching = asyncio.create_task((await b.connect(agent.token, caps=OURS)).ask(idempotencyKey="k"))
         a.clock.now += limits.REATTACH_MS
-        await eventually(lambda: not a.gateway.approvals._attachments.lapsed())
+        await eventually(lambda: not a.gateway.approvals._reattach_timers.expired())
     await a.gateway.approvals.cancel_abandoned()
     assert await b.admin.status(stayed.id) == PENDING
     await reattaching

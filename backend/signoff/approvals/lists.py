@@ -58,11 +58,11 @@ class ApprovalLists:
 
     async def stats(self, who: Principal, wanted: Filter, zone: tzinfo, now: int) -> Stats:
         await self._service.expire_overdue()
-        kept = offsets(zone, now - limits.RETENTION_MS - limits.DAY_MS, now + limits.DAY_MS)
+        zone_offsets = offsets(zone, now - limits.RETENTION_MS - limits.DAY_MS, now + limits.DAY_MS)
         days: dict[int, dict[Status, int]] = defaultdict(lambda: defaultdict(int))
         waits = [0] * (len(WAIT_STEPS_MS) + 1)
         names: Counter[str] = Counter()
-        for group in access.reviewable(who, await self._listings.ended_by_day(self._canonical(wanted), kept)):
+        for group in access.reviewable(who, await self._listings.ended_by_day(self._canonical(wanted), zone_offsets)):
             *askers, day, status, step = group.values
             names.update(dict.fromkeys(filter(None, askers), group.size))
             days[day][status] += group.size
@@ -88,7 +88,7 @@ class ApprovalLists:
         wanted, size = self._canonical(wanted), min(limit or CHUNK, CHUNK)
         while limit is None or len(found) < limit:
             chunk = await self._listings.page(wanted, start, size, ended=ended, back=back)
-            found += (r for r in await self._service.sound(chunk) if access.may_review(who, r))
+            found += (r for r in await self._service.end_invalid(chunk) if access.may_review(who, r))
             if len(chunk) < size:
                 break
             start, size = chunk[-1].position, CHUNK

@@ -54,14 +54,14 @@ class Metrics:
     def on_commit(self, wakeup: Wakeup) -> None:
         if not isinstance(wakeup, Change) or not wakeup.is_transition:
             return
-        what, record, here = wakeup
+        change_type, record, local = wakeup
         if record.pending:
             self._pending[record.kind].add(record.approval_id)
         else:
             self._pending[record.kind].discard(record.approval_id)
-        if not here:
+        if not local:
             return  # The gateway that committed it counts it, so that a sum over gateways counts it once.
-        if what != "ended":
+        if change_type != "ended":
             self._requests(record.kind).inc()
             self._audiences.observe(len(record.audience))
         if record.pending:

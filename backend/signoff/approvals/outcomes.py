@@ -1,4 +1,4 @@
-"""What an answer or a redemption amounts to. These take values, the time included, and return values."""
+"""Pure functions that give the outcome of an answer, and say why an allow cannot be consumed."""
 
 from collections.abc import Container
 from typing import Literal, cast
@@ -32,7 +32,7 @@ def answer(who: Principal, decision: str, note: str | None, offered: Container[s
 
 
 def _note(raw: str, tag: sanitize.Tag) -> str:
-    """Its line breaks stay, and other runs of blanks become one space."""
+    """Sanitize a note. Line breaks stay, and other runs of blanks become one space."""
     lines = (" ".join(line.split()) for line in raw.splitlines())
     return sanitize.text("\n".join(filter(None, lines)), tag)
 
@@ -56,7 +56,9 @@ def withheld(record: Record) -> Record:
 def race(applied: bool, record: Record, decision: str) -> Race:
     if applied:
         return "winner"
-    return "expired" if record.status == "expired" else "repeat" if record.decision == decision else "conflict"
+    if record.status == "expired":
+        return "expired"
+    return "repeat" if record.decision == decision else "conflict"
 
 
 def is_overdue(record: Record, now: int) -> bool:
@@ -64,13 +66,13 @@ def is_overdue(record: Record, now: int) -> bool:
 
 
 def is_stale(record: Record, now: int) -> bool:
-    """Whether it was answered too long ago to be redeemed."""
+    """Whether it was answered too long ago to be consumed."""
     answered_ms = record.resolved_at_ms or now
     return answered_ms + limits.CONSUME_MS <= now or is_future(answered_ms, now)
 
 
 def why_unusable(record: Record, digest: str, by: str, *, void: bool) -> Unusable | None:
-    """Why the database did not redeem an allow, or `None` if this same attempt has already done so."""
+    """Why the database did not consume an allow, or `None` if this same attempt has already consumed it."""
     if record.status != "allowed":
         return "NOT_ALLOWED"
     if record.consumed_by not in (None, by):

@@ -1,8 +1,8 @@
 """The life of an approval. Every surface reaches records through these methods, with a principal."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container
-from contextlib import nullcontext
+from collections.abc import Awaitable, Callable, Container, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from signoff.approvals import drafts, intake, outcomes
 from signoff.approvals.drafts import Handling
 from signoff.approvals.metrics import Metrics
-from signoff.approvals.waiters import Attachments, Waiters
+from signoff.approvals.waiters import ReattachTimers, Waiters
 from signoff.effects.assessment import lookups
 from signoff.model import access
 from signoff.model.grant import GrantRecord
@@ -29,7 +29,7 @@ from signoff.store.approvals import ApprovalStore
 from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
 
-_LOOK_AGAIN_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _INLINE_CHARS = 8 * limits.KIB
 """A larger request is read and sanitized in a thread, so that it cannot hold up the answers to others."""
 
@@ -53,7 +53,7 @@ class ApprovalService:
         has_route: Callable[[Record], Awaitable[bool]],
         state_folder: str,
     ) -> None:
-        """It must be the first to subscribe to wake-ups: a waiter is in place before anyone is told."""
+        """Create this before any other listener subscribes, so that a record is cached before anyone hears of it."""
         self.epoch = store.epoch
         self._store = store
         self._metrics = metrics
@@ -62,7 +62,7 @@ class ApprovalService:
         self._clock = clock
         self._has_route = has_route
         self._waiters = Waiters()
-        self._attachments = Attachments(clock)
+        self._reattach_timers = ReattachTimers(clock)
         self._stopping = False
         store.wakeups.subscribe(self._on_commit)
 
@@ -85,30 +85,26 @@ class ApprovalService:
     ) -> Record:
         """Create a request or reattach to it, call `accepted` if it is pending, and wait for its end."""
         draft = await self._draft(who, ask, handling, inspect)
-        attached = (
-            self._attachments.attach(who.credential, draft.approval_id) if handling.cancel_if_dropped else nullcontext()
-        )
-        with attached, self._waiters.watch(draft.approval_id) as ended:
+        with self._waiting(who, draft.approval_id, cancel_if_dropped=handling.cancel_if_dropped) as ended:
             record = await self._create(who, ask, draft)
             if not record.pending:
                 return record
             accepted(record)
-            return await self._outcome(record, ended)
+            return await self._wait_for_end(record, ended)
 
     async def create(self, who: Principal, ask: Ask, handling: Handling) -> Record:
         """Create a request and return at once, for a requester that polls."""
         return await self._create(who, ask, await self._draft(who, ask, handling, None))
 
     async def get(self, who: Principal, approval_id: str, kind: Kind | None = None) -> Record:
-        return await self._settle(_authorize(who, await self._store.get(approval_id), access.may_read, kind))
+        return await self._end_if_invalid(_authorize(who, await self._store.get(approval_id), access.may_read, kind))
 
     async def wait(self, who: Principal, approval_id: str, kind: Kind | None, *, cancel_if_dropped: bool) -> Record:
-        attached = self._attachments.attach(who.credential, approval_id) if cancel_if_dropped else nullcontext()
-        with attached, self._waiters.watch(approval_id) as ended:
+        with self._waiting(who, approval_id, cancel_if_dropped=cancel_if_dropped) as ended:
             record = await self.get(who, approval_id, kind)
             if cancel_if_dropped and access.owns(who, record):
                 record = await self._adopt(record)
-            return await self._outcome(record, ended)
+            return await self._wait_for_end(record, ended)
 
     async def is_void(self, record: Record) -> bool:
         """Whether this is an unused allow from a dead epoch. The record keeps it, but no wait may return it."""
@@ -147,68 +143,78 @@ class ApprovalService:
         return await self._end(_authorize(who, await self._locate(approval_id), access.may_cancel), ABORTED)
 
     async def consume(self, who: Principal, approval_id: str, fingerprint: str, nonce: str) -> Record:
-        """Redeem an allow, once. A retry with the same nonce gets the same success."""
+        """Use an allow, once. A retry with the same nonce gets the same success."""
         _authorize(who, await self._locate(approval_id), access.owns)
         digest = drafts.binding_digest(self._keys, fingerprint)
         by = self._keys.digest("nonce", nonce.encode())
-        applied, _, record = await self._store.consume(approval_id, digest, by)
-        if record is None:
-            raise errors.not_found()
-        if applied or not (reason := outcomes.why_unusable(record, digest, by, void=await self.is_void(record))):
+        applied, _, current = await self._store.consume(approval_id, digest, by)
+        record = _found(current)
+        reason = None if applied else outcomes.why_unusable(record, digest, by, void=await self.is_void(record))
+        if reason is None:
             return record
         if reason == "TOO_LATE" and not outcomes.is_stale(record, self._clock()):
             raise errors.unavailable("the gateway that holds this allow was away for a moment; try again")
         raise errors.unusable(reason)
 
     async def still_pending(self) -> list[Record]:
-        """The database says which they are. What never changes about each is already held, and is not decoded again."""
+        """Every pending record. The ids come from the database, and the records from the cache where possible."""
         ids = await self._store.listings.pending_ids(self._clock())
-        found = [self._waiters.held(key) or await self._store.get(key) for key in ids]
+        found = [self._waiters.cached(key) or await self._store.get(key) for key in ids]
         return [record for record in found if record and record.pending]
 
-    async def sound(self, records: list[Record]) -> list[Record]:
-        """These records, less any that were read as pending and cannot be. Those are ended."""
+    async def end_invalid(self, records: list[Record]) -> list[Record]:
+        """End the pending records that are overdue or corrupt, and return the rest."""
         now = self._clock()
-        unsound = {r.approval_id: r for r in records if outcomes.is_overdue(r, now) or (r.pending and is_corrupt(r))}
-        if not unsound:
+        invalid = {r.approval_id: r for r in records if outcomes.is_overdue(r, now) or (r.pending and is_corrupt(r))}
+        if not invalid:
             return records
-        await asyncio.gather(*map(self._settle, unsound.values()))
-        return [record for record in records if record.approval_id not in unsound]
+        await asyncio.gather(*map(self._end_if_invalid, invalid.values()))
+        return [record for record in records if record.approval_id not in invalid]
 
     async def expire_overdue(self) -> int | None:
-        """Returns the next deadline, if anything is pending."""
+        """Expire every request that is past its deadline. Returns the next deadline, if anything is pending."""
         while (deadline := await self._store.listings.next_deadline()) is not None and deadline <= self._clock():
             await self._store.expire_overdue()
         return deadline
 
     async def cancel_abandoned(self) -> None:
-        lapsed = self._attachments.lapsed()
-        held = ((credential, self._waiters.held(approval_id)) for credential, approval_id in lapsed)
+        """Cancel each request whose requester dropped its connection and did not reattach in time."""
+        expired = self._reattach_timers.expired()
+        cached = ((credential, self._waiters.cached(approval_id)) for credential, approval_id in expired)
         await self._store.cancel_abandoned(
-            [r.approval_id for credential, r in held if r and r.consumable and r.requester_id == credential]
+            [r.approval_id for credential, r in cached if r and r.consumable and r.requester_id == credential]
         )
-        for key in lapsed:
-            self._attachments.forget(*key)
+        for key in expired:
+            self._reattach_timers.forget(*key)
 
-    def renew_graces(self) -> None:
-        """A requester cannot come back while the database is away, so that time does not count."""
-        self._attachments.renew()
+    def restart_reattach_timers(self) -> None:
+        """A requester cannot reattach while the database is unusable, so that time does not count."""
+        self._reattach_timers.restart_all()
 
-    async def wake_stragglers(self) -> None:
-        """A waiter still held well past its deadline missed its wake-up, so read its row again."""
+    async def recover_missed_wakeups(self) -> None:
+        """A record that is still cached well past its deadline missed its wake-up, so read its row again."""
         for approval_id in self._waiters.due_before(self._clock() - limits.REATTACH_MS):
-            if (record := await self._store.get(approval_id)) and not (record := await self._settle(record)).pending:
-                self._waiters.release(record)
+            record = await self._reload(approval_id)
+            if record and not record.pending:
+                self._waiters.wake(record)
+
+    @contextmanager
+    def _waiting(
+        self, who: Principal, approval_id: str, *, cancel_if_dropped: bool
+    ) -> Iterator[asyncio.Future[Record]]:
+        attached = self._reattach_timers.attach(who.credential, approval_id) if cancel_if_dropped else nullcontext()
+        with attached, self._waiters.watch(approval_id) as ended:
+            yield ended
 
     async def _draft(self, who: Principal, ask: Ask, handling: Handling, inspect: Inspector | None) -> Record:
         if ask.inspect and inspect is None:
             raise errors.invalid("inspect is for the per-kind request methods, on a signoff-v1 socket")
         size = intake.size(ask)
-        read = await _sized(size, partial(intake.read, ask))
+        read = await _in_thread_if_large(size, partial(intake.read, ask))
         facts = await inspect(lookups(read.reading)) if inspect and ask.inspect else None
         size += 64 * sum(len(matches or ()) for matches in facts.found) if facts else 0
         now = self._clock()
-        record = await _sized(size, partial(drafts.draft, self._issuer, who, read, facts, handling, now))
+        record = await _in_thread_if_large(size, partial(drafts.draft, self._issuer, who, read, facts, handling, now))
         if handling.route_required and not await self._has_route(record):
             return replace(record, resolved_at_ms=now, **asdict(NO_ROUTE))
         return record
@@ -216,7 +222,7 @@ class ApprovalService:
     async def _create(self, who: Principal, ask: Ask, draft: Record) -> Record:
         if self._stopping:
             raise errors.stopping()
-        with self._waiters.room_for(draft):
+        with self._waiters.reserve(draft):
             created, record, requester_revoked = await self._store.insert(draft)
         if requester_revoked:
             raise errors.wrong_token()
@@ -228,32 +234,31 @@ class ApprovalService:
             raise errors.invalid("id is taken by another approval")
         if (record.binding_digest, record.reviewers) != (draft.binding_digest, draft.reviewers):
             raise errors.invalid("idempotencyKey was already used for a different request")
-        return await self._settle(await self._adopt(record))
+        return await self._end_if_invalid(await self._adopt(record))
 
     async def _adopt(self, record: Record) -> Record:
-        """If its gateway is away, wait to see whether that comes back or the request is cancelled."""
+        """Move a pending request to this gateway. While its own gateway is disconnected, keep trying."""
         while record.pending and record.runtime_epoch != self.epoch and not await self._store.adopt(record.approval_id):
-            await asyncio.sleep(_LOOK_AGAIN_SECONDS)
-            record = await self._read_again(record)
+            await asyncio.sleep(_POLL_SECONDS)
+            record = _found(await self._reload(record.approval_id))
         return record
 
-    async def _outcome(self, record: Record, ended: asyncio.Future[Record]) -> Record:
-        """If the wake-up for another gateway's request was lost, none may come for its end."""
-        while record.pending and not (ended.done() or self._waiters.held(record.approval_id)):
-            if not (await asyncio.wait([ended], timeout=_LOOK_AGAIN_SECONDS))[0]:
-                record = await self._read_again(record)
+    async def _wait_for_end(self, record: Record, ended: asyncio.Future[Record]) -> Record:
+        """Wait for the end. While the request is not cached, a wake-up may have been lost, so poll its row."""
+        while record.pending and not (ended.done() or self._waiters.cached(record.approval_id)):
+            if not (await asyncio.wait([ended], timeout=_POLL_SECONDS))[0]:
+                record = _found(await self._reload(record.approval_id))
         return await ended if record.pending else record
 
-    async def _read_again(self, record: Record) -> Record:
-        if (current := await self._store.get(record.approval_id)) is None:
-            raise errors.not_found()
-        return await self._settle(current)
+    async def _reload(self, approval_id: str) -> Record | None:
+        record = await self._store.get(approval_id)
+        return await self._end_if_invalid(record) if record else None
 
     async def _locate(self, key: str, *, or_ref: bool = False) -> Record | None:
-        return self._waiters.held(key) or await self._store.get(key, or_ref=or_ref)
+        return self._waiters.cached(key) or await self._store.get(key, or_ref=or_ref)
 
-    async def _settle(self, record: Record) -> Record:
-        """End a row that was read as pending but cannot be: it is overdue, or cannot be decoded."""
+    async def _end_if_invalid(self, record: Record) -> Record:
+        """End a pending record that is overdue or corrupt. Returns the record as it now is."""
         if record.pending and is_corrupt(record):
             return (await self._end(record, CORRUPT)).record
         if outcomes.is_overdue(record, self._clock()):
@@ -262,21 +267,25 @@ class ApprovalService:
 
     async def _end(self, record: Record, outcome: Outcome | None, grant: GrantRecord | None = None) -> Resolution:
         applied, _, current = await self._store.end(record.approval_id, outcome, grant)
-        if current is None:
-            raise errors.not_found()
-        return Resolution(applied, current)
+        return Resolution(applied, _found(current))
 
     def _on_commit(self, wakeup: Wakeup) -> None:
         if not isinstance(wakeup, Change):
             return
-        if wakeup.what == "requested":
-            self._waiters.hold(wakeup.record)
+        if wakeup.type == "requested":
+            self._waiters.add(wakeup.record)
         elif wakeup.is_transition:
-            self._waiters.release(wakeup.record)
+            self._waiters.wake(wakeup.record)
 
 
-async def _sized(characters: int, work: Callable[[], T]) -> T:
+async def _in_thread_if_large(characters: int, work: Callable[[], T]) -> T:
     return await asyncio.to_thread(work) if characters > _INLINE_CHARS else work()
+
+
+def _found(record: Record | None) -> Record:
+    if record is None:
+        raise errors.not_found()
+    return record
 
 
 def _authorize(who: Principal, record: Record | None, permits: access.Permission, kind: Kind | None = None) -> Record:

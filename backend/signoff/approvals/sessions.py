@@ -4,13 +4,14 @@ from collections import Counter
 
 from signoff.approvals.intake import session_key
 from signoff.approvals.service import ApprovalService
-from signoff.model import access, audience
+from signoff.model import access
 from signoff.model.keys import Keys
 from signoff.model.principal import Principal
 from signoff.model.record import Record
 from signoff.protocol import errors, limits
 from signoff.protocol.sessions import Linked, LinkSession, Session, Sessions
 from signoff.store.approvals import ApprovalStore
+from signoff.store.sessions import audience
 
 
 class SessionService:
@@ -22,7 +23,11 @@ class SessionService:
     async def link(self, who: Principal, link: LinkSession) -> Linked:
         named = (link.controller_session_key, link.requester_session_key, link.parent_session_key, link.spawned_by)
         key = session_key(self._keys, link.key, link.agent_id)
-        owners = audience.owners(*(session_key(self._keys, raw, link.agent_id) if raw else "" for raw in named))
+        controller, requester, parent, spawned_by = (
+            raw and session_key(self._keys, raw, link.agent_id) for raw in named
+        )
+        candidates = (controller, requester) if controller or requester else (parent or spawned_by,)
+        owners = [*dict.fromkeys(filter(None, candidates))]
         if not await self._store.link_session(key, owners, who.credential, override=who.is_admin):
             raise errors.not_your_session()
         return Linked(key=key, owners=owners)
@@ -35,7 +40,7 @@ class SessionService:
     async def busiest(self, who: Principal) -> Sessions:
         """The busiest sessions that hold a request that `who` may review. An admin also sees the latest links.
 
-        Counts go by today's links. A stored audience lacks any ancestor that was linked after the request was made.
+        Counts go by the current links. A stored audience lacks any ancestor that was linked after the request was made.
         """
         await self._approvals.expire_overdue()
         own: Counter[str] = Counter()
@@ -44,7 +49,7 @@ class SessionService:
         for group in access.reviewable(who, groups):
             (source,) = group.values
             own[source] += group.size
-            pending.update(dict.fromkeys(audience.walk(source, links), group.size))
+            pending.update(dict.fromkeys(audience(source, links), group.size))
         busiest = [key for key, _ in pending.most_common(limits.SESSIONS_LISTED)]
         links = await self._store.listings.links(busiest, recent=limits.SESSIONS_LISTED if who.is_admin else 0)
         linked = (key for child, owners in links.items() for key in (*owners, child)) if who.is_admin else ()

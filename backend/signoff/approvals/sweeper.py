@@ -1,4 +1,4 @@
-"""The work that falls due with no caller: expiry, abandoned and orphaned requests, and pruning."""
+"""Background work: expiry, abandoned and orphaned requests, and pruning."""
 
 import asyncio
 import logging
@@ -37,9 +37,9 @@ class Sweeper:
                 await self._service.cancel_abandoned()
                 if (deadline := await self._service.expire_overdue()) is not None:
                     sleep_ms = min(sleep_ms, deadline - self._clock())
-                await self._service.wake_stragglers()
+                await self._service.recover_missed_wakeups()
             except GatewayError:  # The store has logged it, and the next round tries again.
-                self._service.renew_graces()
+                self._service.restart_reattach_timers()
             with suppress(TimeoutError):
                 async with asyncio.timeout(sleep_ms / 1000):
                     await self._alarm.wait()

@@ -62,7 +62,7 @@ def configure() -> None:
 def log_transition(wakeup: Wakeup) -> None:
     if isinstance(wakeup, Revoked):
         log.info("credential revoked", extra={"fields": {"credential": wakeup.credential}})
-    if not isinstance(wakeup, Change) or wakeup.what == "delivered" or not wakeup.here:
+    if not isinstance(wakeup, Change) or wakeup.type == "delivered" or not wakeup.local:
         return
     what, record, _ = wakeup
     fields = {
@@ -74,5 +74,5 @@ def log_transition(wakeup: Wakeup) -> None:
         "latency_ms": record.updated_at_ms - record.created_at_ms,
     }
     use = "consumed" if record.consumed_at_ms is not None else "use refused"
-    steps = {"settled": "ended", "updated": "asked again" if record.replaced_by else use}
+    steps = {"ended-at-once": "ended", "updated": "asked again" if record.replaced_by else use}
     log.info(f"approval {steps.get(what, what)}", extra={"fields": fields})

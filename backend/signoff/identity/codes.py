@@ -32,7 +32,7 @@ def slow_hash(typed: str, salt: str) -> str:
 
 
 class Guesses:
-    """Counts attempts at a code in the last minute. Devices that are already paired never meet it."""
+    """Limits attempts at a pairing code in the last minute. It does not affect devices that are already paired."""
 
     def __init__(self) -> None:
         self._recent: deque[tuple[int, str]] = deque()
@@ -46,7 +46,7 @@ class Guesses:
         self._recent.append((now, address))
 
     def forgive(self, address: str, now: int) -> None:
-        """Take back an attempt that turned out right."""
+        """Stop counting an attempt whose code was right."""
         if (now, address) in self._recent:
             self._recent.remove((now, address))
 

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple, cast
 from msgspec.structs import replace
 
 from signoff import sanitize
-from signoff.identity import codes, losses, proof
+from signoff.identity import codes, proof
+from signoff.model.grant import GrantRecord
 from signoff.model.keys import Keys, browser_id, legacy_browser_id, token_hash
 from signoff.model.principal import Principal
 from signoff.model.record import BUILT_IN_CREDENTIALS, Clock
@@ -23,6 +24,7 @@ from signoff.protocol.identity import (
     REVIEWER_SCOPES,
     Connect,
     DeviceProof,
+    Loss,
     Losses,
     NewToken,
     Token,
@@ -45,7 +47,7 @@ class SignedIn(NamedTuple):
     """Set if this sign-in paired a device."""
 
 
-class _Newcomer(NamedTuple):
+class _NewDevice(NamedTuple):
     device_id: str
     name: str
     public_key: str | None
@@ -94,15 +96,15 @@ class IdentityService:
     async def pair_browser(
         self, code: str, key: str, kind: str, address: str, *, old_cookie: str, admin_only: bool
     ) -> str:
-        """Use up a code to make a new device, and return its cookie. The device that the browser was until now ends.
+        """Use up a code to make a new device, and return its cookie. The browser's old device is revoked.
 
-        `kind` is such as "Chrome on Linux". With `admin_only`, a reviewer's code is refused and stays unused.
+        `kind` is like "Chrome on Linux". With `admin_only`, a reviewer's code is refused and stays unused.
         """
         old = await self.browser(old_cookie, key)
         cookie = new_token("browser")
         device_id = browser_id(key, cookie)
-        newcomer = _Newcomer(device_id, _default_name(kind, device_id), None, cookie)
-        await self._redeem(code, newcomer, address, replaces=old.device_id if old else None, admin_only=admin_only)
+        new = _NewDevice(device_id, _default_name(kind, device_id), None, cookie)
+        await self._pair_by_code(code, new, address, replaces=old.device_id if old else None, admin_only=admin_only)
         return cookie
 
     async def new_code(self, *, admin: bool) -> tuple[str, int]:
@@ -115,16 +117,16 @@ class IdentityService:
         return code, now + limits.PAIRING_CODE_MS
 
     async def unused_codes(self) -> list[int]:
-        """When each expires."""
+        """The expiry time of each unused pairing code."""
         return await self._store.code_expiries(self._clock())
 
     async def losses(self) -> Losses:
-        """What would end with each device and token."""
+        """What revoking each device and token would end."""
         devices, tokens = await self._store.devices(), await self._store.tokens()
         grants = await self._store.grants.page(None, back=False, limit=None)
         return Losses(
-            devices={row.device_id: losses.of_device(row.device_id, devices, tokens, grants) for row in devices},
-            tokens={row.name: losses.of_credential(row.token_id, grants) for row in tokens},
+            devices={row.device_id: _device_loss(row.device_id, devices, tokens, grants) for row in devices},
+            tokens={row.name: _credential_loss(row.token_id, grants) for row in tokens},
         )
 
     async def devices(self) -> Sequence[DeviceRow]:
@@ -133,7 +135,8 @@ class IdentityService:
     async def rename_device(self, device_id: str, name: str) -> str:
         if not name.strip():
             raise errors.invalid("label is blank")
-        if not await self._store.rename_device(device_id, shown := sanitize.line(name.strip())):
+        shown = sanitize.line(name.strip())
+        if not await self._store.rename_device(device_id, shown):
             raise errors.invalid("deviceId is not a paired device")
         return shown
 
@@ -192,23 +195,24 @@ class IdentityService:
             raise errors.wrong_token()
         if not device:
             raise errors.bad_device("is required with a pairing code")
-        newcomer = _newcomer(connect, device)
-        return SignedIn(_principal(await self._redeem(auth.bootstrap_token, newcomer, address)), newcomer.token)
+        new = _new_device(connect, device)
+        return SignedIn(_principal(await self._pair_by_code(auth.bootstrap_token, new, address)), new.token)
 
     async def _pair_as_asked(self, connect: Connect, device: DeviceProof) -> SignedIn:
         """A device that brings an admin token keeps only the scopes that it asked for."""
-        newcomer = _newcomer(connect, device)
-        row = await self._store.pair(lambda: self._device(newcomer, ADMIN_SCOPES.intersection(connect.scopes)))
-        return SignedIn(_principal(row), newcomer.token)
+        new = _new_device(connect, device)
+        row = await self._store.pair(lambda: self._device_row(new, ADMIN_SCOPES.intersection(connect.scopes)))
+        return SignedIn(_principal(row), new.token)
 
-    async def _redeem(
-        self, code: str, newcomer: _Newcomer, address: str, *, replaces: str | None = None, admin_only: bool = False
+    async def _pair_by_code(
+        self, code: str, new: _NewDevice, address: str, *, replaces: str | None = None, admin_only: bool = False
     ) -> DeviceRow:
-        self._guesses.admit(address, now := self._clock())
+        now = self._clock()
+        self._guesses.admit(address, now)
         code_hash = await self._code_hash(code)
         row = await self._store.pair_by_code(
             code_hash,
-            lambda admin: self._device(newcomer, ADMIN_SCOPES if admin else REVIEWER_SCOPES),
+            lambda admin: self._device_row(new, ADMIN_SCOPES if admin else REVIEWER_SCOPES),
             replaces=replaces,
             admin_only=admin_only,
         )
@@ -217,18 +221,18 @@ class IdentityService:
         self._guesses.forgive(address, now)
         return row
 
-    def _device(self, newcomer: _Newcomer, scopes: frozenset[str]) -> DeviceRow:
+    def _device_row(self, new: _NewDevice, scopes: frozenset[str]) -> DeviceRow:
         return DeviceRow(
-            device_id=newcomer.device_id,
-            name=sanitize.line(newcomer.name[:64]),
-            public_key=newcomer.public_key,
-            token_hash=token_hash(newcomer.token),
+            device_id=new.device_id,
+            name=sanitize.line(new.name[:64]),
+            public_key=new.public_key,
+            token_hash=token_hash(new.token),
             scopes=sorted(scopes),
             created_at_ms=self._clock(),
         )
 
     async def _lookup(self, secret: str) -> TokenRow | DeviceRow | None:
-        # A revocation or a rename reaches the connections that exist. One that is still signing in must look again.
+        # A connection that is still signing in gets no wake-up, so read again if a credential changed meanwhile.
         while True:
             changes = self._changes
             row = await self._store.by_secret(token_hash(secret))
@@ -248,13 +252,13 @@ def _same(given: str, known: str) -> bool:
 
 
 def _default_name(kind: str, device_id: str) -> str:
-    """The start of the id tells it from others of its kind, including revoked ones that the history still names."""
+    """The start of the id keeps two browsers of one kind apart, also in the history after one is revoked."""
     return f"{kind} ({device_id[:6]})"
 
 
-def _newcomer(connect: Connect, device: DeviceProof) -> _Newcomer:
+def _new_device(connect: Connect, device: DeviceProof) -> _NewDevice:
     name = connect.client.display_name or f"{connect.client.id} on {connect.client.platform}"
-    return _Newcomer(device.id, name, device.public_key, new_token("device"))
+    return _NewDevice(device.id, name, device.public_key, new_token("device"))
 
 
 def _built_in(name: Literal["admin", "local"]) -> Principal:
@@ -285,4 +289,24 @@ def _describe(row: TokenRow) -> Token:
         role=cast(TokenRole, row.role),
         reviewers=row.reviewers,
         created_at_ms=row.created_at_ms,
+    )
+
+
+def _credential_loss(credential: str, grants: Sequence[GrantRecord]) -> Loss:
+    """The grants that a credential holds or gave."""
+    lost = [grant for grant in grants if credential in (grant.requester_id, grant.grantor_id, grant.grantor_device_id)]
+    return Loss(grant_count=len(lost), grants=tuple(grant.snapshot() for grant in lost[: limits.GRANTS_NAMED]))
+
+
+def _device_loss(
+    device_id: str, devices: Sequence[DeviceRow], tokens: Sequence[TokenRow], grants: Sequence[GrantRecord]
+) -> Loss:
+    others = {device.device_id for device in devices} - {device_id}
+    admins = [device.device_id for device in devices if ADMIN in device.scopes]
+    lists = {token.name: token.reviewers for token in tokens if token.reviewers and device_id in token.reviewers}
+    return replace(
+        _credential_loss(device_id, grants),
+        narrowed_tokens=tuple(name for name, reviewers in lists.items() if not others.isdisjoint(reviewers)),
+        stranded_tokens=tuple(name for name, reviewers in lists.items() if others.isdisjoint(reviewers)),
+        last_admin=admins == [device_id],
     )

@@ -14,7 +14,7 @@ _FILE = "admin-token"
 
 
 async def retire_token_file(state: StateFolder, store: IdentityStore, now: int, *, replaced: bool) -> None:
-    """Make the file's token a named admin token, and remove the file.
+    """Import the file's token as a named admin token, and remove the file.
 
     The database remembers each such token, so a file that is left by a crash, is read by two gateways, or comes back
     after a revocation adds nothing. `replaced` says that SIGNOFF_ADMIN_TOKEN had turned the token off. It stays off.

@@ -24,7 +24,7 @@ T = TypeVar("T", bound=Restricted)
 
 
 def may_review(who: Principal, record: Restricted) -> bool:
-    """List it, hear of it, read it and answer it."""
+    """Whether `who` may list, watch, read and answer it."""
     if who.is_admin:
         return True
     if not who.is_reviewer:
@@ -39,8 +39,8 @@ def reviewable(who: Principal, items: Iterable[T]) -> list[T]:
 
 
 def may_read(who: Principal, record: Record) -> bool:
-    """Get it and wait on it."""
-    return _asked(who, record) or (who.role == "agent" and owns(who, record)) or may_review(who, record)
+    """Whether `who` may get it and wait on it."""
+    return _is_asking_connection(who, record) or (who.role == "agent" and owns(who, record)) or may_review(who, record)
 
 
 def may_answer(who: Principal, record: Record) -> bool:
@@ -50,7 +50,9 @@ def may_answer(who: Principal, record: Record) -> bool:
 
 
 def may_answer_per_kind(who: Principal, record: Record) -> bool:
-    return may_answer(who, record) or (_asked(who, record) and who.has(APPROVALS) and record.reviewers is None)
+    return may_answer(who, record) or (
+        _is_asking_connection(who, record) and who.has(APPROVALS) and record.reviewers is None
+    )
 
 
 def may_cancel(who: Principal, record: Record) -> bool:
@@ -58,7 +60,7 @@ def may_cancel(who: Principal, record: Record) -> bool:
 
 
 def owns(who: Principal, record: Record) -> bool:
-    """Consume it and reattach to it."""
+    """Whether `who` holds the credential that asked, and so may consume it and reattach to it."""
     return who.credential == record.requester_id
 
 
@@ -73,5 +75,5 @@ def reviewers_for(who: Principal, asked: list[str] | None) -> tuple[str, ...] | 
     return listed
 
 
-def _asked(who: Principal, record: Record) -> bool:
+def _is_asking_connection(who: Principal, record: Record) -> bool:
     return who.connection == record.requester_connection

@@ -17,7 +17,7 @@ class Keys:
         return hashlib.blake2b(data, key=self._key, person=purpose.encode(), digest_size=32).hexdigest()
 
     def tag(self, secret: str) -> str:
-        """What tells one masked secret from another."""
+        """A short label, shown in a mask, that tells one secret from another."""
         return self.digest("mask", secret.encode(errors="surrogatepass"))[:6]
 
     @cached_property

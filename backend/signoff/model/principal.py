@@ -14,12 +14,12 @@ class Principal(Struct, frozen=True, kw_only=True):
 
     role: Literal["operator", "agent", "runtime", "metrics"]
     credential: str
-    """What revoking ends, and what owns a request: a token's id, a device's id, `admin` or `local`."""
+    """A token's id, a device's id, `admin` or `local`. Requests belong to it, and revoking it ends them."""
     name: str
     scopes: frozenset[str] = frozenset()
     device_id: str | None = None
     reviewers: tuple[str, ...] | None = None
-    """The list that an agent token carries. Its requests can only narrow it."""
+    """The reviewer list of an agent token. Its requests can only narrow it."""
     connection: str = field(default_factory=lambda: secrets.token_hex(8))
     surface: Surface = "socket"
     is_channel: bool = False

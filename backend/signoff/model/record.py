@@ -31,7 +31,7 @@ Position = tuple[int, str]
 
 
 BUILT_IN_CREDENTIALS = ("admin", "local")
-"""Those of local commands and of SIGNOFF_ADMIN_TOKEN. Every other is a row of `tokens` or `devices`."""
+"""The credentials of local commands and of SIGNOFF_ADMIN_TOKEN. Every other one is a row of `tokens` or `devices`."""
 
 
 def system_clock() -> int:

@@ -15,7 +15,7 @@ class StartError(Exception):
 
 
 def new_token(role: str) -> str:
-    """The prefix lets the sanitizer and secret scanners know a token on sight."""
+    """The prefix lets the sanitizer and secret scanners recognize a token."""
     return f"signoff_{role}_{secrets.token_hex(24)}"
 
 
@@ -39,7 +39,7 @@ class StateFolder:
 
     @property
     def moved(self) -> Path:
-        """It exists once a folder with a SQLite database has served from PostgreSQL."""
+        """A marker file. It exists once a folder with a SQLite database has served from PostgreSQL."""
         return self.path / "moved-to-postgresql"
 
     def prepare(self) -> None:
@@ -63,8 +63,10 @@ class StateFolder:
     def secret(self, entry: str) -> str:
         """The secret that an entry holds, made on first use. Gateways that start together get the same one."""
         with self._locked():
-            if not (value := self.read(entry)):
-                self.write(entry, value := new_token(entry.partition("-")[0]))
+            value = self.read(entry)
+            if not value:
+                value = new_token(entry.partition("-")[0])
+                self.write(entry, value)
         return value
 
     @contextmanager

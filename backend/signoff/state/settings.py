@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from signoff.state.folder import StartError
 
 SIMPLE_SETTINGS = ("host", "port", "base_path", "public_url", "tailscale", "ui", "database_url")
-"""Those that also have a flag and a variable."""
+"""The settings that also have a flag and an environment variable."""
 
 _SEGMENTS = re.compile(r"(/(?!\.{1,2}(/|$))[\w.~-]+)*", re.ASCII)
 _AUTHORITY = re.compile(r"([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", re.ASCII)
@@ -46,7 +46,7 @@ class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
     tailscale: Literal["serve", "funnel"] | None = None
     ui: bool = True
     database_url: str | None = None
-    """PostgreSQL's. Without one, the state folder holds a SQLite database."""
+    """A PostgreSQL URL. Without one, the state folder holds a SQLite database."""
     channels: dict[str, dict[str, Any]] = {}
     plugins: tuple[str, ...] = ()
     plugin: dict[str, dict[str, Any]] = {}

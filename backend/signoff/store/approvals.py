@@ -1,4 +1,4 @@
-"""The approvals store: one record at a time, with writes that announce themselves once they are durable."""
+"""Reading one approval, and writing approvals. Each write publishes its wake-ups once it is committed."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -14,7 +14,7 @@ from signoff.store.listings import Listings
 from signoff.store.models import GrantRow, PairingCodeRow
 from signoff.store.rows import COLUMNS, TABLE, to_record
 from signoff.store.transitions import OVERDUE, PAST_DEADLINE, PENDING, STATUS, Ended, Inserted, Proposal
-from signoff.store.wakeups import Change, What
+from signoff.store.wakeups import Change, ChangeType
 
 _c = TABLE.c
 _ALL = select(*COLUMNS)
@@ -39,29 +39,29 @@ class ApprovalStore:
         return None if row is None else to_record(row)
 
     def insert(self, record: Record) -> Awaitable[Inserted]:
-        return self._submit(self._insert, record, _inserted)
+        return self._submit(self._insert, record, _wakeups_for_insert)
 
     def end(self, approval_id: str, outcome: Outcome | None, grant: GrantRecord | None = None) -> Awaitable[Ended]:
-        """Propose an outcome. An overdue row expires instead; with `None`, that is all that can happen."""
-        return self._submit(self._end, Proposal(approval_id, outcome, grant), partial(_changed, "ended"))
+        """Propose an outcome. An overdue row expires instead. With `None`, only expire the row if it is overdue."""
+        return self._submit(self._end, Proposal(approval_id, outcome, grant), partial(_wakeups_if_changed, "ended"))
 
     def consume(self, approval_id: str, digest: str, by: str) -> Awaitable[Ended]:
         return self._write(
             lambda connection: transitions.consume(connection, approval_id, digest, by, self.epoch, self._clock()),
-            partial(_changed, "updated"),
+            partial(_wakeups_if_changed, "updated"),
         )
 
     async def replace(self, old_id: str, new: Record) -> None:
         await self._write(
             lambda connection: transitions.replace(connection, old_id, new, self._clock()),
-            partial(_each, "updated"),
+            partial(_wakeups_for_each, "updated"),
         )
 
     def adopt(self, approval_id: str) -> Awaitable[bool]:
         return self._write(lambda connection: transitions.adopt(connection, approval_id, self.epoch))
 
     async def void_if_dead(self, record: Record) -> bool:
-        """Whether its epoch is dead. Once this has said so, it always will."""
+        """Whether the record's epoch is dead. A yes is stored, so it holds even if that gateway reconnects."""
         if record.runtime_epoch == self.epoch:
             return False
         if record.runtime_epoch == transitions.NO_EPOCH or not self.shared:
@@ -86,7 +86,7 @@ class ApprovalStore:
         await self._end_all(OVERDUE, EXPIRED)
 
     async def cancel_orphans(self) -> None:
-        """Cancel what dead epochs left pending. One that has only lost its connection has a grace to come back."""
+        """Cancel what dead epochs left pending. A gateway that lost its connection first gets time to reconnect."""
         epochs = select(_c.runtime_epoch).where(PENDING, _c.runtime_epoch != self.epoch).distinct().subquery()
         query = select(epochs).where(~HeldElsewhere(epochs.c.runtime_epoch))
         if dead := await self._database.read(lambda connection: connection.scalars(query).all()):
@@ -94,7 +94,7 @@ class ApprovalStore:
             await self._end_all(_c.runtime_epoch.in_(dead) & ~HeldElsewhere(_c.runtime_epoch), RESTARTED)
 
     async def cancel_abandoned(self, ids: list[str]) -> None:
-        """Those that another gateway has adopted were not abandoned."""
+        """Cancel these requests, except any that another gateway has adopted."""
         for start in range(0, len(ids), CHUNK):
             which = _c.approval_id.in_(ids[start : start + CHUNK]) & (_c.runtime_epoch == self.epoch)
             await self._end_all(which, ABORTED)
@@ -120,18 +120,18 @@ class ApprovalStore:
         def end_some(connection: Connection) -> list[Record]:
             return transitions.end_where(connection, which, outcome, self._clock(), CHUNK)
 
-        while len(await self._write(end_some, partial(_each, "ended"))) == CHUNK:
+        while len(await self._write(end_some, partial(_wakeups_for_each, "ended"))) == CHUNK:
             pass
 
 
-def _inserted(result: Inserted) -> list[Change]:
+def _wakeups_for_insert(result: Inserted) -> list[Change]:
     created, record, _ = result
-    return [Change("requested" if record.pending else "settled", record)] if created and record else []
+    return [Change("requested" if record.pending else "ended-at-once", record)] if created and record else []
 
 
-def _changed(what: What, result: Ended) -> list[Change]:
-    return [Change(what, result.record)] if result.changed and result.record else []
+def _wakeups_if_changed(change_type: ChangeType, result: Ended) -> list[Change]:
+    return [Change(change_type, result.record)] if result.changed and result.record else []
 
 
-def _each(what: What, records: list[Record]) -> list[Change]:
-    return [Change(what, record) for record in records]
+def _wakeups_for_each(change_type: ChangeType, records: list[Record]) -> list[Change]:
+    return [Change(change_type, record) for record in records]

@@ -1,4 +1,4 @@
-"""An open database, as the stores see it. The `engines` package holds all that differs between the two sorts."""
+"""An open database, as the stores see it. All that differs between SQLite and PostgreSQL is in `engines`."""
 
 import asyncio
 import logging
@@ -40,7 +40,7 @@ class HeldElsewhere(FunctionElement[bool]):
 
 
 def is_alive(epoch: ColumnElement[str]) -> ColumnElement[bool]:
-    """The statement must be given this gateway's own epoch, as `epoch`."""
+    """Whether that epoch's gateway is running. Give the statement this gateway's own epoch as the value `epoch`."""
     return or_(epoch == bindparam("epoch"), HeldElsewhere(epoch))
 
 
@@ -50,7 +50,7 @@ class Database(ABC):
     grace_seconds: ClassVar[float]
     """How long an epoch's lock may be free before its requests are cancelled."""
     probe: ClassVar[str]
-    """A write that changes nothing, and fails whenever another would."""
+    """A write that changes nothing, used to test whether writes work."""
 
     def __init__(self, readers: AsyncEngine) -> None:
         self.epoch = secrets.token_hex(8)
@@ -59,13 +59,13 @@ class Database(ABC):
         self.writer = Writer(self._commit, self.wakeups)
         self.tasks: list[asyncio.Task[None]] = []
         """They run until the database is closed. The gateway must stop if one ends sooner."""
-        self.away = False
+        self.disconnected = False
         self._unwritable = False
         self._readers = readers
         self._reads: set[asyncio.Task[Any]] = set()
 
     def is_usable(self) -> bool:
-        return not (self.away or self._unwritable)
+        return not (self.disconnected or self._unwritable)
 
     @abstractmethod
     def clock(self) -> int:
@@ -73,7 +73,7 @@ class Database(ABC):
 
     @abstractmethod
     async def transact(self, work: Work[T]) -> T:
-        """Commit `work` while no other write runs anywhere, and send its news to any other gateway."""
+        """Commit `work` while no other write runs anywhere, and send its wake-ups to any other gateway."""
 
     @abstractmethod
     def secret_key(self, state: StateFolder) -> str: ...
@@ -84,11 +84,12 @@ class Database(ABC):
 
     @abstractmethod
     async def on_duty(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
-        """Run `work` whenever this is the one gateway that holds the duty, and cancel it when it is not."""
+        """Run `work` on one gateway at a time: while this one holds the lock `name`. Losing the lock cancels it."""
 
     async def read(self, query: Callable[[Connection], T]) -> T:
         """Run a query beside the writer. It ends cleanly even if the caller is cancelled."""
-        self._reads.add(reading := asyncio.create_task(self._read(query)))
+        reading = asyncio.create_task(self._read(query))
+        self._reads.add(reading)
         reading.add_done_callback(self._reads.discard)
         return await asyncio.shield(reading)
 
@@ -104,11 +105,11 @@ class Database(ABC):
         try:
             return await self.transact(work)
         except UnusableError:
-            self._unwritable |= not self.away
+            self._unwritable |= not self.disconnected
             raise
 
     async def _recover(self) -> None:
-        """Only a write can tell that writes work again, and callers may have stopped trying."""
+        """After a failed write, probe until one works. Callers may have stopped trying, so it cannot wait for them."""
         while True:
             await asyncio.sleep(PROBE_SECONDS)
             if self._unwritable:
@@ -129,12 +130,12 @@ class Database(ABC):
             for task in self.tasks:
                 task.cancel()
             await asyncio.wait(self.tasks)
-            if self._reads:  # One whose caller has gone could otherwise open a connection after the pool is closed.
+            if self._reads:  # A read whose caller has gone must not open a connection after the pool is closed.
                 await asyncio.wait(self._reads, timeout=_LAST_READS_SECONDS)
 
 
 def migrate(connection: Connection, name: str) -> None:
-    """Bring it to the current format, inside the caller's transaction."""
+    """Bring the database to the current format, inside the caller's transaction."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files(__package__) / "migrations").replace("%", "%%"))
     try:

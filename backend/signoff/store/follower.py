@@ -1,7 +1,7 @@
-"""Hearing of what other gateways commit.
+"""Publishing wake-ups for what other gateways commit.
 
-A hint names a row, and the row says what happened. Each `look` compares the table with what has been published, so a
-lost hint costs only time.
+A hint is a notification that names a row, which is then read. `scan` also compares the table with what has been
+published, so a lost hint costs only time.
 """
 
 from collections import deque
@@ -19,6 +19,7 @@ from signoff.store.transitions import PENDING, by_id
 from signoff.store.wakeups import Change, DevicesChanged, Revoked, Wakeup, Wakeups
 
 Hint = tuple[Literal["moved", "updated", "delivered", "revoked", "devices"], str]
+"""What changed, and its id. `moved` means that an approval was created or ended."""
 
 _HINTS_AT_ONCE = 256
 _MOST_MISSED = 10_000
@@ -40,22 +41,22 @@ def hint(wakeup: Wakeup) -> Hint:
 
 
 class Follower:
-    """Its reads must take turns with this gateway's writes, or it could publish a row that one has since ended."""
+    """Never call it during a write of this gateway, or it could publish as pending a row that the write ends."""
 
     def __init__(self, wakeups: Wakeups) -> None:
         self._publish = wakeups.publish
         self._hints: deque[Hint] = deque()
         self._pending: set[str] = set()
         self._ended: deque[set[str]] = deque([set(), set()], maxlen=2)
-        """Since the look before last, so that no ending is published twice."""
-        self._looked_ms = 0
+        """The ids that ended since the scan before last, so that no ending is published twice."""
+        self._scanned_ms = 0
         wakeups.subscribe(self._on_commit)
 
     @property
-    def behind(self) -> bool:
+    def has_backlog(self) -> bool:
         return bool(self._hints)
 
-    def hear(self, hints: Iterable[Hint]) -> None:
+    def receive(self, hints: Iterable[Hint]) -> None:
         for what, key in hints:
             if what == "revoked":
                 self._publish(Revoked(key))
@@ -64,20 +65,20 @@ class Follower:
             else:
                 self._hints.append((what, key))
 
-    def look(self, connection: Connection, connected: Collection[str], now: int, *, missed: bool) -> None:
-        """Find what no hint has told of. `missed` says that some were surely lost since the last look."""
+    def scan(self, connection: Connection, connected: Collection[str], now: int, *, missed: bool) -> None:
+        """Find the changes that had no hint. `missed` says that the connection was down since the last scan."""
         known = {*BUILT_IN_CREDENTIALS, *(row[0] for row in _CREDENTIALS.rows(connection, {}))}
-        self.hear(("revoked", credential) for credential in connected if credential not in known)
+        self.receive(("revoked", credential) for credential in connected if credential not in known)
         if missed:
-            self.hear([("devices", ""), *self._missed(connection, now)])
+            self.receive([("devices", ""), *self._missed(connection, now)])
         elif len(self._hints) > _HINTS_AT_ONCE:
             return  # It would only find what is already waiting.
         else:
             self._ended.append(set())
         pending = dict.fromkeys(row[0] for row in _PENDING_IDS.rows(connection, {}))
-        self.hear(("moved", key) for key in self._pending - pending.keys())
-        self.hear(("moved", key) for key in pending if key not in self._pending)
-        self._looked_ms = now
+        self.receive(("moved", key) for key in self._pending - pending.keys())
+        self.receive(("moved", key) for key in pending if key not in self._pending)
+        self._scanned_ms = now
 
     def publish_some(self, connection: Connection) -> None:
         hints = [self._hints[at] for at in range(min(len(self._hints), _HINTS_AT_ONCE))]
@@ -87,23 +88,23 @@ class Follower:
             if (record := records.get(key)) is None:
                 self._pending.discard(key)
             elif what == "updated" or what == "delivered":
-                self._publish(Change(what, record, here=False))
+                self._publish(Change(what, record, local=False))
             elif not any(key in ended for ended in self._ended):
                 self._catch_up(record)
 
     def _catch_up(self, record: Record) -> None:
-        """Publish each step that it has taken, so that every gateway's listeners hear the same."""
+        """Publish each transition of this record, so that every gateway's listeners hear the same."""
         if record.approval_id not in self._pending:
             if record.resolved_at_ms == record.created_at_ms:
-                self._publish(Change("settled", record, here=False))
+                self._publish(Change("ended-at-once", record, local=False))
                 return
-            self._publish(Change("requested", record.as_asked(), here=False))
+            self._publish(Change("requested", record.as_asked(), local=False))
         if not record.pending:
-            self._publish(Change("ended", record, here=False))
+            self._publish(Change("ended", record, local=False))
 
     def _missed(self, connection: Connection, now: int) -> list[Hint]:
-        """What has ended or been used since the last look, which may have begun since then too."""
-        since = self._looked_ms or now
+        """Hints for the approvals that ended or were consumed since the last scan."""
+        since = self._scanned_ms or now
         query = select(_c.approval_id, _c.resolved_at_ms).order_by(_c.resolved_at_ms).limit(_MOST_MISSED)
         with connection.begin():
             rows = connection.execute(
@@ -115,6 +116,6 @@ class Follower:
         match wakeup:
             case Change("requested", record):
                 self._pending.add(record.approval_id)
-            case Change("ended" | "settled", record):
+            case Change("ended" | "ended-at-once", record):
                 self._pending.discard(record.approval_id)
                 self._ended[-1].add(record.approval_id)

@@ -1,4 +1,4 @@
-"""What each living gateway has said of itself."""
+"""Each running gateway's presence: who is connected to it, stored for the other gateways to read."""
 
 import asyncio
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class GatewayStore:
         self._database = database
 
     def share(self, presence: str) -> asyncio.Future[None]:
-        """Replace this gateway's row, and clear away those of the dead."""
+        """Replace this gateway's row, and delete the rows of dead epochs."""
 
         def write(connection: Connection) -> None:
             connection.execute(delete(GatewayRow).where(~HeldElsewhere(GatewayRow.epoch)))

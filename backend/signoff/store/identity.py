@@ -16,7 +16,7 @@ from signoff.store.database import CHUNK, Database
 from signoff.store.models import DeviceRow, PairingCodeRow, SeenTokenFileRow, TokenRow
 from signoff.store.rows import TABLE
 from signoff.store.wakeups import Change, DevicesChanged, Revoked, Wakeup
-from signoff.store.writer import News
+from signoff.store.writer import WakeupsFor
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class _SeenTokenFiles(SQLAlchemySyncRepository[SeenTokenFileRow]):
 
 
 class _Repositories:
-    """Synchronous in form only: they run on an async connection, through `run_sync`."""
+    """They have a blocking interface, but run on an async connection through `run_sync`."""
 
     def __init__(self, session: Session) -> None:
         self.connection = session.connection()
@@ -174,8 +174,8 @@ class IdentityStore:
     def _read(self, job: Callable[[_Repositories], T]) -> Awaitable[T]:
         return self._database.read(lambda connection: _in_session(connection, job))
 
-    def _write(self, job: Callable[[_Repositories], T], news: News[T] | None = None) -> Awaitable[T]:
-        return self._database.writer.submit_job(lambda connection: _in_session(connection, job), news)
+    def _write(self, job: Callable[[_Repositories], T], wakeups: WakeupsFor[T] | None = None) -> Awaitable[T]:
+        return self._database.writer.submit_job(lambda connection: _in_session(connection, job), wakeups)
 
 
 def _devices_changed(_: object) -> list[DevicesChanged]:

@@ -110,7 +110,7 @@ class Listings:
         )
 
     async def _read(self, key: Hashable, query: Callable[[Connection], T]) -> T:
-        """Callers that ask the same thing share one read, so long as nothing has been committed since it began."""
+        """Callers with the same `key` share one read, unless something was committed since that read began."""
         if (reading := self._reading.get(key)) is None:
             self._reading[key] = reading = asyncio.ensure_future(self._database.read(query))
             reading.add_done_callback(lambda _: self._reading.get(key) is reading and self._reading.pop(key))
@@ -123,7 +123,7 @@ def _matching(wanted: Filter, *, ended: bool) -> list[ColumnElement[bool]]:
     if wanted.kind:
         clauses.append(_c.kind == wanted.kind)
     if wanted.status:
-        clauses.append(wanted.status == STATUS)
+        clauses.append(STATUS == wanted.status)  # noqa: SIM300
     if wanted.agent:
         clauses.append(or_(_c.source_agent_id == wanted.agent, _c.requester_name == wanted.agent))
     if wanted.session and not ended:

@@ -90,7 +90,7 @@ class ApprovalRow(DefaultBase):
     search_text: Mapped[str] = mapped_column(Text)
     """The presentation's words, case-folded and free of JSON's escapes."""
     outcome_search_text: Mapped[str | None] = mapped_column(Text)
-    """Who decided and their note, case-folded. It stands apart so that an answer need not rewrite a long text."""
+    """Who decided and their note, case-folded. It is separate so that an answer need not rewrite a long text."""
 
 
 class DeliveryRow(DefaultBase):

@@ -20,13 +20,13 @@ NOW = bindparam("now", type_=BigInteger)
 
 @singledispatch
 def fetch(driver: object, sql: str, values: Sequence[Any]) -> Awaitable[Any]:
-    """Each engine registers how its driver does this."""
+    """Run a statement and return its rows. Each engine registers this for its driver."""
     raise NotImplementedError
 
 
 @singledispatch
 def execute_many(driver: object, sql: str, batch: list[Sequence[Any]]) -> Awaitable[int]:
-    """As `fetch`. It returns how many rows changed."""
+    """Run a statement once for each item, and return how many rows changed. Each engine registers this too."""
     raise NotImplementedError
 
 

@@ -1,4 +1,4 @@
-"""Who owns each session. These run on a connection that the caller provides."""
+"""Who owns each session, and so who hears of its requests."""
 
 from collections.abc import Collection
 
@@ -10,6 +10,7 @@ from signoff.store.models import ApprovalRow, SessionRow, credential_exists
 from signoff.store.prepared import Prepared, keys
 
 Links = dict[str, list[str]]
+"""Each session's owners, by its key."""
 
 _link = (SessionRow.session_key, SessionRow.first_owner, SessionRow.second_owner)
 _start = select(*_link, literal(1).label("depth")).where(SessionRow.session_key.in_(keys())).cte(recursive=True)
@@ -19,6 +20,16 @@ _above = _start.union(
     )
 )
 _ABOVE = Prepared(select(_above.c.session_key, _above.c.first_owner, _above.c.second_owner).distinct())
+
+
+def audience(source: str, links: Links) -> tuple[str, ...]:
+    """A session and every session above it. The walk is breadth first, so that the limit drops the most distant."""
+    found = [source]
+    for key in found:
+        for owner in links.get(key, ()):
+            if owner not in found and len(found) < limits.AUDIENCE:
+                found.append(owner)
+    return tuple(found)
 
 
 def links_above(connection: Connection, sources: Collection[str]) -> Links:
@@ -35,7 +46,7 @@ def links_above_selected(connection: Connection, sources: Select[str | None]) ->
 
 
 def below(key: str) -> Select[str]:
-    """A query for the descendants of a session by today's links, as far down as an audience reaches up."""
+    """A query for the descendants of a session by the current links, to the depth that an audience can have."""
     owners = (SessionRow.first_owner, SessionRow.second_owner)
     children = select(SessionRow.session_key, literal(2).label("depth")).where(or_(*(o == key for o in owners)))
     found = children.cte(recursive=True)
@@ -76,7 +87,7 @@ def link(connection: Connection, key: str, owners: list[str], credential: str, *
 
 
 def prune(connection: Connection, now: int, limit: int) -> int:
-    """Forget links that are old, unused, and above no other."""
+    """Delete old links of sessions that have no approval and own no other session."""
     child = aliased(SessionRow)
     stale = select(SessionRow.session_key).where(
         SessionRow.updated_at_ms <= now - limits.RETENTION_MS,

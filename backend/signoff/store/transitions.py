@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from msgspec import structs
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, literal, or_, select
 
-from signoff.model.audience import walk
 from signoff.model.grant import GrantRecord
 from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, Outcome, Record, is_future
 from signoff.policy import coverage
@@ -32,7 +31,7 @@ OVERDUE = or_(PAST_DEADLINE, is_future(_c.created_at_ms + 0, NOW))
 """The index on deadlines cannot narrow an OR. A frequent search for rows must use `PAST_DEADLINE`."""
 ALIVE = is_alive(_c.runtime_epoch)
 NO_EPOCH = "void"
-"""Replaces the epoch of an allow that was found void, since a gateway that was cut off can come back."""
+"""Stored as the epoch of a void allow, so that it stays void even if its gateway reconnects."""
 
 _IDS = _c.approval_id.in_(keys())
 _SELECT = Prepared(select(*COLUMNS).where(_IDS))
@@ -56,7 +55,7 @@ _ADOPT = Prepared(_UPDATE.where(_IDS, STATUS == "pending", ALIVE))
 _VOID = Prepared(_UPDATE.where(_IDS, ~ALIVE))
 _OVERWRITE = Prepared(_UPDATE.where(_IDS))
 _unused = (_IDS, _c.consumed_at_ms.is_(None), _c.binding_digest == bindparam("digest"))
-_REDEEM = Prepared(
+_CONSUME = Prepared(
     _UPDATE.where(
         *_unused,
         STATUS == "allowed",
@@ -107,8 +106,9 @@ def insert(connection: Connection, drafts: list[Record], now: int) -> list[Inser
     granted = grants.by_key(connection, {key for draft in drafts for key in coverage.wanted_keys(draft)}, now)
     records = []
     for draft in drafts:
-        if (source := draft.source_session_key or "") in links:
-            draft = structs.replace(draft, audience=walk(source, links))
+        source = draft.source_session_key or ""
+        if source in links:
+            draft = structs.replace(draft, audience=sessions.audience(source, links))
         record, grant = coverage.apply(draft, granted)
         if grant and grant.environment is None and draft.grant_basis:
             grants.set_environment(connection, grant.grant_id, draft.grant_basis.environment or {})
@@ -135,7 +135,7 @@ def end(connection: Connection, proposals: list[Proposal], now: int) -> list[End
     won: dict[str, Record] = {}
     for outcome, ids in by_outcome.items():
         won |= _fetch(connection, _END, _ending(outcome, now), ids)
-    # Nobody wins a row whose text is lost. This is still the transaction that ended it.
+    # A row that cannot be decoded must not be allowed. Nothing is committed yet, so its outcome can be replaced.
     unreadable = [key for key, record in won.items() if is_corrupt(record) and record.reason != CORRUPT.reason]
     changed = won | _fetch(connection, _OVERWRITE, _ending(CORRUPT, now), unreadable)
 
@@ -164,7 +164,7 @@ def end_where(
 
 
 def adopt(connection: Connection, approval_id: str, epoch: str) -> bool:
-    """Move a pending request to the gateway where its requester now waits. A dead gateway's stays, to be cancelled."""
+    """Move a pending request to the gateway where its requester now waits. It fails if the old epoch is dead."""
     return bool(_ADOPT.rows(connection, {"runtime_epoch": epoch, "epoch": epoch}, [approval_id]))
 
 
@@ -173,18 +173,17 @@ def void(connection: Connection, approval_id: str, epoch: str) -> bool:
 
 
 def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
+    """Mark an allow as used. If its binding differs or it is too late, store that as the `refusal`."""
     values = {"consumed_at_ms": now, "consumed_by": by, "refusal": None, "updated_at_ms": now}
-    used = _fetch(
-        connection,
-        _REDEEM,
-        values | {"digest": digest, "epoch": epoch, "now": now},
-        [approval_id],
-    )
+    used = _fetch(connection, _CONSUME, values | {"digest": digest, "epoch": epoch, "now": now}, [approval_id])
     record = (used or by_id(connection, [approval_id])).get(approval_id)
     if used or not (record and record.status == "allowed" and record.consumed_at_ms is None):
         return Ended(bool(used), bool(used), record)
-    is_late = now - (record.resolved_at_ms or now) >= limits.CONSUME_MS
-    refusal = "changed" if record.binding_digest != digest else "late" if is_late else record.refusal
+    refusal = record.refusal
+    if record.binding_digest != digest:
+        refusal = "changed"
+    elif now - (record.resolved_at_ms or now) >= limits.CONSUME_MS:
+        refusal = "late"
     if refusal == record.refusal:
         return Ended(False, False, record)
     noted = _fetch(connection, _OVERWRITE, {"refusal": refusal, "updated_at_ms": now}, [approval_id])
@@ -192,7 +191,7 @@ def consume(connection: Connection, approval_id: str, digest: str, by: str, epoc
 
 
 def replace(connection: Connection, old_id: str, new: Record, now: int) -> list[Record]:
-    """Point a request that a restart lost at the same question, asked again by the same requester."""
+    """Link a request that a restart cancelled or voided to `new`, if the requester and the binding are the same."""
     same = {"requester": new.requester_id, "digest": new.binding_digest, "epoch": new.runtime_epoch}
     values = {"replaced_by": new.approval_id, "runtime_epoch": NO_EPOCH, "updated_at_ms": now}
     return [*_fetch(connection, _REPLACE, same | values, [old_id]).values()]

@@ -12,19 +12,22 @@ from signoff.model.record import Record
 
 log = logging.getLogger(__name__)
 
-What = Literal["requested", "ended", "settled", "updated", "delivered"]
-"""A request that is `settled` was ended as it was made: by a grant, or for want of a route."""
+ChangeType = Literal["requested", "ended", "ended-at-once", "updated", "delivered"]
+"""`ended-at-once`: it was never pending, because a grant allowed it or it had no route.
+
+`updated`: after its end it was consumed, refused or asked again. `delivered`: a channel's message about it changed.
+"""
 
 
 class Change(NamedTuple):
-    what: What
+    type: ChangeType
     record: Record
-    here: bool = True
+    local: bool = True
     """Whether this gateway committed it, and so is the one to log and count it."""
 
     @property
     def is_transition(self) -> bool:
-        return self.what in ("requested", "ended", "settled")
+        return self.type in ("requested", "ended", "ended-at-once")
 
 
 class Revoked(NamedTuple):
@@ -32,7 +35,7 @@ class Revoked(NamedTuple):
 
 
 class DevicesChanged(NamedTuple):
-    """One was paired or renamed, or changed its push subscription."""
+    """A device was paired or renamed, or changed its push subscription."""
 
 
 class ClockSetBack(NamedTuple):

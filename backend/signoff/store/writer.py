@@ -20,27 +20,27 @@ Result = TypeVar("Result")
 Step = Callable[[Connection, list[Item]], list[Result]]
 """Writes many items of one sort with a few set-based statements, and returns a result for each."""
 
-News = Callable[[Result], Iterable[Wakeup]]
-"""What to announce of a write's result, once it is durable."""
+WakeupsFor = Callable[[Result], Iterable[Wakeup]]
+"""Gives the wake-ups to publish for a write's result, once it is committed."""
 
 Work = Callable[[Connection, list[Wakeup]], Result]
-"""The whole of a transaction. It adds its news to the list."""
+"""The body of one transaction. It adds its wake-ups to the list."""
 
 BATCH = 256
 
 
 class DivideBatchError(Exception):
-    """A step can tell its items' results apart only in a smaller batch."""
+    """Raised by a step that needs a smaller batch to tell which of its items failed."""
 
 
 class UnusableError(Exception):
-    """The database is away, locked or full. That fails every write alike."""
+    """The database is unreachable, locked or full, so every write would fail."""
 
 
 class _Write(NamedTuple):
     step: Step[Any, Any]
     item: Any
-    news: News[Any] | None
+    wakeups: WakeupsFor[Any] | None
     result: asyncio.Future[Any]
 
 
@@ -54,19 +54,21 @@ class Writer:
         self._queue: asyncio.Queue[_Write | None] = asyncio.Queue()
         self._ended = False
 
-    def submit(self, step: Step[Item, Result], item: Item, news: News[Result] | None = None) -> asyncio.Future[Result]:
+    def submit(
+        self, step: Step[Item, Result], item: Item, wakeups: WakeupsFor[Result] | None = None
+    ) -> asyncio.Future[Result]:
         """Queue a write. It commits, and is announced, even if the caller stops waiting."""
         if self._ended:
             raise errors.storage_failed()
         result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        self._queue.put_nowait(_Write(step, item, news, result))
+        self._queue.put_nowait(_Write(step, item, wakeups, result))
         return result
 
     def submit_job(
-        self, job: Callable[[Connection], Result], news: News[Result] | None = None
+        self, job: Callable[[Connection], Result], wakeups: WakeupsFor[Result] | None = None
     ) -> asyncio.Future[Result]:
         """Queue a write that is too rare to be worth a set-based step."""
-        return self.submit(lambda connection, _: [job(connection)], None, news)
+        return self.submit(lambda connection, _: [job(connection)], None, wakeups)
 
     async def run(self) -> None:
         """Commit batches until `finish` is called and all that came before it is written."""
@@ -88,9 +90,9 @@ class Writer:
 
     async def _commit(self, batch: list[_Write]) -> None:
         try:
-            results, news = await self._transact(partial(_write_all, batch))
+            results, wakeups = await self._transact(partial(_write_all, batch))
         except Exception as error:
-            if len(batch) > 1 and not isinstance(error, UnusableError):  # The fault is one write's. Find which.
+            if len(batch) > 1 and not isinstance(error, UnusableError):  # Split it to find the bad write.
                 await self._commit(batch[: len(batch) // 2])
                 await self._commit(batch[len(batch) // 2 :])
             else:
@@ -101,18 +103,18 @@ class Writer:
         for write, result in results:
             if not write.result.done():
                 write.result.set_result(result)
-        for wakeup in news:
+        for wakeup in wakeups:
             self._wakeups.publish(wakeup)
 
 
 def cause(error: BaseException) -> str:
-    """The driver's own words. Only the first line is given, since the rest can quote a row."""
+    """The driver's error message. Only the first line is given, since the rest can quote a row."""
     while error.__cause__ and not isinstance(error, TimeoutError):
         error = error.__cause__
     return str(error).partition("\n")[0] or type(error).__name__
 
 
-def _write_all(batch: list[_Write], connection: Connection, news: list[Wakeup]) -> _Committed:
+def _write_all(batch: list[_Write], connection: Connection, wakeups: list[Wakeup]) -> _Committed:
     by_step: dict[Step[Any, Any], list[_Write]] = defaultdict(list)
     for write in batch:
         by_step[write.step].append(write)
@@ -120,8 +122,8 @@ def _write_all(batch: list[_Write], connection: Connection, news: list[Wakeup]) 
     with connection.begin():
         for step, writes in by_step.items():
             results += zip(writes, step(connection, [write.item for write in writes]), strict=True)
-    news += (wakeup for write, result in results if write.news for wakeup in write.news(result))
-    return results, news
+    wakeups += (wakeup for write, result in results if write.wakeups for wakeup in write.wakeups(result))
+    return results, wakeups
 
 
 def _fail(writes: Iterable[_Write]) -> None:

@@ -152,7 +152,7 @@ class Broadcaster:
 
     def _announce(self, change: Change) -> None:
         record = change.record
-        self._throttle.note(record, is_new=change.what == "requested")
+        self._throttle.note(record, is_new=change.type == "requested")
         topics: list[Topic] = [("approval", record.approval_id)]
         if change.is_transition:
             topics += [("kind", record.kind), *(("session", key) for key in record.audience)]

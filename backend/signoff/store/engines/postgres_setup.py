@@ -71,8 +71,10 @@ async def setting_up(url: str) -> AsyncIterator[AsyncConnection]:
 
 async def shared_key(connection: AsyncConnection) -> str:
     """The first gateway to start makes the key that all will use."""
-    if (key := await connection.scalar(select(SecretRow.value).where(SecretRow.name == "secret-key"))) is None:
-        await connection.execute(insert(SecretRow).values(name="secret-key", value=(key := new_token("secret"))))
+    key = await connection.scalar(select(SecretRow.value).where(SecretRow.name == "secret-key"))
+    if key is None:
+        key = new_token("secret")
+        await connection.execute(insert(SecretRow).values(name="secret-key", value=key))
     return key
 
 

@@ -1,4 +1,4 @@
-"""SQLite. One gateway holds the file's lock, so every other epoch is dead and there is nobody to tell."""
+"""SQLite. One gateway holds the file's lock, so every other epoch is dead and there is no other gateway to notify."""
 
 import codecs
 import errno
@@ -27,6 +27,9 @@ from signoff.store.writer import UnusableError, Work
 T = TypeVar("T")
 
 LOCK_WAIT_SECONDS = 2
+
+# Read bytes that are not UTF-8 as NUL, which no valid value holds. The driver would fail the whole statement instead.
+codecs.register_error("signoff-nul", lambda error: ("\0", cast(UnicodeDecodeError, error).end))
 
 
 class Sqlite(Database):
@@ -62,7 +65,7 @@ class Sqlite(Database):
 
 @asynccontextmanager
 async def open_sqlite(path: Path) -> AsyncIterator[Database]:
-    with _sole_use(path):
+    with _exclusive_lock(path):
         engine = create_async_engine(
             URL.create("sqlite+aiosqlite", database=str(path)),
             connect_args={"isolation_level": "IMMEDIATE", "timeout": LOCK_WAIT_SECONDS},
@@ -80,8 +83,8 @@ async def open_sqlite(path: Path) -> AsyncIterator[Database]:
 
 
 @contextmanager
-def _sole_use(path: Path) -> Iterator[None]:
-    # SQLite gives its side files the mode of this one. The lock is a file apart, because closing any
+def _exclusive_lock(path: Path) -> Iterator[None]:
+    # SQLite gives its side files the mode of this one. The lock is a separate file, because closing any
     # descriptor of the database would drop SQLite's own locks.
     path.touch(mode=0o600)
     lock = os.open(f"{path.resolve()}.lock", os.O_CREAT | os.O_RDWR, 0o600)
@@ -98,8 +101,6 @@ def _sole_use(path: Path) -> Iterator[None]:
 
 
 def _configure(connection: Any, _record: object) -> None:
-    # The driver would fail a whole statement over one damaged value. No sound one holds a NUL.
-    codecs.register_error("signoff-nul", lambda error: ("\0", cast(UnicodeDecodeError, error).end))
     connection.driver_connection.text_factory = methodcaller("decode", "utf-8", "signoff-nul")
     cursor = connection.cursor()
     cursor.execute("PRAGMA journal_mode = WAL")
