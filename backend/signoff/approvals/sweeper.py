@@ -1,12 +1,11 @@
-"""The work that falls due with no caller: expiry, abandoned and orphaned requests, and pruning."""
+"""Background work: expiry, abandoned and orphaned requests, and pruning."""
 
 import asyncio
 import logging
 from contextlib import suppress
 
 from signoff.approvals.service import ApprovalService
-from signoff.model.record import Clock
-from signoff.protocol import limits
+from signoff.model.record import Clock, is_future
 from signoff.protocol.errors import GatewayError
 from signoff.store.approvals import ApprovalStore
 from signoff.store.wakeups import Change, ClockSetBack, Wakeup
@@ -38,9 +37,9 @@ class Sweeper:
                 await self._service.cancel_abandoned()
                 if (deadline := await self._service.expire_overdue()) is not None:
                     sleep_ms = min(sleep_ms, deadline - self._clock())
-                await self._service.wake_stragglers()
+                await self._service.recover_missed_wakeups()
             except GatewayError:  # The store has logged it, and the next round tries again.
-                self._service.renew_graces()
+                self._service.restart_reattach_timers()
             with suppress(TimeoutError):
                 async with asyncio.timeout(sleep_ms / 1000):
                     await self._alarm.wait()
@@ -58,9 +57,10 @@ class Sweeper:
             await asyncio.sleep(PRUNE_EVERY_SECONDS)
 
     async def _watch_clock(self) -> None:
-        if (now := self._clock()) < self._last_ms - limits.CLOCK_SLACK_MS:
+        now = self._clock()
+        if is_future(self._last_ms, now):
             log.warning("the clock was set back", extra={"fields": {"by_ms": self._last_ms - now}})
-            await self._store.end_the_future()
+            await self._store.expire_future_dated()
             self._store.wakeups.publish(ClockSetBack())
         self._last_ms = now
 

@@ -1,8 +1,21 @@
 """The tables. Constraints rule out every row that the lifecycle cannot produce."""
 
 from advanced_alchemy.base import DefaultBase
-from sqlalchemy import JSON, BigInteger, CheckConstraint, ForeignKey, Index, Text, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    ColumnElement,
+    ForeignKey,
+    Index,
+    Text,
+    UniqueConstraint,
+    exists,
+    or_,
+)
 from sqlalchemy.orm import Mapped, mapped_column
+
+from signoff.model.record import BUILT_IN_CREDENTIALS
 
 _OUTCOMES = """
     CASE status
@@ -77,7 +90,7 @@ class ApprovalRow(DefaultBase):
     search_text: Mapped[str] = mapped_column(Text)
     """The presentation's words, case-folded and free of JSON's escapes."""
     outcome_search_text: Mapped[str | None] = mapped_column(Text)
-    """Who decided and their note, case-folded. It stands apart so that an answer need not rewrite a long text."""
+    """Who decided and their note, case-folded. It is separate so that an answer need not rewrite a long text."""
 
 
 class DeliveryRow(DefaultBase):
@@ -204,3 +217,12 @@ class SecretRow(DefaultBase):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[str]
+
+
+def credential_exists(credential: ColumnElement[str]) -> ColumnElement[bool]:
+    """False once the credential is revoked."""
+    return or_(
+        *(credential == name for name in BUILT_IN_CREDENTIALS),
+        exists().where(TokenRow.token_id == credential),
+        exists().where(DeviceRow.device_id == credential),
+    )
