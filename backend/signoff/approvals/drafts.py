@@ -34,7 +34,7 @@ class Handling(NamedTuple):
     route_required: bool
     """Deny it at once if no reviewer can be reached."""
     consumable: bool = True
-    """The requester redeems an allow before it acts."""
+    """The requester consumes an allow before it acts."""
     uses_grants: bool = True
     """The gateway keeps its "Always allow" as a grant. A plain v4 client remembers that for itself."""
     cancel_if_dropped: bool = True

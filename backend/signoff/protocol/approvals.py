@@ -188,7 +188,7 @@ class Approval(Payload, frozen=True, kw_only=True):
     note: str | None = None
     resolver: Resolver | None = None
     consumable: bool = False
-    """Whether the requester redeems an allow before it acts. Plain v4 clients do not."""
+    """Whether the requester consumes an allow before it acts. Plain v4 clients do not."""
     consumed_at_ms: int | None = None
     refusal: Refusal | None = None
     """Why the requester's last attempt to use this allow failed."""

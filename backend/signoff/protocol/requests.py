@@ -220,7 +220,7 @@ class Create(Params, frozen=True, kw_only=True):
 
 
 class Redeem(Create, frozen=True, kw_only=True):
-    """The request again, as it is now that it is about to run. A retry must have the same nonce."""
+    """The HTTP body that consumes an allow: the request again, as it is now. A retry must have the same nonce."""
 
     nonce: Name
 

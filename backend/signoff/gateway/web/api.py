@@ -87,7 +87,7 @@ async def read(
     return await _caller(request).call(methods.APPROVAL_WAIT, Wait(id=id, timeout_ms=wait * 1000))
 
 
-@post(f"{_APPROVALS}/{{id:str}}/consume", guards=[_sign_in], status_code=200, summary="Redeem an allow, once")
+@post(f"{_APPROVALS}/{{id:str}}/consume", guards=[_sign_in], status_code=200, summary="Consume an allow, once")
 async def consume(request: HttpRequest, id: FromPath[str], data: JSONBody[Redeem]) -> Consumed:
     params = Consume(id=id, nonce=data.nonce, exec=data.exec, plugin=data.plugin)
     return await _caller(request).call(methods.APPROVAL_CONSUME, params)

@@ -1,6 +1,6 @@
 """PostgreSQL, shared by several gateways.
 
-Each gateway has one main connection. It holds the epoch's lock and the duties' locks, listens for hints, and makes all
+Each gateway has one main connection. It holds the epoch's lock and the leaders' locks, listens for hints, and makes all
 writes, so a gateway that has lost its locks cannot write. Writers take turns under one more lock, as they would at a
 SQLite file, so every transaction means the same on both.
 """
@@ -34,7 +34,7 @@ REPLY_SECONDS = 5
 READ_SECONDS = 15
 SILENT_SECONDS = 7.0
 
-# A gateway that freezes or is cut off loses the write lock after 3 s, and its epoch after 7 s. It stops its duties
+# A gateway that freezes or is cut off loses the write lock after 3 s, and its epoch after 7 s. It stops leading
 # sooner, after REPLY_SECONDS. Sequential scans are off because a plan made for a small table is kept as it grows.
 _SESSION = """
     SET idle_in_transaction_session_timeout = '3s'; SET lock_timeout = '4s'; SET idle_session_timeout = '7s';
@@ -52,8 +52,8 @@ _END_SILENT_CONNECTIONS = """
 _NOW = "SELECT (date_part('epoch', clock_timestamp()) * 1000)::bigint"
 _TAKE_WRITE_LOCK = f"{_NOW} FROM pg_advisory_xact_lock({lock(repr('write'))})"
 _TAKE_EPOCH = f"{_NOW} FROM pg_advisory_lock({lock('$1')})"
-# One gateway takes duties at a time, so that one gateway gets all the channels that several could send to.
-_TAKE_DUTIES = f"""
+# Gateways bid for leadership one at a time, so that one gateway gets all the channels that several could send to.
+_TAKE_LEADERSHIPS = f"""
     SELECT name FROM unnest($1::text[]) AS name WHERE CASE
         WHEN (SELECT pg_try_advisory_xact_lock({lock("'duties'")})) THEN pg_try_advisory_lock({lock("name")})
     END
@@ -84,7 +84,7 @@ class Postgres(Database):
         """Guards the main connection. Each holder publishes before the next one runs, so wake-ups stay in order."""
         self._follower = Follower(self.wakeups)
         self._notified = asyncio.Event()
-        self._duties: dict[str, asyncio.Event] = {}
+        self._leaderships: dict[str, asyncio.Event] = {}
         self._offset_ms = 0.0
 
     def clock(self) -> int:
@@ -118,7 +118,7 @@ class Postgres(Database):
         self.tasks.append(asyncio.create_task(self._stay_connected(connected), name="database"))
 
     async def is_leader(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
-        held = self._duties[name] = asyncio.Event()
+        held = self._leaderships[name] = asyncio.Event()
         while True:
             await held.wait()
             working = asyncio.create_task(work())
@@ -175,9 +175,9 @@ class Postgres(Database):
         self._set_clock(await self._driver.fetchval(_NOW))
         await self._driver.execute(_END_SILENT_CONNECTIONS, SILENT_SECONDS, self.epoch)
         await self._main.run_sync(self._follower.scan, connected, self.clock(), missed=missed)
-        if wanted := [name for name, held in self._duties.items() if not held.is_set()]:
-            for (name,) in await self._driver.fetch(_TAKE_DUTIES, wanted):
-                self._duties[name].set()
+        if wanted := [name for name, held in self._leaderships.items() if not held.is_set()]:
+            for (name,) in await self._driver.fetch(_TAKE_LEADERSHIPS, wanted):
+                self._leaderships[name].set()
 
     async def _note_failure(self, error: Exception) -> None:
         if not self.disconnected:
@@ -218,7 +218,7 @@ class Postgres(Database):
             self._notified.set()
 
     def _on_loss(self, _: object) -> None:
-        for held in self._duties.values():
+        for held in self._leaderships.values():
             held.clear()
         self._lost.set_result(None)
         self._notified.set()
