@@ -14,6 +14,7 @@ from tests.support.postgres import PASSWORD, sql
 from tests.support.relay import Relay
 from tests.support.rig import Clock, Rig, eventually, on_postgresql
 from tests.support.services import PushService, RefusalError, Telegram
+from tests.support.waiting import waiting_for
 from tests.support.wire import OURS, REVIEWER, RefusedError, refusal
 
 pytestmark = on_postgresql
@@ -54,7 +55,7 @@ def b(pair):
 def no_looks(monkeypatch):
     """Only a notification can bring news."""
     monkeypatch.setattr(engine, "BEAT_SECONDS", 3600)
-    monkeypatch.setattr(engine.Follower, "look", lambda *_, **__: None)
+    monkeypatch.setattr(engine.Follower, "scan", lambda *_, **__: None)
     monkeypatch.setattr(engine, "_SESSION", "SELECT 1")
 
 
@@ -79,8 +80,9 @@ async def cut_off(rig):
 
 
 async def until(call, condition):
-    while not condition(result := await call()):
-        await asyncio.sleep(0.02)
+    async with waiting_for(condition):
+        while not condition(result := await call()):
+            await asyncio.sleep(0.02)
     return result
 
 
@@ -218,7 +220,7 @@ async def test_an_outage_does_not_make_a_requester_look_gone(a, b):
     async with cut_off(a):
         reattaching = asyncio.create_task((await b.connect(agent.token, caps=OURS)).ask(idempotencyKey="k"))
         a.clock.now += limits.REATTACH_MS
-        await eventually(lambda: not a.gateway.approvals._attachments.lapsed())
+        await eventually(lambda: not a.gateway.approvals._reattach_timers.expired())
     await a.gateway.approvals.cancel_abandoned()
     assert await b.admin.status(stayed.id) == PENDING
     await reattaching
@@ -265,9 +267,9 @@ async def test_a_database_that_turns_read_only_fails_the_health_check_until_it_i
 
 
 async def test_a_database_that_stops_replying_is_given_up_on(a, monkeypatch):
-    monkeypatch.setattr(engine, "REPLY_SECONDS", 1)
     asked = await a.admin.ask()
-    with a.relay.delaying():
+    with a.relay.delaying(), monkeypatch.context() as impatient:
+        impatient.setattr(engine, "REPLY_SECONDS", 1)
         assert (await refusal(a.admin.resolve(asked))).error["retryable"]
         await eventually(a.gateway.problem)
     await eventually(lambda: not a.gateway.problem())
@@ -353,10 +355,10 @@ async def test_a_subscription_made_on_one_gateway_is_pushed_to_by_the_other(a, b
         await b.stop()
         for rig in (a, b):
             await rig.restart(channels={"push": {"services": [push.url]}})
-            await eventually(lambda: a.gateway.channels.health(on_duty=True))
+            await eventually(lambda: a.gateway.channels.registry.health(leader_only=True))
         phone = await b.reviewer(caps=[])
         push.server_key = (await phone.call("push.subscribe", **push.subscription()))["publicKey"]
-        await eventually(a.gateway.channels.count_routes)
+        await eventually(lambda: a.gateway.channels.registry.targets)
         asked = await b.admin.ask(requireDeliveryRoute=True)
         await push.nth(1)
         await b.admin.resolve(asked)

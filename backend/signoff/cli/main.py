@@ -7,20 +7,20 @@ from importlib import import_module
 
 from signoff.cli.arguments import build_parser
 from signoff.cli.terminal import EXIT_FAILED, EXIT_NOT_ALLOWED, EXIT_UNREACHABLE, CommandError, die_by, say
-from signoff.client.target import UnreachableError
+from signoff.client.endpoint import UnreachableError
 from signoff.protocol.errors import GatewayError
 
 
 def main() -> None:
-    gc.disable()  # Most of a command's time goes on imports, which leave nothing to collect, then or at exit.
+    gc.disable()  # Imports take most of a command's time, and make no garbage to collect.
     parser = build_parser()
     args, unknown = parser.parse_known_args()
     args.unknown = unknown
-    if args.unknown and args.handler != "hook:hook":  # A hook must turn even this into a deny.
+    if args.unknown and args.handler != "hook:hook":  # `hook` denies the call instead of exiting here.
         parser.error(f"unrecognized arguments: {' '.join(args.unknown)}")
     module, _, function = args.handler.partition(":")
     try:
-        handler = getattr(import_module(f"signoff.cli.{module}"), function)
+        handler = getattr(import_module(f"signoff.cli.commands.{module}"), function)
         gc.freeze()
         gc.enable()
         handler(args)

@@ -1,4 +1,4 @@
-"""Asking, waiting and redeeming an allow, through dropped connections and restarts."""
+"""Asking, waiting and consuming an allow, through dropped connections and restarts."""
 
 import asyncio
 import dataclasses
@@ -11,9 +11,10 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, open_connection
+from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, Reconnector, open_connection
+from signoff.client.describing import RequestOptions
+from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.client.facts import gather
-from signoff.client.target import Target, UnreachableError
 from signoff.presentation import wording
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, One, Status
@@ -21,19 +22,19 @@ from signoff.protocol.binding import fingerprint
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.facts import Facts, GiveFacts, Inspect, Lookup
 from signoff.protocol.requests import Ask, ById, Consume
-from signoff.protocol.sessions import LinkSession
 
 _FIRST_REPLY_SECONDS = 10
-_REDEEM_SECONDS = 30
+_CONSUME_SECONDS = 30
 _CANCEL_SECONDS = 2
+_LONGEST_PAUSE_SECONDS = 1
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """True only for an allow that this caller has redeemed."""
+    """True only for an allow that this caller has consumed."""
 
     status: Status | Literal["error"]
-    """`error` if there is no outcome to go by, or an allow could not be redeemed."""
+    """`error` if the outcome is unknown, or an allow could not be consumed."""
     reason: str
     explanation: str
     approval: Approval | None = None
@@ -41,7 +42,9 @@ class Verdict:
     @classmethod
     def failed(cls, error: BaseException, approval: Approval | None = None) -> "Verdict":
         unreachable = isinstance(error, UnreachableError | TimeoutError)
-        reason = error.reason if isinstance(error, GatewayError) else "UNREACHABLE" if unreachable else "FAILED"
+        reason = "UNREACHABLE" if unreachable else "FAILED"
+        if isinstance(error, GatewayError):
+            reason = error.reason
         text = str(error) or ("the gateway did not answer in time" if unreachable else repr(error))
         return cls("error", reason, text[0].upper() + text[1:], approval)
 
@@ -53,8 +56,9 @@ class Verdict:
         return self.status == "allowed"
 
     def __str__(self) -> str:
-        """Fit to hand to a person or a model."""
-        return f"{'' if self else 'Not approved. '}{self.explanation}.{f' Note: {self.note}' if self.note else ''}"
+        """Sentences to show to a person or a model."""
+        text = f"{self.explanation}." if self else f"Not approved. {self.explanation}."
+        return f"{text} Note: {self.note}" if self.note else text
 
 
 class Observer:
@@ -62,87 +66,87 @@ class Observer:
         self._on_pending = on_pending
 
     def pending(self, approval: Approval) -> None:
-        """A request is waiting. After a restart there is a new one."""
+        """Called when the request starts to wait, and again if a restart of the gateway replaces it."""
         if self._on_pending:
             self._on_pending(approval)
 
     def connected(self, connected: bool) -> None:
-        pass
+        """Called with false after each failure, and with true when the gateway shows the request as pending."""
 
 
 async def ask(
-    target: Target, describe: Callable[[], Ask], timeout: float, observer: Observer, link: LinkSession | None = None
+    endpoint: Endpoint, describe: Callable[[], Ask], timeout: float, observer: Observer, options: RequestOptions
 ) -> Verdict:
     """Ask, and wait up to `timeout` seconds. Cancelling the task cancels the request.
 
-    `describe` is called once to ask and again after an allow, which holds only if both say the same,
-    and the paths and scripts that the gateway asked about are as they were.
-    `link` is recorded first, so that the request reaches the sessions above its own.
+    `describe` is called to ask, and again after an allow. The allow is consumed only if both results are equal,
+    and the paths and scripts that the gateway asked about have not changed.
     Raises `UnreachableError`, or `GatewayError` if the request itself is refused.
     """
-    asking = _Asking(target, describe, timeout, observer, link)
+    asking = _Asking(endpoint, describe, timeout, observer, options)
     try:
         return await asking.until_answered()
     except asyncio.CancelledError:
-        await asking.withdraw()
+        await asking.cancel()
         raise
 
 
 class _Asking:
     def __init__(
-        self, target: Target, describe: Callable[[], Ask], timeout: float, observer: Observer, link: LinkSession | None
+        self,
+        endpoint: Endpoint,
+        describe: Callable[[], Ask],
+        timeout: float,
+        observer: Observer,
+        options: RequestOptions,
     ) -> None:
-        self._target = target
-        self._link = link
-        self._describe = describe
+        self._endpoint = endpoint
+        session_key, self._link = options.choose_session()
+        self._describe: Callable[[], Ask] = lambda: options.apply(describe(), session_key)
         self._observer = observer
-        self._request = replace(describe(), two_phase=True, inspect=True, idempotency_key=secrets.token_hex(16))
+        self._request = replace(self._describe(), two_phase=True, inspect=True, idempotency_key=secrets.token_hex(16))
         self._timeout = timeout
         self._deadline: float | None = None
-        self._give_up = time.monotonic() + min(timeout, _FIRST_REPLY_SECONDS)
+        self._give_up_at = time.monotonic() + min(timeout, _FIRST_REPLY_SECONDS)
         self._approval: Approval | None = None
         self._nonce: str | None = None
         self._lookups: tuple[Lookup, ...] = ()
         self._facts: Facts | None = None
 
     async def until_answered(self) -> Verdict:
-        pause = 0.05
-        while True:
-            try:
-                async with await open_connection(self._target, brief=True) as connection:
-                    pause = 0.05
-                    while (verdict := await self._advance(connection)) is None:
-                        pass
-                    return verdict
-            except (UnreachableError, GatewayError) as error:
-                if isinstance(error, NonsenseError) or (isinstance(error, GatewayError) and not error.shape.retryable):
-                    raise
-                never_there = self._deadline is None and type(error) is UnreachableError
-                if never_there or time.monotonic() >= self._give_up:
-                    raise UnreachableError(str(error)) from error
-            self._observer.connected(False)
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, 1)
+        async with Reconnector(self._endpoint, self._on_failure, _LONGEST_PAUSE_SECONDS, brief=True) as gateway:
+            verdict = None
+            while verdict is None:
+                verdict = await gateway.run(self._advance)
+            return verdict
 
-    async def withdraw(self) -> None:
-        """If this fails, the gateway cancels the request itself when nobody reattaches."""
+    async def cancel(self) -> None:
+        """Try to cancel the request. If this fails, the gateway cancels it once the requester stays away."""
         if self._approval:
             with suppress(UnreachableError, GatewayError, TimeoutError):
                 async with (
                     asyncio.timeout(_CANCEL_SECONDS),
-                    await open_connection(self._target, brief=True) as connection,
+                    await open_connection(self._endpoint, brief=True) as connection,
                 ):
                     await connection.call(methods.APPROVAL_CANCEL, ById(id=self._approval.id))
 
+    def _on_failure(self, error: Exception) -> None:
+        if isinstance(error, NonsenseError) or (isinstance(error, GatewayError) and not error.shape.retryable):
+            raise error
+        never_connected = self._deadline is None and type(error) is UnreachableError
+        if never_connected or time.monotonic() >= self._give_up_at:
+            raise UnreachableError(str(error)) from error
+        self._observer.connected(False)
+
     async def _advance(self, connection: Connection) -> Verdict | None:
-        """Go on from wherever the last connection left off. `None` means that it must be asked again."""
+        """Wait for the outcome, unless it is known, and consume an allow. `None` means: ask again after a restart."""
         approval = self._approval
         if approval is None or approval.status == "pending":
             approval = await self._wait(connection)
         verdict = Verdict(approval.status, str(approval.reason), wording.outcome(approval), approval)
         if approval.status == "allowed":
             try:
-                return dataclasses.replace(verdict, approval=await self._redeem(connection, approval))
+                return dataclasses.replace(verdict, approval=await self._consume(connection, approval))
             except GatewayError as error:
                 if error.shape.retryable:
                     raise
@@ -154,38 +158,40 @@ class _Asking:
         return None
 
     async def _wait(self, connection: Connection) -> Approval:
-        if self._link:
+        if self._link:  # It comes first, so that the sessions above this one hear of the request.
             await connection.call(methods.SESSION_LINK, self._link)
             self._link = None
         left = self._seconds_left()
         request = replace(self._request, timeout_ms=max(1, round(left * 1000)))
         sent = await connection.send(methods.PER_KIND[request.kind].request, request)
         inspect = await connection.reply(sent, Inspect)
-        if self._facts is None:  # A request that reattaches must be the same as it was.
-            self._lookups, self._facts = inspect.lookups, await asyncio.to_thread(gather, request, inspect.lookups)
+        if self._facts is None:  # After a reconnection, the gateway must get the same facts again.
+            self._lookups = inspect.lookups
+            self._facts = await asyncio.to_thread(gather, request, inspect.lookups)
         await connection.call(methods.APPROVAL_FACTS, GiveFacts(ticket=inspect.ticket, facts=self._facts))
-        known, self._approval = self._approval, (approval := (await connection.reply(sent, One)).approval)
-        self._give_up = time.monotonic() + self._seconds_left()
+        is_new = self._approval is None
+        self._approval = approval = (await connection.reply(sent, One)).approval
+        self._give_up_at = time.monotonic() + self._seconds_left()
         if approval.status == "pending":
             self._observer.connected(True)
-            if known is None:
+            if is_new:
                 self._observer.pending(approval)
             self._approval = approval = (await connection.reply(sent, One, left + REPLY_SECONDS)).approval
         if approval.status == "pending":
             raise NonsenseError("the gateway's final reply held no outcome")
         return approval
 
-    async def _redeem(self, connection: Connection, approval: Approval) -> Approval:
+    async def _consume(self, connection: Connection, approval: Approval) -> Approval:
         if self._nonce is None:
             self._nonce = secrets.token_hex(16)
-            self._give_up = max(self._give_up, time.monotonic() + _REDEEM_SECONDS)
+            self._give_up_at = max(self._give_up_at, time.monotonic() + _CONSUME_SECONDS)
         request = self._describe()
         facts = await asyncio.to_thread(gather, request, self._lookups)
         params = Consume(id=approval.id, nonce=self._nonce, fingerprint=fingerprint(request, facts))
         return (await connection.call(methods.APPROVAL_CONSUME, params)).approval
 
     def _seconds_left(self) -> float:
-        """The wait begins when the request is first sent."""
+        """The first call starts the clock, so that the time spent connecting does not count."""
         if self._deadline is None:
             self._deadline = time.monotonic() + self._timeout
             return self._timeout

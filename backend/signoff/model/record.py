@@ -4,10 +4,12 @@ import base64
 import hashlib
 import time
 from collections.abc import Callable
-from itertools import takewhile
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from signoff.model.grant import GrantBasis
+from signoff.protocol import limits
 from signoff.protocol.approvals import (
     PRESENTATIONS,
     Decision,
@@ -19,7 +21,6 @@ from signoff.protocol.approvals import (
     Status,
     Surface,
 )
-from signoff.protocol.grants import Grant, Reach
 
 Clock = Callable[[], int]
 """Milliseconds since the Unix epoch."""
@@ -29,11 +30,20 @@ Position = tuple[int, str]
 
 
 BUILT_IN_CREDENTIALS = ("admin", "local")
-"""Those of local commands and of SIGNOFF_ADMIN_TOKEN. Every other is a row of `tokens` or `devices`."""
+"""The credentials of local commands and of SIGNOFF_ADMIN_TOKEN. Every other one is a row of `tokens` or `devices`."""
 
 
 def system_clock() -> int:
     return time.time_ns() // 1_000_000
+
+
+def is_future(time_ms: Any, now: Any) -> Any:
+    """Whether a stored time is so far ahead that the clock must have been set back. It takes numbers or SQL terms.
+
+    The age of such a request, allow, timed grant or pairing code is unknown, so each is refused when it is used.
+    The clock may catch up later, so the sweeper also ends them for good, with `ApprovalStore.expire_future_dated`.
+    """
+    return time_ms > now + limits.CLOCK_SLACK_MS
 
 
 class Outcome(Struct, frozen=True):
@@ -58,34 +68,12 @@ NO_ROUTE = Outcome("denied", "no-route", "deny")
 CORRUPT = Outcome("denied", "storage-corrupt", "deny")
 
 
-class Choice(Struct, frozen=True):
-    """The grant that one offer would make."""
-
-    offer: str
-    key: str
-    reach: Reach
-    what: str
-    place: str | None
-
-
-class GrantBasis(Struct, frozen=True):
-    """What is needed to find the grants that cover a request, and to make one from it."""
-
-    choices: tuple[Choice, ...]
-    keys: tuple[str, ...]
-    """Of every grant that could cover it."""
-    variables_key: str
-    """Of the grants that name variables to ignore."""
-    hosts: tuple[str, ...]
-    environment: dict[str, str] | None
-    """A keyed digest of each variable that counts, or `None` if the requester sent no environment."""
-
-    def __hash__(self) -> int:
-        return hash(self.keys)
-
-
 class Record(Struct, frozen=True, gc=False):
-    """Everything above `status` is fixed at insert, except that the epoch follows a requester to another gateway."""
+    """Each field is a column of the same name. `status`, `updated_at_ms` and the fields with a default can change.
+
+    The others are fixed at insert, except `runtime_epoch`. That changes when the requester moves to another gateway,
+    and becomes `transitions.NO_EPOCH` when an unused allow is found void or a lost request is asked again.
+    """
 
     presentation: Presentation
     audience: tuple[str, ...]
@@ -139,54 +127,11 @@ class Record(Struct, frozen=True, gc=False):
         return self.expires_at_ms if self.resolved_at_ms is None else self.resolved_at_ms, self.approval_id
 
     def as_asked(self) -> "Record":
-        """As it was while it was pending."""
-        fixed = {name: getattr(self, name) for name in takewhile("status".__ne__, self.__struct_fields__)}
-        return Record(**fixed, status="pending", updated_at_ms=self.created_at_ms)
+        """This record as it was while it was pending."""
+        return structs.replace(self, status="pending", updated_at_ms=self.created_at_ms, **_UNSET_WHILE_PENDING)
 
 
-class GrantRecord(Struct, frozen=True):
-    """It can be seen by those who could review the request that it was made from."""
-
-    reviewers: tuple[str, ...] | None
-    hosts: tuple[str, ...]
-    environment: dict[str, str] | None
-    """As in `GrantBasis`. A grant from before these were kept has `None`, until its first use gives it that use's."""
-    grant_id: str
-    match_key: str
-    requester_id: str
-    requester_name: str
-    requester_device_id: str | None
-    reach: Reach
-    what: str
-    cwd: str | None
-    host: str | None
-    session_key: str | None
-    expires_at_ms: int | None
-    grantor_id: str
-    grantor_name: str
-    grantor_device_id: str | None
-    approval_id: str
-    created_at_ms: int
-
-    @property
-    def position(self) -> Position:
-        return self.created_at_ms, self.grant_id
-
-    def snapshot(self) -> Grant:
-        return Grant(
-            id=self.grant_id,
-            requester=self.requester_name,
-            reach=self.reach,
-            what=self.what,
-            cwd=self.cwd,
-            host=self.host,
-            hosts=self.hosts,
-            session_key=self.session_key,
-            expires_at_ms=self.expires_at_ms,
-            granted_by=self.grantor_name,
-            approval_id=self.approval_id,
-            created_at_ms=self.created_at_ms,
-        )
+_UNSET_WHILE_PENDING = {field.name: field.default for field in structs.fields(Record) if not field.required}
 
 
 def placeholder(kind: Kind, text: str) -> Presentation:

@@ -1,4 +1,4 @@
-"""Asking. Every failure is a verdict that is false, so a caller that only checks the verdict fails closed."""
+"""The clients that ask. Every failure returns a false verdict, so it is enough to check the verdict."""
 
 import functools
 import inspect
@@ -10,10 +10,8 @@ from msgspec.structs import replace
 from signoff.client import asking
 from signoff.client.asking import Verdict
 from signoff.client.blocking import blocking
-from signoff.client.command import describe_command
-from signoff.client.sessions import placed
-from signoff.client.target import Target
-from signoff.client.tools import describe_tool
+from signoff.client.describing import RequestOptions, describe_command, describe_tool
+from signoff.client.endpoint import Endpoint
 from signoff.protocol import limits
 from signoff.protocol.approvals import Approval, Severity
 from signoff.protocol.requests import Ask
@@ -57,25 +55,26 @@ class _Requester:
 
         def decorate(function: Callable[P, R]) -> Callable[P, R]:
             signature = inspect.signature(function)
-            ignored = _own_instance(function, signature) if ignore is None else ignore
+            ignored = _ignored_by_default(function, signature) if ignore is None else ignore
             title = name or f"{function.__module__}.{function.__qualname__}"
 
-            async def permit(*args: Any, **kwargs: Any) -> None:
+            async def require_allow(*args: Any, **kwargs: Any) -> None:
                 call = signature.bind(*args, **kwargs)
                 call.apply_defaults()
                 arguments = {key: value for key, value in call.arguments.items() if key not in ignored}
                 omitted = tuple(key for key in call.arguments if key in ignored)
-                if not (verdict := await self._tool(title, arguments, "info", options, omitted)):
+                verdict = await self._tool(title, arguments, "info", options, omitted)
+                if not verdict:
                     raise NotAllowedError(verdict)
 
             @functools.wraps(function)
             def gated(*args: P.args, **kwargs: P.kwargs) -> R:
-                blocking(permit(*args, **kwargs))
+                blocking(require_allow(*args, **kwargs))
                 return function(*args, **kwargs)
 
             @functools.wraps(function)
             async def gated_async(*args: P.args, **kwargs: P.kwargs) -> Any:
-                await permit(*args, **kwargs)
+                await require_allow(*args, **kwargs)
                 return await cast(Any, function)(*args, **kwargs)
 
             return cast(Callable[P, R], gated_async) if inspect.iscoroutinefunction(function) else gated
@@ -105,28 +104,25 @@ class _Requester:
 
     async def _ask(self, describe: Callable[[], Ask], given: Options) -> Verdict:
         options: Options = {**self._defaults, **given}
-        agent, reviewers = options.get("agent"), options.get("reviewers")
-        session, link = placed(options.get("session"), options.get("parent"), agent)
-
-        def addressed() -> Ask:
-            return replace(
-                describe().only_once() if options.get("once") else describe(),
-                agent_id=agent,
-                session_key=session,
-                approval_reviewer_device_ids=None if reviewers is None else list(reviewers),
-                require_delivery_route=options.get("require_route", False),
-            )
-
+        request_options = RequestOptions(
+            agent=options.get("agent"),
+            session=options.get("session"),
+            parent=options.get("parent"),
+            reviewers=options.get("reviewers"),
+            once=options.get("once", False),
+            require_route=options.get("require_route", False),
+        )
+        observer = asking.Observer(options.get("on_pending"))
         try:
-            target = Target.find("agent-token", self._url, self._token)
+            endpoint = Endpoint.find(self._url, self._token, as_agent=True)
             timeout = options.get("timeout", limits.DEFAULT_WAIT_MS / 1000)
-            return await asking.ask(target, addressed, timeout, asking.Observer(options.get("on_pending")), link)
+            return await asking.ask(endpoint, describe, timeout, observer, request_options)
         except Exception as error:
             return Verdict.failed(error)
 
 
-def _own_instance(function: Callable[..., object], signature: inspect.Signature) -> tuple[str, ...]:
-    """`self`, if the function was defined in a class and that is its first parameter."""
+def _ignored_by_default(function: Callable[..., object], signature: inspect.Signature) -> tuple[str, ...]:
+    """The arguments that `gate` ignores by default: `self` for a method, and none for a plain function."""
     is_method = function.__qualname__.rpartition(".")[0].rpartition(".")[2] not in ("", "<locals>")
     return ("self",) if is_method and next(iter(signature.parameters), None) == "self" else ()
 
@@ -153,7 +149,7 @@ class AsyncSignoff(_Requester):
 
 
 class Signoff(_Requester):
-    """As `AsyncSignoff`, blocking. Ctrl-C cancels the request."""
+    """The blocking form of `AsyncSignoff`. Ctrl-C cancels the request."""
 
     def command(
         self,
