@@ -10,6 +10,7 @@ from typing import NamedTuple
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
+from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.protocol import errors, limits, methods
 from signoff.protocol.approvals import Approval, Decision, Resolved
@@ -113,7 +114,7 @@ def answer_form(
     pending = approval.status == "pending"
     problem = result.problem if result and result.answer.ids == (approval.id,) else None
     offered = approval.presentation.allowed_decisions if pending else ()
-    why_no_grant = wording.no_grant(approval.presentation) if pending else None
+    why_no_grant = grant_words.no_grant(approval.presentation) if pending else None
 
     def button(decision: Decision, style: str, symbol: VdomChild = None) -> VdomDict | None:
         if decision not in offered:
@@ -153,9 +154,11 @@ def _note(*, pending: bool) -> VdomDict:
 def _coverage(approval: Approval) -> VdomDict:
     """What "Always allow" would cover. For a grant, the two choices read as one sentence."""
     if not approval.consumable:
-        return html.p({"class": "always", "key": "always"}, wording.always_covers(approval))
-    offers = {offer.id: wording.permission(approval, offer) for offer in approval.presentation.offers}
-    terms = {term: words for term, words in wording.TERMS.items() if term != "session" or approval.source.session_key}
+        return html.p({"class": "always", "key": "always"}, grant_words.always_covers(approval))
+    offers = {offer.id: grant_words.permission(approval, offer) for offer in approval.presentation.offers}
+    terms = {
+        term: words for term, words in grant_words.TERMS.items() if term != "session" or approval.source.session_key
+    }
     return html.div(
         {"class": "always", "key": "always"},
         _choice("offer", "What a grant covers", offers),

@@ -143,6 +143,6 @@ async def test_a_requester_that_sends_no_facts_gets_no_grant_that_needs_them(age
         return [offer["id"] for offer in shown.get("offers", ())]
 
     assert await offers(command="sh job") == await offers(command="deploy $STAGE") == []
-    assert await offers(command="sh job", files={"/a/job": "digest"}) == ["exact", "prefix:sh job"]
+    assert await offers(command="sh job", files={"/a/job": "digest"}) == ["exact", "commands"]
     assert await offers(command="touch x") == ["exact"]
     assert await offers("plugin", toolName="Write", detail='{"file_path": "/a/x"}') == ["exact"]

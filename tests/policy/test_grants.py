@@ -61,12 +61,12 @@ async def test_by_default_only_the_same_bytes_from_the_same_credential_match(rig
     assert not await covered(await rig.connect(agent.token, caps=["signoff-v1"]), command=first, ask="always")
 
 
-async def test_a_prefix_matches_only_one_simple_command(agent, grant):
+async def test_a_prefix_covers_only_its_own_parts_of_a_chain(agent, grant):
     await grant({"prefix": "echo"}, command="echo a")
-    for command in ("echo", "echo b -n 'c; d' \"e\" *.txt"):
+    for command in ("echo", "echo b -n 'c; d' \"e\" x", "echo a && (echo b 2>&1) | head -1"):
         assert await covered(agent, command=command)
-    tails = ["; id", "\nid", " && id", " | sh", " &", " $(id)", ' "`id`"', " > f", " <(id)", " $X", " 'open"]
-    for command in (*(f"echo a{tail}" for tail in tails), "echoes", "A=1 echo a", "(echo a)", "./echo a"):
+    tails = ["; id", "\nid", " && id", " | sh", " $(id)", ' "`id`"', " > f", " <(id)", " $X", " 'open"]
+    for command in (*(f"echo a{tail}" for tail in tails), "echoes", "A=1 echo a", "./echo a"):
         assert not await covered(agent, command=command), command
     assert not await covered(agent, command="echo a", commandArgv=["rm", "x"])
 
@@ -78,12 +78,11 @@ async def test_a_prefix_matches_only_one_simple_command(agent, grant):
         ("terraform plan prod now", ("terraform", "terraform plan", "terraform plan prod")),
         ("git status -s", ("git status",)),
         ("npm run lint", ("npm run lint",)),
-        *(
-            (each, ())
-            for each in ("sh job", "/bin/bash x", "python3.12 x", "sudo ls", "env ls", "xargs rm", "git -c a=b x")
-        ),
-        *((each, ()) for each in ("docker run x", "uv run x", "time ls", "'ls' x", "if", "git", "python")),
-        *((each, ()) for each in ("pipenv run pytest", "python3.13t x", "yarn node", "unheard-of sh -c id")),
+        ("timeout 5 env ls x", ("ls", "ls x")),
+        ("uv run pytest", ("uv run pytest",)),
+        *((each, ()) for each in ("sh job", "/bin/bash x", "python3.12 x", "sudo ls", "xargs rm", "git -c a=b x")),
+        *((each, ()) for each in ("docker run x", "env A=1 ls", "if", "git", "python", "cd x")),
+        *((each, ()) for each in ("python3.13t x", "yarn node", "unheard-of sh -c id")),
         *((each, ()) for each in ("git log --output=x", "rg --pre ./x y", "find . -exec rm {} +", "git push -f")),
     ],
 )

@@ -1,6 +1,7 @@
 """The record that a request will have, before anything is written."""
 
 import secrets
+from collections.abc import Callable
 from typing import NamedTuple
 
 from signoff.approvals.intake import Intake, source_session
@@ -11,7 +12,9 @@ from signoff.model import access
 from signoff.model.keys import Keys
 from signoff.model.principal import Principal
 from signoff.model.record import Record, resolution_ref
-from signoff.policy import offers
+from signoff.policy import demands
+from signoff.policy.coverage import Draft
+from signoff.policy.demands import ActiveRules
 from signoff.protocol import limits
 from signoff.protocol.approvals import Presentation
 from signoff.protocol.binding import fingerprint
@@ -26,6 +29,7 @@ class Issuer(NamedTuple):
     keys: Keys
     epoch: str
     state_folder: str
+    rules: Callable[[], ActiveRules]
 
 
 class Handling(NamedTuple):
@@ -64,16 +68,16 @@ def binding_digest(keys: Keys, request_fingerprint: str) -> str:
     return keys.digest("binding", request_fingerprint.encode())
 
 
-def draft(issuer: Issuer, who: Principal, intake: Intake, facts: Facts | None, handling: Handling, now: int) -> Record:
+def draft(issuer: Issuer, who: Principal, intake: Intake, facts: Facts | None, handling: Handling, now: int) -> Draft:
     """The time this takes grows with the request, so a large one belongs in a thread."""
     keys, ask, kind = issuer.keys, intake.ask, intake.ask.kind
     presentation, assessment = present(intake, facts, issuer.state_folder, keys.tag)
-    basis = None
-    if handling.uses_grants:
-        presentation, basis = offers.offer(keys, who.credential, ask, assessment, presentation)
+    wanted = demands.work_out(
+        keys, issuer.rules(), who, ask, assessment, presentation, uses_grants=handling.uses_grants
+    )
     approval_id = BY_KIND[kind].approval_id(ask, _id_digits(keys, who, ask.idempotency_key))
     session = source_session(keys, ask)
-    return Record(
+    record = Record(
         approval_id=approval_id,
         resolution_ref=resolution_ref(kind, approval_id),
         kind=kind,
@@ -91,11 +95,12 @@ def draft(issuer: Issuer, who: Principal, intake: Intake, facts: Facts | None, h
         route_required=handling.route_required,
         runtime_epoch=issuer.epoch,
         binding_digest=binding_digest(keys, fingerprint(ask, facts)),
-        grant_basis=basis,
+        grant_basis=None,
         created_at_ms=now,
         expires_at_ms=now + (ask.timeout_ms or handling.default_wait_ms),
         updated_at_ms=now,
     )
+    return Draft(record, wanted)
 
 
 def _id_digits(keys: Keys, who: Principal, idempotency_key: str | None) -> str:

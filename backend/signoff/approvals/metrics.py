@@ -67,7 +67,7 @@ class Metrics:
             self._audiences.observe(len(record.audience))
         if record.pending:
             return
-        self._outcomes(record.kind, record.status, "grant" if record.is_automatic else record.reason).inc()
+        self._outcomes(record.kind, record.status, record.reason_label).inc()
         self._waits(record.kind).observe(max(0, record.updated_at_ms - record.created_at_ms) / 1000)
         if record.reason == "no-route":
             self._no_route.inc()

@@ -1,7 +1,7 @@
 """The life of an approval. Every surface reaches records through these methods, with a principal."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container, Iterator
+from collections.abc import Awaitable, Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -15,11 +15,11 @@ from signoff.approvals.waiters import ReattachTimers, Waiters
 from signoff.effects.assessment import lookups
 from signoff.model import access
 from signoff.model.grant import GrantRecord
-from signoff.model.keys import Keys
 from signoff.model.principal import Principal
 from signoff.model.record import ABORTED, CORRUPT, NO_ROUTE, Clock, Outcome, Record
 from signoff.policy import grants
-from signoff.presentation import wording
+from signoff.policy.coverage import Draft
+from signoff.presentation import grants as grant_words
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import Kind
 from signoff.protocol.facts import Facts, Lookup
@@ -48,17 +48,16 @@ class ApprovalService:
         self,
         store: ApprovalStore,
         metrics: Metrics,
-        keys: Keys,
+        issuer: drafts.Issuer,
         clock: Clock,
         has_route: Callable[[Record], Awaitable[bool]],
-        state_folder: str,
     ) -> None:
         """Create this before any other listener subscribes, so that a record is cached before anyone hears of it."""
         self.epoch = store.epoch
         self._store = store
         self._metrics = metrics
-        self._keys = keys
-        self._issuer = drafts.Issuer(keys, store.epoch, state_folder)
+        self._keys = issuer.keys
+        self._issuer = issuer
         self._clock = clock
         self._has_route = has_route
         self._waiters = Waiters()
@@ -85,7 +84,7 @@ class ApprovalService:
     ) -> Record:
         """Create a request or reattach to it, call `accepted` if it is pending, and wait for its end."""
         draft = await self._draft(who, ask, handling, inspect)
-        with self._waiting(who, draft.approval_id, cancel_if_dropped=handling.cancel_if_dropped) as ended:
+        with self._waiting(who, draft.record.approval_id, cancel_if_dropped=handling.cancel_if_dropped) as ended:
             record = await self._create(who, ask, draft)
             if not record.pending:
                 return record
@@ -126,14 +125,16 @@ class ApprovalService:
         record = _authorize(who, await self._locate(key, or_ref=not per_kind), permits, per_kind)
         if answered_at_ms is not None and abs(self._clock() - answered_at_ms) > limits.FRESH_ANSWER_MS:
             raise errors.stale_answer()
-        outcome, grant = outcomes.answer(who, decision, note, offered(record), self._keys.tag), None
+        outcome = outcomes.answer(who, decision, note, offered(record), self._keys.tag)
         makes_grant = outcome.decision == "allow-always" and record.consumable
         if terms and outcome.reason == "user" and not makes_grant:
             raise errors.invalid("grant is for allow-always, on the request of a client that consumes its allows")
+        given = []
         if makes_grant and record.pending:
-            grant = grants.new_grant(self._keys, who, record, terms or GrantTerms(), self._clock())
-            outcome = replace(outcome, grant_id=grant.grant_id, grant_text=wording.grant(grant.snapshot()))
-        resolution = await self._end(record, outcome, grant)
+            given = grants.new_grants(self._keys, who, record, terms or GrantTerms(), self._clock())
+            text = "; ".join(grant_words.whole(grant.snapshot()) for grant in given)
+            outcome = replace(outcome, grant_id=given[0].grant_id, grant_text=text)
+        resolution = await self._end(record, outcome, given)
         self._metrics.count_answer(outcomes.race(resolution.applied, resolution.record, decision))
         if not access.may_read(who, record):
             return resolution._replace(record=outcomes.withheld(resolution.record))
@@ -214,7 +215,7 @@ class ApprovalService:
         with attached, self._waiters.watch(approval_id) as ended:
             yield ended
 
-    async def _draft(self, who: Principal, ask: Ask, handling: Handling, inspect: Inspector | None) -> Record:
+    async def _draft(self, who: Principal, ask: Ask, handling: Handling, inspect: Inspector | None) -> Draft:
         if ask.inspect and inspect is None:
             raise errors.invalid("inspect is for the per-kind request methods, on a signoff-v1 socket")
         size = ask.size
@@ -222,15 +223,16 @@ class ApprovalService:
         facts = await inspect(lookups(read.reading)) if inspect and ask.inspect else None
         size += 64 * sum(len(matches or ()) for matches in facts.found) if facts else 0
         now = self._clock()
-        record = await _in_thread_if_large(size, partial(drafts.draft, self._issuer, who, read, facts, handling, now))
-        if handling.route_required and not await self._has_route(record):
-            return replace(record, resolved_at_ms=now, **asdict(NO_ROUTE))
-        return record
+        draft = await _in_thread_if_large(size, partial(drafts.draft, self._issuer, who, read, facts, handling, now))
+        if handling.route_required and not await self._has_route(draft.record):
+            return draft._replace(record=replace(draft.record, resolved_at_ms=now, **asdict(NO_ROUTE)))
+        return draft
 
-    async def _create(self, who: Principal, ask: Ask, draft: Record) -> Record:
+    async def _create(self, who: Principal, ask: Ask, draft: Draft) -> Record:
         if self._stopping:
             raise errors.stopping()
-        with self._waiters.reserve(draft):
+        asked = draft.record
+        with self._waiters.reserve(asked):
             created, record, requester_revoked = await self._store.insert(draft)
         if requester_revoked:
             raise errors.wrong_token()
@@ -238,9 +240,9 @@ class ApprovalService:
             if ask.replaces:
                 await self._store.replace(ask.replaces, record)
             return record
-        if not (draft.consumable and ask.idempotency_key and record and access.owns(who, record)):
+        if not (asked.consumable and ask.idempotency_key and record and access.owns(who, record)):
             raise errors.invalid("id is taken by another approval")
-        if (record.binding_digest, record.reviewers) != (draft.binding_digest, draft.reviewers):
+        if (record.binding_digest, record.reviewers) != (asked.binding_digest, asked.reviewers):
             raise errors.invalid("idempotencyKey was already used for a different request")
         return await self._end_if_invalid(await self._adopt(record))
 
@@ -273,8 +275,8 @@ class ApprovalService:
             return (await self._end(record, None)).record
         return record
 
-    async def _end(self, record: Record, outcome: Outcome | None, grant: GrantRecord | None = None) -> Resolution:
-        applied, _, current = await self._store.end(record.approval_id, outcome, grant)
+    async def _end(self, record: Record, outcome: Outcome | None, given: Sequence[GrantRecord] = ()) -> Resolution:
+        applied, _, current = await self._store.end(record.approval_id, outcome, given)
         return Resolution(applied, _found(current))
 
     def _on_commit(self, wakeup: Wakeup) -> None:

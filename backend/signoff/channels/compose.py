@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from signoff.model.record import resolution_ref
 from signoff.plugin_sdk import Action, ApprovalAction, Channel, Message, UrlAction
+from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.presentation.kinds import words_for
 from signoff.protocol.approvals import Approval
@@ -97,7 +98,7 @@ def _guidance(approval: Approval, actions: list[Action], now: int, *, whole: boo
     if not whole:
         lines.append("This is only part of the request. Read all of it before you allow it.")
     if any(isinstance(action, ApprovalAction) and action.decision == "allow-always" for action in actions):
-        lines.append(f"Always allow: {wording.always_covers(approval)}")
+        lines.append(f"Always allow: {grant_words.always_covers(approval)}")
     if not approval.url:
         lines.append(f"It is {approval.id} in the Signoff queue.")
     return " ".join(lines)

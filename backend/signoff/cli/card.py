@@ -5,6 +5,7 @@ import time
 from typing import TextIO
 
 from signoff.cli.terminal import Style, local_time, styled
+from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.protocol.approvals import Approval, Presentation
 
@@ -59,4 +60,4 @@ def _progress(approval: Approval, link: str) -> list[Row]:
 
 def _offers(shown: Presentation) -> list[Row]:
     rows: list[Row] = [("Offer", f"{offer.text} (--offer {shlex.quote(offer.id)})", None) for offer in shown.offers]
-    return rows or [("No grant", wording.no_grant(shown), None)]
+    return rows or [("No grant", grant_words.no_grant(shown), None)]

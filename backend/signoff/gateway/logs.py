@@ -70,7 +70,7 @@ def log_transition(wakeup: Wakeup) -> None:
         "kind": record.kind,
         "session": record.source_session_key,
         "status": record.status,
-        "reason": "grant" if record.is_automatic else record.reason,
+        "reason": record.reason_label,
         "latency_ms": record.updated_at_ms - record.created_at_ms,
     }
     use = "consumed" if record.consumed_at_ms is not None else "use refused"

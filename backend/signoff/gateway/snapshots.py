@@ -30,7 +30,9 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
     resolver = record.resolver_kind and Resolver(
         kind=record.resolver_kind,
         id=record.resolver_id,
-        name=f"grant {record.grant_id}, from {record.resolver_name}" if record.is_automatic else record.resolver_name,
+        name=f"grant {record.grant_id}, from {record.resolver_name}"
+        if record.reason_label == "grant"
+        else record.resolver_name,
         surface=record.resolver_surface,
     )
     return Approval(

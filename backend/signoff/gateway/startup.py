@@ -5,9 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from signoff.approvals.drafts import Issuer
 from signoff.approvals.grants import GrantService
 from signoff.approvals.lists import ApprovalLists
 from signoff.approvals.metrics import Metrics
+from signoff.approvals.rules_file import RulesFile
 from signoff.approvals.service import ApprovalService
 from signoff.approvals.sessions import SessionService
 from signoff.approvals.sweeper import Sweeper
@@ -45,7 +47,9 @@ async def open_gateway(
     registry, supervisor = ChannelRegistry(), Supervisor()
     metrics = Metrics(database.epoch, lambda: broadcaster.count_routes() + len(registry.targets))
     presence = Presence(GatewayStore(database), broadcaster, registry)
-    approvals = ApprovalService(store, metrics, keys, clock, presence.has_route, str(state.path.resolve()))
+    rules = RulesFile(state.rules)
+    issuer = Issuer(keys, database.epoch, str(state.path.resolve()), lambda: rules.active)
+    approvals = ApprovalService(store, metrics, issuer, clock, presence.has_route)
     context = ChannelContext(
         registry=registry,
         approvals=approvals,
@@ -84,7 +88,7 @@ async def open_gateway(
     await approvals.start()
 
     jobs = {"deadlines": sweeper.watch_deadlines, "pruning": sweeper.prune, "channels": channels.run}
-    jobs |= {"devices": partial(broadcaster.follow_devices, identities.devices)}
+    jobs |= {"rules": rules.watch, "devices": partial(broadcaster.follow_devices, identities.devices)}
     if database.shared:
         jobs |= {"orphans": sweeper.watch_gateways, "presence": presence.run}
     chores = [asyncio.create_task(job(), name=name) for name, job in jobs.items()]

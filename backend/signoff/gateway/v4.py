@@ -47,7 +47,10 @@ def presentation(shown: Presentation) -> Json:
     if shown.scope:
         narrow["scope"] = cutter.scope(shown.scope)
     narrow["agentId"] = shown.agent_id
-    narrow["allowedDecisions"] = ("deny",) if cutter.cut else shown.allowed_decisions
+    decisions = ("deny",) if cutter.cut else shown.allowed_decisions
+    if shown.offers and shown.offers[0].id != "exact":  # v4 cannot show or choose a wider offer.
+        decisions = tuple(decision for decision in decisions if decision != "allow-always")
+    narrow["allowedDecisions"] = decisions
     return narrow
 
 

@@ -6,7 +6,7 @@ from signoff.protocol.grants import Grant, Reach
 
 
 class Choice(Struct, frozen=True):
-    """The grant that one offer would make."""
+    """One grant that an offer would make. An offer of several commands makes several."""
 
     offer: str
     key: str
@@ -16,13 +16,11 @@ class Choice(Struct, frozen=True):
 
 
 class GrantBasis(Struct, frozen=True):
-    """What is needed to find the grants that cover a request, and to make one from it."""
+    """What is needed to make a grant from a request."""
 
     choices: tuple[Choice, ...]
     keys: tuple[str, ...]
     """Of every grant that could cover it."""
-    variables_key: str
-    """Of the grants that name variables to ignore."""
     hosts: tuple[str, ...]
     environment: dict[str, str] | None
     """A keyed digest of each variable that counts, or `None` if the requester sent no environment."""
@@ -54,6 +52,8 @@ class GrantRecord(Struct, frozen=True):
     grantor_device_id: str | None
     approval_id: str
     created_at_ms: int
+    uses: int = 0
+    last_used_at_ms: int | None = None
 
     @property
     def position(self) -> tuple[int, str]:
@@ -73,4 +73,6 @@ class GrantRecord(Struct, frozen=True):
             granted_by=self.grantor_name,
             approval_id=self.approval_id,
             created_at_ms=self.created_at_ms,
+            uses=self.uses,
+            last_used_at_ms=self.last_used_at_ms,
         )

@@ -114,8 +114,15 @@ class Record(Struct, frozen=True, gc=False):
 
     @property
     def is_automatic(self) -> bool:
-        """Whether a grant allowed it, with no person asked."""
-        return self.status == "allowed" and self.resolver_kind == "system"
+        """Whether a grant or a rule decided it, with no person asked."""
+        return self.reason == "user" and self.resolver_kind == "system"
+
+    @property
+    def reason_label(self) -> str | None:
+        """As `reason`, but `grant` or `rule` where no person decided."""
+        if self.is_automatic:
+            return "grant" if self.grant_id else "rule"
+        return self.reason
 
     @property
     def pending(self) -> bool:

@@ -1,36 +1,96 @@
-"""Whether a stored grant allows a new request. The store asks this inside the transaction that inserts it."""
+"""What the rules and stored grants make of a new request. The store asks this in the transaction that inserts it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from signoff.model.grant import Choice, GrantBasis, GrantRecord
+from signoff.model.grant import GrantRecord
 from signoff.model.record import Outcome, Record
-from signoff.presentation import wording
-from signoff.protocol.approvals import Offer
+from signoff.policy.covers import Cover
+from signoff.policy.demands import Demands
+from signoff.policy.offers import with_offers, without_offers
+from signoff.policy.rules import Rule
+from signoff.presentation import grants as words
+
+GrantsByKey = Mapping[str, Sequence[GrantRecord]]
 
 
-def wanted_keys(record: Record) -> tuple[str, ...]:
-    """The key of every grant that bears on a request. They are few, however many grants exist."""
-    basis = record.grant_basis
-    return (*basis.keys, basis.variables_key) if basis else ()
+class Draft(NamedTuple):
+    """A request that is ready to be stored."""
+
+    record: Record
+    demands: Demands | None = None
+
+    def wanted_keys(self) -> list[str]:
+        return [*self.demands.keys(), self.demands.variables_key] if self.demands else []
 
 
-def apply(record: Record, by_key: Mapping[str, Sequence[GrantRecord]]) -> tuple[Record, GrantRecord | None]:
-    """The record as it is to be stored, and the grant that allowed it."""
-    if (basis := record.grant_basis) is None:
-        return record, None
-    ignoring = (grant for grant in by_key.get(basis.variables_key, ()) if _applies(grant, record))
-    ignored = {name for grant in ignoring for name in grant.environment or ()}
-    nearest: set[str] | None = None
-    for grant in (grant for key in basis.keys for grant in by_key.get(key, ())):
-        if not _applies(grant, record) or (grant.reach == "tool" and grant.hosts != basis.hosts):
-            continue
-        if not (changed := _changed_variables(grant, basis) - ignored):
-            return _allowed(record, grant), grant
-        if grant.environment and basis.environment is not None:
-            nearest = min(nearest or changed, changed, key=len)
-    return (_offering_to_ignore(record, basis, sorted(nearest)) if nearest else record), None
+class Decided(NamedTuple):
+    record: Record
+    """As it is to be stored: ended, or pending with its offers."""
+    grants: Sequence[GrantRecord] = ()
+    """Those that allowed it."""
+    rules: Sequence[Rule] = ()
+    """Those that allowed it, denied it or had it asked about."""
+
+
+class _Match(NamedTuple):
+    by: GrantRecord | Rule
+    changed: frozenset[str] = frozenset()
+    """The variables that keep this grant from holding."""
+
+
+def decide(draft: Draft, by_key: GrantsByKey, is_suspended: Callable[[], bool]) -> Decided:
+    record, demands = draft
+    if demands is None:
+        return Decided(record)
+    if rule := demands.stop:
+        if demands.denies:
+            denial = Outcome("denied", "user", "deny", rule.message, resolver_name=rule.label)
+            return Decided(_ended(record, replace(denial, grant_text=words.rule(rule.label, rule.text))), rules=[rule])
+        return Decided(without_offers(record, f"{rule.label} says to ask", rule.message), rules=[rule])
+
+    finder = _Finder(record, demands, by_key)
+    exact = [finder.best([demands.exact] if demands.exact else [])]
+    parts = [_Match(each.rule) if each.rule else finder.best(demands.covers(each)) for each in demands.parts]
+    ways = [[match for match in way if match] for way in (exact, parts) if way and all(way)]
+    nearest = min(ways, key=lambda way: len(_changed(way)), default=[])
+    if nearest and not _changed(nearest):
+        if not (demands.rules_are_broken or is_suspended()):
+            return _allowed(record, [match.by for match in nearest])
+        cause = "rules.toml has an error" if demands.rules_are_broken else "they are suspended"
+        return Decided(without_offers(record, f"it is covered already, but no allow is automatic while {cause}"))
+    covered_by = [_describe(match.by) if match and not match.changed else None for match in parts]
+    return Decided(with_offers(record, demands, covered_by, sorted(_changed(nearest))))
+
+
+class _Finder:
+    def __init__(self, record: Record, demands: Demands, by_key: GrantsByKey) -> None:
+        self._record = record
+        self._demands = demands
+        self._by_key = by_key
+        self._ignored = {name for grant in self._applying([demands.variables_key]) for name in grant.environment or ()}
+
+    def best(self, covers: Iterable[Cover]) -> _Match | None:
+        """A grant that holds, or else the one that would hold with the fewest variables ignored."""
+        matches = []
+        for grant in self._applying(cover.key for cover in covers):
+            if grant.reach == "tool" and grant.hosts != self._demands.hosts:
+                continue
+            changed = self._changed_variables(grant)
+            if not changed or (grant.environment and self._demands.environment is not None):
+                matches.append(_Match(grant, changed))
+        return min(matches, key=lambda match: len(match.changed), default=None)
+
+    def _applying(self, keys: Iterable[str]) -> list[GrantRecord]:
+        return [grant for key in keys for grant in self._by_key.get(key, ()) if _applies(grant, self._record)]
+
+    def _changed_variables(self, grant: GrantRecord) -> frozenset[str]:
+        if grant.environment is None or grant.reach == "level":
+            return frozenset()
+        differences = grant.environment.items() ^ (self._demands.environment or {}).items()
+        return frozenset(name for name, _ in differences) - self._ignored
 
 
 def _applies(grant: GrantRecord, record: Record) -> bool:
@@ -42,31 +102,28 @@ def _applies(grant: GrantRecord, record: Record) -> bool:
     return grant.reviewers is not None and set(grant.reviewers) == set(record.reviewers)
 
 
-def _changed_variables(grant: GrantRecord, basis: GrantBasis) -> set[str]:
-    if grant.environment is None:
-        return set()
-    return {name for name, _ in grant.environment.items() ^ (basis.environment or {}).items()}
+def _changed(matches: list[_Match]) -> set[str]:
+    return {name for match in matches for name in match.changed}
 
 
-def _allowed(record: Record, grant: GrantRecord) -> Record:
+def _describe(cover: GrantRecord | Rule) -> str:
+    return cover.label if isinstance(cover, Rule) else words.short(cover.snapshot())
+
+
+def _allowed(record: Record, covers: list[GrantRecord | Rule]) -> Decided:
+    grants = [*{each.grant_id: each for each in covers if isinstance(each, GrantRecord)}.values()]
+    rules = [*{each.id: each for each in covers if isinstance(each, Rule)}.values()]
+    texts = [*(words.whole(grant.snapshot()) for grant in grants), *(words.rule(r.label, r.text) for r in rules)]
     outcome = Outcome(
         "allowed",
         "user",
         "allow-once",
-        resolver_name=grant.grantor_name,
-        grant_id=grant.grant_id,
-        grant_text=wording.grant(grant.snapshot()),
+        resolver_name=grants[0].grantor_name if grants else rules[0].label,
+        grant_id=grants[0].grant_id if grants else None,
+        grant_text="; ".join(texts),
     )
-    shown = replace(record.presentation, offers=())
-    return replace(record, presentation=shown, grant_basis=None, resolved_at_ms=record.created_at_ms, **asdict(outcome))
+    return Decided(_ended(record, outcome), grants, rules)
 
 
-def _offering_to_ignore(record: Record, basis: GrantBasis, names: list[str]) -> Record:
-    shown = record.presentation
-    choice = Choice("variables", basis.variables_key, "variables", ", ".join(names), None)
-    offer = Offer(id=choice.offer, text=wording.offer(choice.reach, choice.what, None, (), shown))
-    return replace(
-        record,
-        presentation=replace(shown, changed_variables=tuple(names), offers=(shown.offers[0], offer, *shown.offers[1:])),
-        grant_basis=replace(basis, choices=(*basis.choices, choice)),
-    )
+def _ended(record: Record, outcome: Outcome) -> Record:
+    return replace(record, resolved_at_ms=record.created_at_ms, **asdict(outcome))

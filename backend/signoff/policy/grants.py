@@ -1,6 +1,6 @@
 """Making a grant from the offer that a reviewer chose."""
 
-from signoff.model.grant import GrantRecord
+from signoff.model.grant import Choice, GrantBasis, GrantRecord
 from signoff.model.keys import Keys
 from signoff.model.principal import Principal
 from signoff.model.record import Record
@@ -9,16 +9,23 @@ from signoff.protocol.binding import canonical
 from signoff.protocol.grants import GrantTerms
 
 
-def new_grant(keys: Keys, who: Principal, record: Record, terms: GrantTerms, now: int) -> GrantRecord:
+def new_grants(keys: Keys, who: Principal, record: Record, terms: GrantTerms, now: int) -> list[GrantRecord]:
     basis = record.grant_basis
-    choices = {choice.offer: choice for choice in (basis.choices if basis else ())}
-    if basis is None or (choice := choices.get(terms.offer_id)) is None:
-        raise errors.invalid(f"that grant is not on offer for this request (on offer: {', '.join(choices) or 'none'})")
+    chosen = [choice for choice in basis.choices if choice.offer == terms.offer_id] if basis else []
+    if basis is None or not chosen:
+        on_offer = ", ".join(offer.id for offer in record.presentation.offers) or "none"
+        raise errors.invalid(f"that grant is not on offer for this request (on offer: {on_offer})")
     if terms.term == "session" and not record.source_session_key:
         raise errors.invalid("a grant cannot last for the session, since this request has none")
+    return [_new_grant(keys, who, record, basis, choice, terms, now) for choice in chosen]
+
+
+def _new_grant(
+    keys: Keys, who: Principal, record: Record, basis: GrantBasis, choice: Choice, terms: GrantTerms, now: int
+) -> GrantRecord:
     session = record.source_session_key if terms.term == "session" else None
     hosts = basis.hosts if choice.reach == "tool" else ()
-    environment = basis.environment or {}
+    environment = {} if choice.reach == "level" else basis.environment or {}
     if choice.reach == "variables":
         environment = dict.fromkeys(record.presentation.changed_variables, "")
     # The same grant, given again, has the same id and takes the place of the first.

@@ -38,7 +38,7 @@ def _csv(approvals: Iterable[Approval]) -> bytes:
 
 def _cells(approval: Approval) -> tuple[str | None, ...]:
     shown, resolver = approval.presentation, approval.resolver
-    reason = "grant" if approval.is_automatic else approval.reason
+    reason = approval.reason_label
     words = words_for(shown)
     request, detail = words.title, "\n".join(filter(None, words.exported()))
     return (

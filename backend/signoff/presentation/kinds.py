@@ -25,6 +25,7 @@ class CommandWords:
         """Whether the title must be marked as cut, however short it is."""
         self.detail: str | None = None
         """Text that a chat message leaves out."""
+        self.tool: str | None = None
         self.exactly = "Run exactly this command"
 
     def gist(self, width: int) -> str | None:
@@ -72,6 +73,7 @@ class ToolCallWords:
         self.title = shown.title
         self.title_misleads = False
         self.detail = shown.detail
+        self.tool = shown.tool_name
         self.exactly = f"Make exactly this call{f', with any {listed(shown.omitted)}' if shown.omitted else ''}"
 
     def gist(self, width: int) -> str | None:

@@ -1,5 +1,6 @@
 """The warnings that come before a device or a token is revoked."""
 
+from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.protocol.grants import Grant
 from signoff.protocol.identity import Loss
@@ -32,7 +33,7 @@ def question(opening: str, loss: Loss) -> str:
 
 
 def _grant_line(grant: Grant) -> str:
-    reach = " ".join(wording.grant_reach(grant).split())
+    reach = " ".join(grant_words.reach(grant).split())
     if len(reach) > _GRANT_CHARS:
         reach = f"{reach[:_GRANT_CHARS]}… (cut)"
     return f"• {reach}, for {grant.requester}"

@@ -1,6 +1,5 @@
 """The words for an approval, so that every surface says the same thing."""
 
-from collections.abc import Sequence
 from typing import assert_never
 
 from signoff.presentation.kinds import Notice, listed, words_for
@@ -8,7 +7,6 @@ from signoff.protocol.approvals import (
     Approval,
     Decision,
     MessageScope,
-    Offer,
     PaymentScope,
     PostScope,
     Presentation,
@@ -18,11 +16,9 @@ from signoff.protocol.approvals import (
     Surface,
 )
 from signoff.protocol.channels import Delivery
-from signoff.protocol.grants import Grant, Reach
 
 DECISION_LABELS: dict[Decision, str] = {"allow-once": "Allow once", "allow-always": "Always allow", "deny": "Deny"}
 CUT = "… [cut]"
-TERMS = {"forever": "until revoked", "hour": "for an hour", "session": "for this session and its sub-sessions"}
 MASK_PATTERN = r"\[redacted(?::[0-9a-f]{6})?\]"
 MASK = "[redacted]"
 FLAG = "Flag"
@@ -70,7 +66,7 @@ def outcome(approval: Approval) -> str:
         return _WHY[approval.reason]
     surface = approval.resolver.surface or ""
     if approval.is_automatic:
-        return f"Allowed by {approval.resolver.name}"
+        return f"{approval.status.capitalize()} by {approval.resolver.name}"
     return f"{_decided(approval)} by {approval.resolver.name}{_WHERE.get(surface, f' on {surface.capitalize()}')}"
 
 
@@ -83,9 +79,9 @@ def was_refused(approval: Approval) -> bool:
 
 
 def _decided(approval: Approval) -> str:
+    if approval.is_automatic:
+        return f"{approval.status.capitalize()} by a {approval.reason_label}"
     if approval.status == "allowed":
-        if approval.is_automatic:
-            return "Allowed by a grant"
         return "Always allowed" if approval.decision == "allow-always" else "Allowed once"
     return approval.status.capitalize()
 
@@ -133,48 +129,6 @@ def numbered(text: str) -> str:
     return "\n".join(f"{number:>{width}}│ {line}" for number, line in enumerate(lines, 1)) if len(lines) > 1 else text
 
 
-def always_covers(approval: Approval) -> str:
-    """What "Always allow" does unless the reviewer changes its terms."""
-    if not approval.consumable:
-        return "The requester will stop asking about this. Only it can undo that."
-    return f"{permission(approval, approval.presentation.offers[0])}, without asking, until you revoke the grant."
-
-
-def permission(approval: Approval, chosen: Offer) -> str:
-    return f"Let {approval.requester} {lower_first(chosen.text)}"
-
-
-def offer(reach: Reach, what: str, place: str | None, hosts: Sequence[str], shown: Presentation) -> str:
-    """What a grant would cover, as a sentence without its full stop."""
-    if reach == "variables":
-        return f"Use its grants even if {what} changed"
-    if reach == "prefix":
-        return f"Run {what} with any arguments, here"
-    if reach == "tool":
-        where = f"in {place.rpartition('/')[2] or place}" if place else "here"
-        return f"Use {what} {f'for {listed(hosts)}' if hosts else 'with any arguments'}, {where}"
-    return f"{words_for(shown).exactly}, here"
-
-
-def grant(given: Grant) -> str:
-    return f"{grant_reach(given)}, {grant_limits(given)}"
-
-
-def grant_reach(given: Grant) -> str:
-    if given.reach == "variables":
-        return f"Other grants hold even if {given.what} changed"
-    if given.reach == "tool":
-        return f"{given.what} (any call{f' for {listed(given.hosts)}' if given.hosts else ''})"
-    return f"{given.what} … (any arguments)" if given.reach == "prefix" else given.what
-
-
-def grant_limits(given: Grant) -> str:
-    term = TERMS["hour" if given.expires_at_ms else "forever"]
-    term = f"in {given.session_key} and its sub-sessions" if given.session_key else term
-    place = " ".join(filter(None, (given.cwd and f"in {given.cwd}", given.host and f"on {given.host}")))
-    return f"{place}, {term}" if place else term
-
-
 def delivery(sent: Delivery) -> str:
     """What became of one message."""
     told = _DELIVERED[sent.cleanup or sent.state] if sent.cleanup != "failed" else "Sent, and could not be updated"
@@ -185,6 +139,8 @@ def notices(shown: Presentation) -> list[Notice]:
     """What a reviewer must not miss. Flags come first."""
     found = [Notice("warning", FLAG, flag) for flag in shown.flags]
     found += words_for(shown).notices()
+    if shown.rule_message:
+        found.append(Notice("warning", "From the rules", shown.rule_message))
     if shown.changed_variables:
         text = f"A grant covers this, but was given with a different {listed(shown.changed_variables)}."
         found.append(Notice("warning", "Environment changed", text))
@@ -215,14 +171,6 @@ def effect(scope: Scope) -> str:
             term = f"for {count(scope.expires_in_days, 'day')}" if scope.expires_in_days else "until revoked"
             return f"Lets {scope.automation} run {scope.command} {term}"
     assert_never(scope)
-
-
-def no_grant(shown: Presentation) -> str | None:
-    return shown.once_because and f"This can only be allowed once, because {shown.once_because}."
-
-
-def lower_first(sentence: str) -> str:
-    return sentence[:1].lower() + sentence[1:]
 
 
 def count(number: int, noun: str) -> str:

@@ -16,7 +16,7 @@ Reason = Literal[
 Refusal = Literal["changed", "late"]
 Severity = Literal["info", "warning", "critical"]
 ResolverKind = Literal["device", "channel", "runtime", "token", "system"]
-"""`token` is an admin's credential that is no device. `system` is the gateway itself, or a grant."""
+"""`token` is an admin's credential that is no device. `system` is the gateway itself, a grant or a rule."""
 Surface = str
 """`page`, `terminal`, `socket`, or the type of a channel."""
 
@@ -81,6 +81,17 @@ class Offer(Payload, frozen=True, kw_only=True):
     text: str
 
 
+class Part(Payload, frozen=True, kw_only=True):
+    """One command of a chain, or a redirection or an assignment, that needs a grant or a rule."""
+
+    label: str
+    """Its first words."""
+    span: tuple[int, int] | None = None
+    """Where it begins and ends in `commandText`, in code points, if that is known."""
+    covered_by: str | None = None
+    """The grant or rule that covers it. Without one, it is new."""
+
+
 class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
     """What a reviewer is shown of any request.
 
@@ -100,6 +111,10 @@ class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
     """Each path that leads somewhere other than it says, and where."""
     offers: tuple[Offer, ...] = ()
     """Narrowest first."""
+    parts: tuple[Part, ...] = ()
+    """Given only if some are covered already."""
+    rule_message: str | None = None
+    """From the rule that says to ask."""
     once_because: str | None = None
     """Why the gateway offers no grant."""
     changed_variables: tuple[str, ...] = ()
@@ -121,7 +136,7 @@ class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
     unchecked: bool = False
     """Whether some of its syntax was not understood, so that flags may be missing."""
     prefixes: tuple[str, ...] = ()
-    """The command prefixes among the offers, shortest first."""
+    """What a grant's `prefix` may be, shortest first."""
 
     @classmethod
     def placeholder(cls, text: str) -> Self:
@@ -196,7 +211,7 @@ class Approval(Payload, frozen=True, kw_only=True):
     grant_id: str | None = None
     """The grant that this answer made, or that allowed this request."""
     grant_text: str | None = None
-    """What that grant covered."""
+    """What each grant or rule covered, in its own words."""
 
     @property
     def kind(self) -> Kind:
@@ -204,8 +219,15 @@ class Approval(Payload, frozen=True, kw_only=True):
 
     @property
     def is_automatic(self) -> bool:
-        """Whether a grant allowed it, with no person asked."""
-        return self.grant_id is not None and self.decision == "allow-once"
+        """Whether a grant or a rule decided it, with no person asked."""
+        return self.reason == "user" and self.resolver is not None and self.resolver.kind == "system"
+
+    @property
+    def reason_label(self) -> str | None:
+        """As `reason`, but `grant` or `rule` where no person decided."""
+        if self.is_automatic:
+            return "grant" if self.grant_id else "rule"
+        return self.reason
 
     @property
     def waited_ms(self) -> int:

@@ -7,8 +7,9 @@ from msgspec import Meta
 from signoff.protocol.frames import Name, Params, Payload
 
 Term = Literal["forever", "hour", "session"]
-Reach = Literal["exact", "prefix", "tool", "variables"]
-"""A grant of `variables` allows nothing itself. It names variables that the credential's other grants ignore."""
+Reach = Literal["exact", "prefix", "commands", "tool", "server", "level", "variables"]
+"""`prefix` holds in one directory, and `commands` anywhere in a project. A grant of `variables` allows nothing itself.
+It names variables that the credential's other grants ignore."""
 
 GRANT_NOT_FOUND = "GRANT_NOT_FOUND"
 
@@ -35,7 +36,7 @@ class Grant(Payload, frozen=True, kw_only=True):
     reach: Reach
     what: str
     cwd: str | None = None
-    """The directory where it holds. For a tool, it is the project's."""
+    """The directory where it holds. For all but `exact` and `prefix`, it is the project's."""
     host: str | None = None
     hosts: tuple[str, ...] = ()
     """For a tool, the hosts that a call must name."""
@@ -44,6 +45,15 @@ class Grant(Payload, frozen=True, kw_only=True):
     granted_by: str
     approval_id: str
     created_at_ms: int
+    uses: int = 0
+    last_used_at_ms: int | None = None
+
+
+class Suspension(Payload, frozen=True, kw_only=True):
+    """While there is one, no grant or rule allows anything."""
+
+    by: str
+    since_ms: int
 
 
 class GrantStanding(Payload, frozen=True, kw_only=True):

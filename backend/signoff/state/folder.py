@@ -38,6 +38,10 @@ class StateFolder:
         return self.path / "config.toml"
 
     @property
+    def rules(self) -> Path:
+        return self.path / "rules.toml"
+
+    @property
     def moved(self) -> Path:
         """A marker file. It exists once a folder with a SQLite database has served from PostgreSQL."""
         return self.path / "moved-to-postgresql"

@@ -1,13 +1,14 @@
 """Reading one approval, and writing approvals. Each write publishes its wake-ups once it is committed."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, or_, select
 
 from signoff.model.grant import GrantRecord
 from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Record, is_future
+from signoff.policy.coverage import Draft
 from signoff.store import grants, identity, sessions, transitions
 from signoff.store.database import CHUNK, Database, HeldElsewhere
 from signoff.store.listings import Listings
@@ -38,12 +39,12 @@ class ApprovalStore:
         row = await self._database.read(lambda connection: connection.execute(query, {"key": key}).first())
         return None if row is None else to_record(row)
 
-    def insert(self, record: Record) -> Awaitable[Inserted]:
-        return self._submit(self._insert, record, _wakeups_for_insert)
+    def insert(self, draft: Draft) -> Awaitable[Inserted]:
+        return self._submit(self._insert, draft, _wakeups_for_insert)
 
-    def end(self, approval_id: str, outcome: Outcome | None, grant: GrantRecord | None = None) -> Awaitable[Ended]:
+    def end(self, approval_id: str, outcome: Outcome | None, grants: Sequence[GrantRecord] = ()) -> Awaitable[Ended]:
         """Propose an outcome. An overdue row expires instead. With `None`, only expire the row if it is overdue."""
-        return self._submit(self._end, Proposal(approval_id, outcome, grant), partial(_wakeups_if_changed, "ended"))
+        return self._submit(self._end, Proposal(approval_id, outcome, grants), partial(_wakeups_if_changed, "ended"))
 
     def consume(self, approval_id: str, digest: str, by: str) -> Awaitable[Ended]:
         return self._write(
@@ -110,7 +111,7 @@ class ApprovalStore:
             while await self._write(partial(prune, now=self._clock(), limit=CHUNK)) == CHUNK:
                 pass
 
-    def _insert(self, connection: Connection, drafts: list[Record]) -> list[Inserted]:
+    def _insert(self, connection: Connection, drafts: list[Draft]) -> list[Inserted]:
         return transitions.insert(connection, drafts, self._clock())
 
     def _end(self, connection: Connection, proposals: list[Proposal]) -> list[Ended]:

@@ -45,7 +45,7 @@ class GrantStore:
         """The live grants that may cover a request that this one covers. A doubtful grant is included."""
         which = _g.match_key == grant.match_key
         if grant.reach != "variables":
-            wider = and_(_g.reach.in_(("prefix", "tool")), _may_cover(_g.match_key, grant.approval_id))
+            wider = and_(_g.reach != "exact", _may_cover(_g.match_key, grant.approval_id))
             narrower = false() if grant.reach == "exact" else _may_cover(grant.match_key, _g.approval_id)
             which |= and_(_g.requester_id == grant.requester_id, _g.reach != "variables", or_(wider, narrower))
         return await self._read(_LIVE.where(which))

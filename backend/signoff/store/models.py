@@ -125,7 +125,11 @@ class DeliveryRow(DefaultBase):
 
 class GrantRow(DefaultBase):
     __tablename__ = "grants"
-    __table_args__ = (CheckConstraint("reach IN ('exact', 'prefix', 'tool', 'variables')", name="reach"),)
+    __table_args__ = (
+        CheckConstraint(
+            "reach IN ('exact', 'prefix', 'commands', 'tool', 'server', 'level', 'variables')", name="reach"
+        ),
+    )
 
     grant_id: Mapped[str] = mapped_column(primary_key=True)
     match_key: Mapped[str] = mapped_column(index=True)
@@ -146,6 +150,26 @@ class GrantRow(DefaultBase):
     grantor_device_id: Mapped[str | None]
     approval_id: Mapped[str]
     created_at_ms: Mapped[int] = mapped_column(BigInteger, index=True)
+    uses: Mapped[int] = mapped_column(BigInteger, server_default="0")
+    last_used_at_ms: Mapped[int | None] = mapped_column(BigInteger)
+
+
+class RuleHitsRow(DefaultBase):
+    __tablename__ = "rule_hits"
+
+    rule_id: Mapped[str] = mapped_column(primary_key=True)
+    hits: Mapped[int] = mapped_column(BigInteger)
+    last_hit_at_ms: Mapped[int] = mapped_column(BigInteger)
+
+
+class SuspensionRow(DefaultBase):
+    """It has one row while automatic allows are suspended, and otherwise none."""
+
+    __tablename__ = "suspensions"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    suspended_by: Mapped[str]
+    created_at_ms: Mapped[int] = mapped_column(BigInteger)
 
 
 class SessionRow(DefaultBase):

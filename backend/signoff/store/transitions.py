@@ -4,7 +4,7 @@ These run inside the writer's transaction.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -12,9 +12,9 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, liter
 
 from signoff.model.grant import GrantRecord
 from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, Outcome, Record, is_future
-from signoff.policy import coverage
+from signoff.policy.coverage import Draft
 from signoff.protocol import limits
-from signoff.store import grants, sessions
+from signoff.store import automation, grants, sessions
 from signoff.store.database import is_alive
 from signoff.store.models import credential_exists
 from signoff.store.prepared import NOW, Prepared, keys
@@ -93,28 +93,26 @@ class Proposal(NamedTuple):
     approval_id: str
     outcome: Outcome | None
     """With `None`, only find out whether the row is overdue."""
-    grant: GrantRecord | None = None
+    grants: Sequence[GrantRecord] = ()
 
 
 def by_id(connection: Connection, ids: Collection[str]) -> dict[str, Record]:
     return _fetch(connection, _SELECT, {}, ids)
 
 
-def insert(connection: Connection, drafts: list[Record], now: int) -> list[Inserted]:
+def insert(connection: Connection, drafts: list[Draft], now: int) -> list[Inserted]:
     """The audience is fixed here and grants are matched here, from what this transaction sees."""
-    links = sessions.links_above(connection, {key for draft in drafts for key in draft.audience})
-    granted = grants.by_key(connection, {key for draft in drafts for key in coverage.wanted_keys(draft)}, now)
-    records = []
-    for draft in drafts:
-        source = draft.source_session_key or ""
+    links = sessions.links_above(connection, {key for draft in drafts for key in draft.record.audience})
+    placed = []
+    for record, demands in drafts:
+        source = record.source_session_key or ""
         if source in links:
-            draft = structs.replace(draft, audience=sessions.audience(source, links))
-        record, grant = coverage.apply(draft, granted)
-        if grant and grant.environment is None and draft.grant_basis:
-            grants.set_environment(connection, grant.grant_id, draft.grant_basis.environment or {})
-            granted |= grants.by_key(connection, [grant.match_key], now)
-        records.append(record)
+            record = structs.replace(record, audience=sessions.audience(source, links))
+        placed.append(Draft(record, demands))
+    results = automation.decide(connection, placed, now)
+    records = [decided.record for decided in results]
     if _INSERT.many(connection, [to_row(record) for record in records]) == len(records):
+        automation.count(connection, results, now)
         return [Inserted(True, record) for record in records]
     if len(records) > 1:
         raise DivideBatchError  # Some row was refused, and a count cannot say which.
@@ -125,7 +123,7 @@ def insert(connection: Connection, drafts: list[Record], now: int) -> list[Inser
 
 
 def end(connection: Connection, proposals: list[Proposal], now: int) -> list[Ended]:
-    """Try each outcome on its row. Only a winner's grant is written."""
+    """Try each outcome on its row. Only a winner's grants are written."""
     first: dict[str, int] = {}
     by_outcome: dict[Outcome, list[str]] = defaultdict(list)
     for position, (approval_id, outcome, _) in enumerate(proposals):
@@ -147,9 +145,8 @@ def end(connection: Connection, proposals: list[Proposal], now: int) -> list[End
     for position, (approval_id, _, _) in enumerate(proposals):
         applied = first.get(approval_id) == position and won.get(approval_id) is records.get(approval_id, False)
         results.append(Ended(applied, changed.pop(approval_id, None) is not None, records.get(approval_id)))
-    grants.add(
-        connection, [p.grant for p, result in zip(proposals, results, strict=True) if p.grant and result.applied]
-    )
+    winners = (proposal for proposal, result in zip(proposals, results, strict=True) if result.applied)
+    grants.add(connection, [grant for proposal in winners for grant in proposal.grants])
     return results
 
 

@@ -6,7 +6,7 @@ from signoff.cli.calls import call, with_connection
 from signoff.cli.terminal import print_list, print_result
 from signoff.client.connection import Connection
 from signoff.client.endpoint import Endpoint
-from signoff.presentation import wording
+from signoff.presentation import grants as grant_words
 from signoff.protocol import methods
 from signoff.protocol.grants import Grant, GrantPaging
 from signoff.protocol.requests import ById
@@ -14,7 +14,7 @@ from signoff.protocol.requests import ById
 
 def list_grants(args: Namespace) -> None:
     grants = with_connection(Endpoint.admin(), _all_grants)
-    rows = [(g.id, g.requester, g.granted_by, wording.grant_limits(g), wording.grant_reach(g)) for g in grants]
+    rows = [(g.id, g.requester, g.granted_by, grant_words.limits(g), grant_words.reach(g)) for g in grants]
     print_list(args.json, grants, ("ID", "FOR", "GRANTED BY", "LIMITS", "COVERS"), rows, "There are no grants.")
 
 

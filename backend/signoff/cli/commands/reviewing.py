@@ -12,6 +12,7 @@ from signoff.cli.terminal import CommandError, local_time, print_json, print_lis
 from signoff.client import reviewing
 from signoff.client.connection import Connection
 from signoff.client.endpoint import Endpoint
+from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.presentation.export import Format, export
 from signoff.protocol import methods
@@ -59,7 +60,7 @@ def approve(args: Namespace) -> None:
         approval = call(endpoint, methods.APPROVAL_GET, ById(id=_id(args))).approval
         if always and "allow-always" not in approval.presentation.allowed_decisions:
             raise CommandError(
-                f"{wording.no_grant(approval.presentation) or 'This can only be allowed once.'} Nothing was changed."
+                f"{grant_words.no_grant(approval.presentation) or 'This can only be allowed once.'} Nothing was changed."
             )
         if endpoint.folder and approval.status == "pending":
             print_card(approval, endpoint.link(approval), sys.stderr)
@@ -74,10 +75,12 @@ def deny(args: Namespace) -> None:
 def _grant_question(approval: Approval, terms: GrantTerms) -> str:
     offers = {offer.id: offer for offer in approval.presentation.offers}
     if not offers:
-        return f"{wording.always_covers(approval)} Always allow?"
+        return f"{grant_words.always_covers(approval)} Always allow?"
     if terms.offer_id not in offers:
         raise CommandError(f"that grant is not on offer (on offer: {', '.join(offers)}); nothing was changed")
-    return f"{wording.permission(approval, offers[terms.offer_id])}, without asking, {wording.TERMS[terms.term]}?"
+    return (
+        f"{grant_words.permission(approval, offers[terms.offer_id])}, without asking, {grant_words.TERMS[terms.term]}?"
+    )
 
 
 def _answer(endpoint: Endpoint, args: Namespace, decision: Decision, terms: GrantTerms | None) -> None:
@@ -124,6 +127,6 @@ def _preview(approval: Approval) -> str:
 
 
 def _ended_by(approval: Approval) -> str:
-    if approval.is_automatic:
+    if approval.reason_label == "grant":
         return f"grant {approval.grant_id}"
     return str(approval.resolver.name if approval.resolver and approval.reason == "user" else approval.reason)

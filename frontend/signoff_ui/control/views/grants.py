@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from reactpy import html
 from reactpy.types import VdomChildren, VdomDict
 
-from signoff.presentation import wording
+from signoff.presentation import grants as grant_words
 from signoff.protocol import limits, methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.grants import GRANT_NOT_FOUND, Grant, GrantPaging
@@ -56,7 +56,7 @@ def _row(view: ViewContext, grant: Grant, *, has_lookalike: bool) -> VdomDict:
 
     details = [
         _coverage(view, grant),
-        html.p({"class": "who"}, inline(f"For {grant.requester} · {wording.grant_limits(grant)}")),
+        html.p({"class": "who"}, inline(f"For {grant.requester} · {grant_words.limits(grant)}")),
         html.p({"class": "who"}, inline(f"Given by {grant.granted_by} · {_time_given(view, grant)} · {grant.id}")),
         html.p({"class": "lookalike"}, _LOOKALIKE) if has_lookalike else None,
         countdown(grant.expires_at_ms) if grant.expires_at_ms else None,
@@ -67,12 +67,12 @@ def _row(view: ViewContext, grant: Grant, *, has_lookalike: bool) -> VdomDict:
 
 def _description(grant: Grant) -> tuple[str, ...]:
     """What a row says about its grant. Two different grants can have the same description."""
-    return grant.requester, wording.grant(grant), grant.granted_by
+    return grant.requester, grant_words.whole(grant), grant.granted_by
 
 
 def _coverage(view: ViewContext, grant: Grant) -> VdomDict:
     """What the grant covers, with a link to the approval that made it while that is still stored."""
-    text = inline(wording.grant_reach(grant), "command")
+    text = inline(grant_words.reach(grant), "command")
     if view.page.clock() - grant.created_at_ms >= limits.RETENTION_MS:
         return html.p({"class": "what exec"}, text)
     return html.a({"class": "what exec", "href": view.page.approve_path(grant.approval_id)}, text)
