@@ -70,12 +70,14 @@ def is_inert(assignment: Word) -> bool:
 def _uses_only(call: Invocation, patterns: list[str]) -> bool:
     """Whether each option and each other word matches a pattern. `table/README.md` explains `only`."""
     words = [each for each in call.arguments if each.role not in ("option", "program")]
+    words = [each for each in words if f"{each.option}=" not in patterns]
     options = call.options - {"--"}
     if "..." in patterns:
         first = next((each for each in words if not each.option), None)
         if first is None:
             return False
         words = [first]
+    patterns = [each.removesuffix("=") for each in patterns]
     return all(_matches(option, patterns, is_option=True) for option in options) and all(
         _matches(each.word.value, patterns, is_option=False) for each in words
     )

@@ -28,7 +28,8 @@ def describe(part: Part, call: Invocation, words: list[Word], where: Directories
     rank = max(Rank.RUN, levels.of_arguments(call)) if is_unlisted_code else levels.of_invocation(call)
     if is_module:  # Python looks for it in the directory first.
         rank = max(rank, Rank.RUN)
-    if not words[0].is_known:
+    may_be_a_package = part.program > 0 and program is programs.SCRIPT and words[0].value[0] not in "./~$"
+    if not words[0].is_known or may_be_a_package:  # `npx owner/name` downloads it.
         rank = Rank.BEYOND
 
     if not _fits_a_prefix(call, words) or (call.commands and not inner):

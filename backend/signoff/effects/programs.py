@@ -230,7 +230,8 @@ class Invocation:
         else:
             return False
         self.subcommands.append(word.value)
-        self.arguments.append(Argument(word, "program" if program else "maybe"))
+        role: Role = "program" if program else "maybe"  # After an unknown option, it may be that option's value.
+        self.arguments.append(Argument(word, role if self.knows_every_option else "other"))
         return True
 
     def _operand(self, word: Word) -> bool:

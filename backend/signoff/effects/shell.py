@@ -292,7 +292,8 @@ class ShellReader:
                 add_path(self._reading, name, "argument", where, 0)
         # A project's own `./test` is not the system's.
         is_installed = "/" not in name.value or posixpath.basename(folder) in ("bin", "sbin", ".bin")
-        return (programs.find(file) or programs.UNLISTED) if is_installed else programs.SCRIPT
+        launcher = programs.TABLE.get(f"./{file}", programs.SCRIPT)
+        return (programs.find(file) or programs.UNLISTED) if is_installed else launcher
 
     def _change_directory(self, call: Invocation, where: Directories) -> Result:
         folders = [argument.word for argument in call.arguments if argument.role == "directory"]
