@@ -17,6 +17,7 @@ from websockets.exceptions import ConnectionClosed
 
 from e2e.bench.subject import in_batches, signoff
 from e2e.support.browser import DESKTOP, LAUNCH
+from tests.support.waiting import waiting_for
 
 CASES = [(10, 1), (1000, 1), (10_000, 1), (1000, 50), (10_000, 50)]
 UNROUTED = {"requireDeliveryRoute": False}
@@ -44,8 +45,9 @@ async def viewer(gateway, paired, approval_id=None, on_message=len):
         f"ws{gateway.url[4:]}/live", origin=gateway.url, additional_headers=paired[0], proxy=None, max_size=None
     )
     await socket.send(json.dumps({"type": "hello", "key": paired[1], "url": "/", "approval": approval_id}))
-    while "layout-update" not in await socket.recv():
-        pass
+    async with waiting_for("the queue's first drawing", seconds=120):
+        while "layout-update" not in await socket.recv():
+            pass
 
     async def drain():
         with suppress(ConnectionClosed):

@@ -15,6 +15,7 @@ import httpx
 from e2e.bench.queue import browser_cookie, viewer
 from e2e.bench.subject import in_batches, signoff, timed
 from e2e.support.gateway import SIGNOFF
+from tests.support.waiting import waiting_for
 
 DAY_MS = 86_400_000
 AWKWARD = {"plain": "echo word ", "secrets": "token=a ", "quotes": "token='", "invisible": "a\u200b", "pipes": "a|"}
@@ -157,8 +158,9 @@ async def long_history(count):
         async def pruned():
             with closing(sqlite3.connect(gateway.state / "signoff.db")) as database:
                 oldest = "SELECT min(resolved_at_ms) FROM operator_approvals"
-                while database.execute(oldest).fetchone()[0] < time.time() * 1000 - 30 * DAY_MS:
-                    await asyncio.sleep(0.05)
+                async with waiting_for("old approvals to be pruned", seconds=300):
+                    while database.execute(oldest).fetchone()[0] < time.time() * 1000 - 30 * DAY_MS:
+                        await asyncio.sleep(0.05)
 
         await show(subject, f"  pruning {count // 10:,}", pruned())
 
