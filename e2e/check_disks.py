@@ -6,7 +6,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from e2e.support.gateway import Gateway, until
+from e2e.support.gateway import Gateway
+from tests.support.waiting import until
 from tests.support.wire import RefusedError
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 from e2e.support.browser import DESKTOP, LAUNCH, PHONE, button, expect_state, pair
-from e2e.support.gateway import Gateway, until
+from e2e.support.gateway import Gateway
+from tests.support.waiting import until
 
 IN_README = {"queue-desktop-light", "approve-phone-light", "modal-edit-phone-dark"}
 RECORDED = json.loads((Path(__file__).parent / "agents/recorded.json").read_text())

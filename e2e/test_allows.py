@@ -10,9 +10,10 @@ import pytest
 from playwright.sync_api import expect
 
 from e2e.support.browser import button, expect_state
-from e2e.support.gateway import SIGNOFF, until
+from e2e.support.gateway import SIGNOFF
 from e2e.test_hooks import RECORDED
 from tests.support.coder import write
+from tests.support.waiting import until
 
 MIB = 2**20
 

@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from e2e.support.browser import button, enter_code, expect_accessible, expect_state, pair
-from e2e.support.gateway import Gateway, until
+from e2e.support.gateway import Gateway
+from tests.support.waiting import until
 
 ONCE = {"unavailableDecisions": ["allow-always"]}
 

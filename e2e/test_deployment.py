@@ -12,9 +12,10 @@ import pytest
 from playwright.sync_api import expect
 
 from e2e.support.browser import button, enter_code, expect_state
-from e2e.support.gateway import SIGNOFF, Gateway, clean_environment, free_port, until
+from e2e.support.gateway import SIGNOFF, Gateway, clean_environment, free_port
 from e2e.support.proxies import documented, nginx, running
 from tests.support.programs import find
+from tests.support.waiting import until
 
 
 def walk_through(page, gateway, url, **env):

@@ -13,10 +13,11 @@ import psutil
 from anyio.from_thread import start_blocking_portal
 from websockets.asyncio.client import connect
 
-from e2e.support.gateway import Gateway, until
+from e2e.support.gateway import Gateway
 from signoff.sdk import AsyncSignoff
 from tests.support.services import Webhook
 from tests.support.soak import SEED, sized
+from tests.support.waiting import until
 from tests.support.wire import OURS, Client
 
 KEY = "ab" * 32

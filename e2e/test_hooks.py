@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from e2e.support.gateway import SIGNOFF, until
+from e2e.support.gateway import SIGNOFF
+from tests.support.waiting import until
 
 RECORDED = json.loads((Path(__file__).parent / "agents/recorded.json").read_text())
 COMMON = {"session_id": "S1", "cwd": "/tmp"}

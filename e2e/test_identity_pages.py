@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from e2e.support.browser import DESKTOP, button, enter_code, expect_accessible, expect_state, pair
 from e2e.support.fit import SMALLEST, expect_to_fit
-from e2e.support.gateway import until
 from e2e.test_notifications import configured
 from tests.support.services import PushService
+from tests.support.waiting import until
 
 NGINX_502 = {"status": 502, "content_type": "text/html", "body": "<html><h1>502 Bad Gateway</h1>nginx</html>"}
 

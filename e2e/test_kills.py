@@ -13,8 +13,8 @@ import psutil
 from anyio.from_thread import start_blocking_portal
 from websockets.exceptions import ConnectionClosed
 
-from e2e.support.gateway import until
 from tests.support.soak import SEED, sized
+from tests.support.waiting import until
 from tests.support.wire import OURS, Client
 
 

@@ -12,7 +12,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from e2e.support.gateway import SIGNOFF, Gateway, until
+from e2e.support.gateway import SIGNOFF, Gateway
+from tests.support.waiting import until
 from tests.support.wire import Device, RefusedError
 
 KIB, MIB = 2**10, 2**20

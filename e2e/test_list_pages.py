@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 
 from e2e.support.browser import DESKTOP, button, expect_accessible, expect_state, pair
 from e2e.support.fit import SMALLEST, expect_to_fit, text_sizes
-from e2e.support.gateway import until
 from e2e.test_allows import Agent
 from tests.support.coder import write
+from tests.support.waiting import until
 
 MISFITS = """() => {
     const shown = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());

@@ -7,7 +7,8 @@ import sys
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from e2e.support.gateway import SIGNOFF, until
+from e2e.support.gateway import SIGNOFF
+from tests.support.waiting import until
 
 SERVER = """
 import os, pathlib

@@ -10,10 +10,11 @@ from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import expect
 
 from e2e.support.browser import button, expect_state, pair
-from e2e.support.gateway import Gateway, free_port, until
+from e2e.support.gateway import Gateway, free_port
 from e2e.test_deployment import running
 from tests.support.programs import find
 from tests.support.services import PushService, RefusalError, Telegram
+from tests.support.waiting import until
 
 SHOWN = "navigator.serviceWorker.ready.then(r => r.getNotifications()).then(all => all.map(n => [n.title, n.data]))"
 

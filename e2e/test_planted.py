@@ -9,8 +9,9 @@ import httpx
 from anyio.from_thread import start_blocking_portal
 
 from e2e.support.browser import button, enter_code, expect_state
-from e2e.support.gateway import Gateway, until
+from e2e.support.gateway import Gateway
 from tests.support.services import PushService, Slack, Telegram, Webhook
+from tests.support.waiting import until
 from tests.support.wire import Device
 
 SECRET = "AKIAPLANTED0PLANTED0"

@@ -11,8 +11,9 @@ import time
 import pytest
 from websockets.sync.server import serve
 
-from e2e.support.gateway import SIGNOFF, until
+from e2e.support.gateway import SIGNOFF
 from e2e.support.terminal import Terminal
+from tests.support.waiting import until
 
 
 def allowed(gateway, *command, **options):

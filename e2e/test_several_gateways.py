@@ -15,10 +15,11 @@ from anyio.from_thread import start_blocking_portal
 from websockets.exceptions import WebSocketException
 
 from e2e.support.browser import button, enter_code, expect_state
-from e2e.support.gateway import Gateway, free_port, until
+from e2e.support.gateway import Gateway, free_port
 from e2e.support.proxies import documented, nginx
 from signoff.sdk import AsyncSignoff
 from tests.support.postgres import PASSWORD, Postgres, sql
+from tests.support.waiting import until
 from tests.support.wire import OURS, Client, RefusedError
 
 

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from e2e.support.browser import DESKTOP, button, expect_accessible, expect_state, pair
-from e2e.support.gateway import until
 from e2e.test_control_app import expect_showing, fill_queue, modal, row, rows, statuses, wait_until_armed
+from tests.support.waiting import until
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from e2e.agents.model import Model
-from e2e.support.gateway import until
+from tests.support.waiting import until
 
 BIN = Path(__file__).parent / "node_modules/.bin"
 

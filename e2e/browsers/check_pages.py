@@ -12,7 +12,7 @@ from selenium.webdriver import Keys
 
 from e2e.browsers import drivers
 from e2e.browsers.window import MODAL, Window
-from e2e.support.gateway import until
+from tests.support.waiting import until
 
 # Selenium's own WebKit class sets this off.
 pytestmark = pytest.mark.filterwarnings("ignore:setting remote_server_addr")

@@ -6,7 +6,7 @@ from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 
-from e2e.support.gateway import until
+from tests.support.waiting import until
 
 MODAL = "//dialog[@open][@aria-label='Review a request']"
 # WebKit's driver gives no console, so errors are collected in the page from the moment that it has loaded.

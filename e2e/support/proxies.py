@@ -9,8 +9,8 @@ import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from e2e.support.gateway import until
 from tests.support.programs import find
+from tests.support.waiting import until
 
 
 def documented(language, page="deployment.md"):

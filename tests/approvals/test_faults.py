@@ -9,8 +9,9 @@ import pytest
 from signoff.gateway.supervisor import Supervisor
 from signoff.protocol import limits
 from signoff.store import database
-from tests.support.rig import eventually, on_both_databases
+from tests.support.rig import on_both_databases
 from tests.support.services import Webhook
+from tests.support.waiting import eventually
 from tests.support.wire import OURS, Device, refusal
 
 WHAT = {"command": "make deploy"}

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from signoff.store.engines.postgres import Postgres
-from tests.support.rig import ADMIN_TOKEN, Rig, eventually, on_both_databases
+from tests.support.rig import ADMIN_TOKEN, Rig, on_both_databases
 from tests.support.soak import examples, sized
+from tests.support.waiting import eventually
 from tests.support.wire import OURS, REVIEWER, RefusedError
 
 MINUTE = 60_000

@@ -11,8 +11,9 @@ import pytest
 from signoff.channels.configured import Target
 from signoff.plugin_sdk import ApprovalAction
 from signoff.state.folder import StartError
-from tests.support.rig import eventually, on_both_databases
+from tests.support.rig import on_both_databases
 from tests.support.services import PushService, RefusalError, Webhook
+from tests.support.waiting import eventually
 from tests.support.wire import REVIEWER, refusal
 
 pytestmark = on_both_databases

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from tests.support.rig import eventually
 from tests.support.services import RefusalError, Slack, Telegram
+from tests.support.waiting import eventually
 
 HOUR_MS = 3_600_000
 ONCE = {"unavailableDecisions": ["allow-always"]}

@@ -10,7 +10,8 @@ import httpx
 import pytest
 
 from tests.support.programs import find
-from tests.support.rig import eventually, on_both_databases
+from tests.support.rig import on_both_databases
+from tests.support.waiting import eventually
 
 pytestmark = on_both_databases
 

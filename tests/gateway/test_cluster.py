@@ -12,9 +12,9 @@ from signoff.state.folder import StartError
 from signoff.store.engines import postgres as engine
 from tests.support.postgres import PASSWORD, sql
 from tests.support.relay import Relay
-from tests.support.rig import Clock, Rig, eventually, on_postgresql
+from tests.support.rig import Clock, Rig, on_postgresql
 from tests.support.services import PushService, RefusalError, Telegram
-from tests.support.waiting import waiting_for
+from tests.support.waiting import eventually, waiting_for
 from tests.support.wire import OURS, REVIEWER, RefusedError, refusal
 
 pytestmark = on_postgresql

@@ -11,7 +11,7 @@ import pytest
 from signoff.gateway.transport.idle import IdleLimit
 from signoff.protocol import limits
 from tests.support.pages import KEY, export, next_update, open_live, origin_of, pair, rendered, state_of
-from tests.support.rig import eventually
+from tests.support.waiting import eventually
 
 
 async def opened(rig, response):

@@ -4,7 +4,8 @@ import re
 
 from signoff.protocol import limits
 from tests.support.pages import KEY, open_live, origin_of, pair, rendered, state_of
-from tests.support.rig import eventually, on_both_databases
+from tests.support.rig import on_both_databases
+from tests.support.waiting import eventually
 from tests.support.wire import OURS
 
 

@@ -13,7 +13,8 @@ import pytest
 import signoff.sdk
 from signoff.sdk import AsyncReviewer, AsyncSignoff, NotAllowedError, Reviewer, Signoff, UnreachableError
 from tests.support.relay import Relay
-from tests.support.rig import ADMIN_TOKEN, eventually
+from tests.support.rig import ADMIN_TOKEN
+from tests.support.waiting import eventually
 
 DOCS = Path(__file__).parents[2] / "docs"
 
