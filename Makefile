@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-in-process test-end-to-end soak lint format script compat agents browsers bench screenshots
+.PHONY: run test test-in-process test-end-to-end soak coverage lint format script compat agents browsers bench screenshots
 
 run: .venv/installed
 	@$(BIN)/signoff serve $(ARGS)
@@ -27,6 +27,15 @@ soak: .venv/installed-dev
 	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -s --timeout 3600 e2e/test_kills.py e2e/test_endurance.py
 	SOAK_SEED=$(SOAK_SEED) $(BIN)/pytest -q -s --timeout 3600 e2e/test_random_user.py
 	unshare --map-root-user --mount $(BIN)/pytest -q e2e/check_disks.py
+
+# Lines and branches that no test runs, subprocesses included.
+coverage: .venv/installed-dev
+	$(BIN)/python -m tests.support.programs
+	$(BIN)/coverage erase
+	-$(BIN)/coverage run -m pytest -q -n 2 tests
+	-$(BIN)/coverage run -m pytest -q -n 2 e2e
+	$(BIN)/coverage combine -q
+	$(BIN)/coverage report
 
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
