@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from signoff.gateway.transport.idle import IdleLimit
+from signoff.gateway.transport.protocols import IdleLimit
 from signoff.protocol import limits
 from tests.support.pages import KEY, export, next_update, open_live, origin_of, pair, rendered, state_of
 from tests.support.rig import eventually

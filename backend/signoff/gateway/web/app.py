@@ -20,7 +20,7 @@ from signoff.gateway.web import browsers, pages
 from signoff.gateway.web.api import bearer, create_api, status_of
 from signoff.gateway.web.assets import Asset, InlineScript, load_assets, load_early_script
 from signoff.gateway.web.mounting import mounted
-from signoff.gateway.web.plugins import plugin_app
+from signoff.gateway.web.mounting import plugin_app
 from signoff.model.principal import Principal
 from signoff.presentation import losses
 from signoff.presentation.export import Format, export
