@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Literal
 
 from msgspec.structs import replace
@@ -87,23 +88,18 @@ class Broadcaster:
         """Whether another live connection shows approvals and may review this one."""
         return any(
             caller.principal.connection != record.requester_connection and may_review(caller.principal, record)
-            for topic in (("kind", record.kind), QUEUE)
-            for caller in self._listeners.get(topic, ())
+            for caller in self._shown(record.kind)
         )
 
     def count_routes(self) -> int:
-        shows = (*(("kind", kind) for kind in KINDS), QUEUE)
-        return sum(
-            caller.principal.is_reviewer and not topics.isdisjoint(shows) for caller, topics in self._topics.items()
-        )
+        return len({caller for kind in KINDS for caller in self._shown(kind) if caller.principal.is_reviewer})
 
     def watchers(self) -> set[tuple[str, Principal]]:
         """Each reviewer that is shown a kind of approval, once, however many connections it has."""
         return {
             (kind, replace(caller.principal, connection=""))
             for kind in KINDS
-            for topic in (("kind", kind), QUEUE)
-            for caller in self._listeners.get(topic, ())
+            for caller in self._shown(kind)
             if caller.principal.is_reviewer
         }
 
@@ -143,6 +139,9 @@ class Broadcaster:
             # On the next turn of the event loop, so that the reply to whoever made the change is queued first.
             asyncio.get_running_loop().call_soon(self._announce, wakeup)
 
+    def _shown(self, kind: str) -> Iterator[Caller]:
+        return chain(self._listeners.get(("kind", kind), ()), self._listeners.get(QUEUE, ()))
+
     def _mark_changed(self, caller: Caller) -> None:
         if caller.principal.is_reviewer:
             self.changed.set()
@@ -159,13 +158,12 @@ class Broadcaster:
             for caller in self._listeners[topic]:
                 if not caller.revoked and rule(caller.principal, record):
                     if caller.is_plain_v4 not in events:
-                        events[caller.is_plain_v4] = _event(
-                            topic, record, snapshot(record, self._urls), caller.is_plain_v4
-                        )
+                        events[caller.is_plain_v4] = _event(topic, record, self._urls, caller.is_plain_v4)
                     caller.notify(events[caller.is_plain_v4])
 
 
-def _event(topic: Topic, record: Record, approval: Approval, is_plain_v4: bool) -> Broadcast:
+def _event(topic: Topic, record: Record, urls: Urls, is_plain_v4: bool) -> Broadcast:
+    approval = snapshot(record, urls)
     if topic[0] == "approval":
         return Broadcast("approval.updated", One(approval=approval))
     if topic[0] == "kind":

@@ -37,16 +37,12 @@ class Presence:
         self._sharing = asyncio.Lock()
         store.wakeups.subscribe(self._on_commit)
 
-    async def is_watched(self, record: Record) -> bool:
-        """Whether another live connection shows approvals and may review this one."""
-        return self._broadcaster.has_route(record) or any(
-            kind == record.kind and may_review(who, record)
-            for other in await self._others()
-            for kind, who in other.watchers
-        )
-
     async def has_route(self, record: Record) -> bool:
-        return self._channels.has_route(record) or await self.is_watched(record)
+        """Whether a channel, or another connection to any gateway, can bring this request to one of its reviewers."""
+        if self._channels.has_route(record) or self._broadcaster.has_route(record):
+            return True
+        others = await self._others()
+        return any(kind == record.kind and may_review(who, record) for other in others for kind, who in other.watchers)
 
     async def connected(self) -> set[str]:
         return self._broadcaster.connected().union(*(other.connected for other in await self._others()))

@@ -43,6 +43,7 @@ class SocketCaller(Caller):
         self._socket = socket
         self._sequence = itertools.count(1)
         self._calls: dict[asyncio.Task[None], bool] = {}
+        """Each running call, and whether it waits for a person."""
 
     def deliver(self, event: Broadcast) -> None:
         self._socket.send(event.frame(next(self._sequence)))
