@@ -17,8 +17,8 @@ from signoff.gateway.rpc.socket import serve as serve_protocol
 from signoff.gateway.services import Gateway
 from signoff.gateway.transport.buffered_socket import BufferedSocket, Socket
 from signoff.gateway.web import browsers, pages
-from signoff.gateway.web.api import bearer, create_api, status_of
-from signoff.gateway.web.assets import Asset, InlineScript, load_assets, load_early_script
+from signoff.gateway.web.api import HttpRequest, bearer, create_api, status_of
+from signoff.gateway.web.assets import ASSETS, EARLY_SCRIPT, EARLY_SCRIPT_HASH
 from signoff.gateway.web.mounting import mounted
 from signoff.gateway.web.mounting import plugin_app
 from signoff.model.principal import Principal
@@ -33,15 +33,13 @@ from signoff_ui.app import document
 from signoff_ui.control.context import Location
 from signoff_ui.control.views import VIEWS
 
-HttpRequest = Request[Any, Any, Any]
-
 _POLICY = (
-    "default-src 'none'; script-src 'self' {early_script}; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "manifest-src 'self'; worker-src 'self'; "
+    f"default-src 'none'; script-src 'self' 'sha256-{EARLY_SCRIPT_HASH}'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; manifest-src 'self'; worker-src 'self'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 _EVERY_RESPONSE = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
-_PAGE = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
+_PAGE = {"X-Frame-Options": "DENY", "Cache-Control": "no-store", "Content-Security-Policy": _POLICY}
 _FROM_SIGNOFF = {"Signoff-Message": "1"}
 """Marks a reply whose text a page may show. A proxy's error page does not have it."""
 _EXPORTS: dict[str, tuple[Format, str]] = {
@@ -52,8 +50,6 @@ _EXPORTS: dict[str, tuple[Format, str]] = {
 
 class AppState(State):
     gateway: Gateway
-    assets: dict[str, Asset]
-    early_script: InlineScript
 
 
 class PairingForm(Struct):
@@ -86,10 +82,8 @@ async def healthz(state: AppState) -> Response[dict[str, Any]]:
 
 @get("/metrics")
 async def metrics(request: HttpRequest, state: AppState) -> Response[str]:
-    text = await LocalCaller(state.gateway, await bearer(state.gateway, request)).call(
-        methods.GATEWAY_METRICS, Params()
-    )
-    return Response(text, media_type="text/plain; version=0.0.4")
+    caller = LocalCaller(state.gateway, await bearer(state.gateway, request))
+    return Response(await caller.call(methods.GATEWAY_METRICS, Params()), media_type="text/plain; version=0.0.4")
 
 
 @post("/history/{name:str}", status_code=200)
@@ -102,7 +96,8 @@ async def download(
         raise NotFoundException
     principal = await _paired_browser(gateway, request, data.key)
     form, media_type = _EXPORTS[name]
-    caller, wanted = LocalCaller(gateway, principal), Location.parse(_url(request)).filter
+    caller = LocalCaller(gateway, principal)
+    wanted = Location.parse(f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}").filter
     await caller.call(methods.APPROVAL_TALLY, wanted)  # A bad filter is refused before the file begins.
     pieces = export(lambda paging: caller.call(methods.APPROVAL_HISTORY, paging), wanted, form)
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
@@ -113,13 +108,12 @@ async def download(
 async def page(request: HttpRequest, state: AppState) -> Response[str]:
     urls = state.gateway.urls
     markup = document(
-        asset=lambda name: urls.path(f"/assets/{name}?v={state.assets[name].version}"),
-        early_script=state.early_script.text,
+        asset=lambda name: urls.path(f"/assets/{name}?v={ASSETS[name].version}"),
+        early_script=EARLY_SCRIPT,
         live_path=urls.path("/live"),
         approval_id=request.state.get("approval_id"),
     )
-    policy = _POLICY.format(early_script=state.early_script.policy_source)
-    return Response(markup, headers=_PAGE | {"Content-Security-Policy": policy})
+    return Response(markup, headers=_PAGE)
 
 
 @websocket("/live")
@@ -154,12 +148,12 @@ async def sign_out(request: HttpRequest, state: AppState, data: URLEncodedBody[S
         loss = (await gateway.identity.losses()).devices.get(device_id, Loss())
         return _message(losses.question("Sign out? This browser will need a new pairing code.", loss), 200)
     await gateway.identity.revoke_device(device_id)
-    return Response("Signed out.", cookies=[browsers.expired_cookie(gateway, request)])
+    return Response("Signed out.", cookies=[browsers.new_cookie(gateway, request, "")])
 
 
 @route("/assets/{name:str}", http_method=["GET", "HEAD"])
 async def asset(name: FromPath[str], request: HttpRequest, state: AppState) -> Response[bytes]:
-    if (found := state.assets.get(name)) is None:
+    if (found := ASSETS.get(name)) is None:
         raise NotFoundException
     versioned = request.query_params.get("v") == found.version
     headers = {"Cache-Control": "public, max-age=31536000, immutable" if versioned else "no-cache"}
@@ -173,10 +167,6 @@ async def _paired_browser(gateway: Gateway, request: HttpRequest, key: str) -> P
     if principal is None or not browsers.is_own_origin(gateway, request):
         raise errors.wrong_token()
     return principal
-
-
-def _url(request: HttpRequest) -> str:
-    return f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}"
 
 
 def _refusal(_: HttpRequest, error: GatewayError) -> Response[str]:
@@ -203,7 +193,7 @@ def check_base_path(base_path: str) -> None:
 def create_app(gateway: Gateway) -> ASGIApp:
     app = Litestar(
         _CORE_ROUTES + _PAGE_ROUTES if gateway.settings.ui else _CORE_ROUTES,
-        state=AppState({"gateway": gateway, "assets": load_assets(), "early_script": load_early_script()}),
+        state=AppState({"gateway": gateway}),
         compression_config=CompressionConfig("gzip", gzip_compress_level=6),
         response_headers=_EVERY_RESPONSE,
         request_max_body_size=limits.FRAME_BYTES_BEFORE_SIGN_IN,

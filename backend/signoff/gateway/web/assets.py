@@ -5,6 +5,7 @@ import hashlib
 from importlib.resources import files
 from typing import NamedTuple
 
+_ROOT = files("signoff_static")
 _MEDIA_TYPES = {
     "css": "text/css",
     "js": "text/javascript",
@@ -23,23 +24,15 @@ class Asset(NamedTuple):
     version: str
 
 
-class InlineScript(NamedTuple):
-    text: str
-    policy_source: str
-    """What allows this one script in a content security policy."""
-
-
-def load_early_script() -> InlineScript:
-    text = (files("signoff_static") / "script" / "early.js").read_text("utf-8")
-    digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
-    return InlineScript(text, f"'sha256-{digest}'")
-
-
-def load_assets() -> dict[str, Asset]:
-    root = files("signoff_static")
-    bodies = {file.name: file.read_bytes() for file in (root / "public").iterdir() if not file.name.startswith(".")}
-    bodies["signoff.css"] = b"\n".join((root / "style" / f"{part}.css").read_bytes() for part in _STYLE)
+def _load() -> dict[str, Asset]:
+    bodies = {file.name: file.read_bytes() for file in (_ROOT / "public").iterdir() if not file.name.startswith(".")}
+    bodies["signoff.css"] = b"\n".join((_ROOT / "style" / f"{part}.css").read_bytes() for part in _STYLE)
     return {
         name: Asset(body, _MEDIA_TYPES[name.rpartition(".")[2]], hashlib.sha256(body).hexdigest()[:10])
         for name, body in bodies.items()
     }
+
+
+ASSETS = _load()
+EARLY_SCRIPT = (_ROOT / "script" / "early.js").read_text("utf-8")
+EARLY_SCRIPT_HASH = base64.b64encode(hashlib.sha256(EARLY_SCRIPT.encode()).digest()).decode()

@@ -32,19 +32,16 @@ def cookie_of(gateway: Gateway, connection: Connection) -> str:
 
 
 def new_cookie(gateway: Gateway, connection: Connection, value: str) -> Cookie:
+    """An empty value deletes the cookie."""
     return Cookie(
         key=cookie_name(gateway),
         value=value,
         path=gateway.settings.base_path or "/",
-        max_age=_COOKIE_SECONDS,
+        max_age=_COOKIE_SECONDS if value else 0,
         httponly=True,
         samesite="lax",  # A strict cookie is not sent when a link is opened from a chat.
         secure=connection.headers.get("origin", "").startswith("https://"),
     )
-
-
-def expired_cookie(gateway: Gateway, connection: Connection) -> Cookie:
-    return replace(new_cookie(gateway, connection, ""), max_age=0)
 
 
 def is_own_origin(gateway: Gateway, connection: Connection) -> bool:
