@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
@@ -17,29 +17,24 @@ class Metrics:
     def __init__(self, epoch: str, routes: Callable[[], int]) -> None:
         self._epoch = epoch
         self._registry = registry = CollectorRegistry()
-        requests = Counter("signoff_requests", "Requests made.", ["kind"], registry=registry)
-        outcomes = Counter("signoff_outcomes", "Requests ended.", ["kind", "status", "reason"], registry=registry)
-        pending = Gauge("signoff_pending", "Requests waiting.", ["kind"], registry=registry)
-        waits = Histogram(
-            "signoff_time_to_outcome_seconds", "From request to outcome.", ["kind"], buckets=_SECONDS, registry=registry
-        )
-        races = Counter("signoff_answers", "Answers, by how their race ended.", ["result"], registry=registry)
+        counter, gauge = partial(Counter, registry=registry), partial(Gauge, registry=registry)
+        histogram = partial(Histogram, registry=registry)
+        requests = counter("signoff_requests", "Requests made.", ["kind"])
+        outcomes = counter("signoff_outcomes", "Requests ended.", ["kind", "status", "reason"])
+        pending = gauge("signoff_pending", "Requests waiting.", ["kind"])
+        waits = histogram("signoff_time_to_outcome_seconds", "From request to outcome.", ["kind"], buckets=_SECONDS)
+        races = counter("signoff_answers", "Answers, by how their race ended.", ["result"])
         # Finding a series by its labels costs more than counting in it.
         self._requests, self._outcomes = cache(requests.labels), cache(outcomes.labels)
         self._waits, self._races = cache(waits.labels), cache(races.labels)
         self._pending: dict[str, set[str]] = {kind: set() for kind in KINDS}
-        self._no_route = Counter("signoff_no_route_denials", "Requests with nowhere to go.", registry=registry)
-        self._orphans = Gauge("signoff_orphans_at_start", "Requests that a dead run left pending.", registry=registry)
-        self._audiences = Histogram(
-            "signoff_audience_size",
-            "Sessions told of a request.",
-            buckets=(0, 1, 2, 4, 8, 16, 32, 64),
-            registry=registry,
+        self._no_route = counter("signoff_no_route_denials", "Requests with nowhere to go.")
+        self._orphans = gauge("signoff_orphans_at_start", "Requests that a dead run left pending.")
+        self._audiences = histogram(
+            "signoff_audience_size", "Sessions told of a request.", buckets=(0, 1, 2, 4, 8, 16, 32, 64)
         )
-        Gauge(
-            "signoff_routes", "Connections, pages and channel targets that show approvals.", registry=registry
-        ).set_function(routes)
-        tasks = Gauge("signoff_tasks", "Calls, connections and chores in progress.", registry=registry)
+        gauge("signoff_routes", "Connections, pages and channel targets that show approvals.").set_function(routes)
+        tasks = gauge("signoff_tasks", "Calls, connections and chores in progress.")
         tasks.set_function(lambda: len(asyncio.all_tasks()))
         ProcessCollector(registry=registry)
         for kind, ids in self._pending.items():

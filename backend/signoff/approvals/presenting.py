@@ -9,10 +9,7 @@ from signoff import sanitize
 from signoff.approvals.intake import Intake
 from signoff.effects.assessment import Assessment
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import (
-    Flag,
-    Scope,
-)
+from signoff.protocol.approvals import Flag, Scope
 from signoff.protocol.binding import canonical
 from signoff.sanitize import Tag
 

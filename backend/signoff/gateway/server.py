@@ -13,8 +13,7 @@ from msgspec.structs import replace
 from signoff.gateway.exposure.tailscale import exposed
 from signoff.gateway.services import Gateway
 from signoff.gateway.startup import open_gateway
-from signoff.gateway.transport.protocols import IdleLimit
-from signoff.gateway.transport.protocols import HttpProtocol, SocketProtocol
+from signoff.gateway.transport.protocols import HttpProtocol, IdleLimit, SocketProtocol
 from signoff.gateway.web.app import check_base_path, create_app
 from signoff.model.keys import Keys
 from signoff.model.record import Clock

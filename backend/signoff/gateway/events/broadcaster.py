@@ -18,7 +18,7 @@ from signoff.model.access import may_read, may_review
 from signoff.model.principal import Principal
 from signoff.model.record import Record
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import KINDS, Approval, One
+from signoff.protocol.approvals import KINDS, One
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import UNAUTHORIZED
 from signoff.protocol.identity import DevicesUpdated

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated, Any
 
-from litestar import Litestar, MediaType, Request, Response, get, post, route, websocket
+from litestar import Litestar, MediaType, Response, get, post, route, websocket
 from litestar.config.compression import CompressionConfig
 from litestar.datastructures import State
 from litestar.exceptions import NotFoundException
@@ -19,8 +19,7 @@ from signoff.gateway.transport.buffered_socket import BufferedSocket, Socket
 from signoff.gateway.web import browsers, pages
 from signoff.gateway.web.api import HttpRequest, bearer, create_api, status_of
 from signoff.gateway.web.assets import ASSETS, EARLY_SCRIPT, EARLY_SCRIPT_HASH
-from signoff.gateway.web.mounting import mounted
-from signoff.gateway.web.mounting import plugin_app
+from signoff.gateway.web.mounting import mounted, plugin_app
 from signoff.model.principal import Principal
 from signoff.presentation import losses
 from signoff.presentation.export import Format, export

@@ -4,7 +4,6 @@ Cookies go to every port of a host, so a program on this machine could be handed
 the key, which lives in storage that belongs to this origin alone.
 """
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 from litestar.connection import ASGIConnection

@@ -1,20 +1,16 @@
 """Choosing the app for a path: the gateway's own, its API, or its plugins'."""
 
 import posixpath
+from importlib.metadata import entry_points
 from urllib.parse import unquote
 
-from litestar.types import ASGIApp, Receive, Scope, Send
-from importlib.metadata import entry_points
-
 from litestar import Litestar
-from litestar.types import ASGIApp
+from litestar.types import ASGIApp, Receive, Scope, Send
 
 from signoff.plugin_sdk import Host
 from signoff.protocol import limits
 from signoff.state.folder import StartError
 from signoff.state.settings import Settings
-
-
 
 
 def mounted(core: ASGIApp, api: ASGIApp, plugins: ASGIApp | None, base_path: str, own_segments: set[str]) -> ASGIApp:

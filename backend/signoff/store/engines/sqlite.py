@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -87,8 +88,7 @@ def _exclusive_lock(path: Path) -> Iterator[None]:
     # SQLite gives its side files the mode of this one. The lock is a separate file, because closing any
     # descriptor of the database would drop SQLite's own locks.
     path.touch(mode=0o600)
-    lock = os.open(f"{path.resolve()}.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
+    with open(f"{path.resolve()}.lock", "ab", opener=partial(os.open, mode=0o600)) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -96,8 +96,6 @@ def _exclusive_lock(path: Path) -> Iterator[None]:
                 f"another gateway is already using {path}; stop it (a second needs its own SIGNOFF_STATE_DIR)"
             ) from None
         yield
-    finally:
-        os.close(lock)
 
 
 def _configure(connection: Any, _record: object) -> None:
