@@ -42,7 +42,7 @@ class Channels:
             async with self._tasks:
                 for name, channel in self._channels.items():
                     lead = partial(self._lead, channel)
-                    self._tasks.create_task(self._context.deliveries.is_leader(f"channel {name}", lead))
+                    self._tasks.create_task(self._context.deliveries.run_as_leader(f"channel {name}", lead))
                 self._devices_changed.set()
                 while await self._devices_changed.wait():
                     self._devices_changed.clear()

@@ -83,7 +83,7 @@ class Database(ABC):
         """Begin to publish what other gateways commit, and the revocation of any `connected` credential."""
 
     @abstractmethod
-    async def is_leader(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
+    async def run_as_leader(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
         """Run `work` on one gateway at a time: while this one holds the lock `name`. Losing the lock cancels it."""
 
     async def read(self, query: Callable[[Connection], T]) -> T:

@@ -37,7 +37,7 @@ class Unfinished(NamedTuple):
 
 class DeliveryStore:
     def __init__(self, database: Database, clock: Clock) -> None:
-        self.is_leader = database.is_leader
+        self.run_as_leader = database.run_as_leader
         self._database = database
         self._clock = clock
 

@@ -117,7 +117,7 @@ class Postgres(Database):
     def follow(self, connected: Callable[[], Collection[str]]) -> None:
         self.tasks.append(asyncio.create_task(self._stay_connected(connected), name="database"))
 
-    async def is_leader(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
+    async def run_as_leader(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
         held = self._leaderships[name] = asyncio.Event()
         while True:
             await held.wait()

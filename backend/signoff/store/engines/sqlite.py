@@ -60,7 +60,7 @@ class Sqlite(Database):
     def follow(self, connected: Callable[[], Collection[str]]) -> None:
         pass
 
-    async def is_leader(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
+    async def run_as_leader(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
         await work()
 
 
