@@ -42,7 +42,10 @@ def mounted(core: ASGIApp, api: ASGIApp, plugins: ASGIApp | None, base_path: str
 
 
 def plugin_app(settings: Settings) -> ASGIApp | None:
-    """The routes of the plugins that the settings name, in an app apart, so that none can shadow the gateway's own."""
+    """The plugins' routes, in an app apart, so that none can shadow or mount over the gateway's own.
+
+    Only those that the settings name are loaded. Installing a plugin does not enable it.
+    """
     if not settings.plugins:
         return None
     app = Litestar(request_max_body_size=limits.FRAME_BYTES, logging_config=None, openapi_config=None)

@@ -48,11 +48,7 @@ async def serve(gateway: Gateway, socket: BufferedSocket, cookie: str, own_origi
     hello = _decode(await socket.receive_first(), _hello)
 
     async def send(update: object) -> None:
-        """A long message is announced first, so that the page does not take the wait for a dead link."""
-        message = layout.encode(update)
-        if (seconds := len(message) // limits.SLOWEST_BYTES_A_SECOND) > 2:
-            socket.send(layout.encode({"type": "long", "ms": seconds * 1000}))
-        socket.send(message)
+        _send(socket, layout.encode(update))
 
     async def receive(caller: LocalCaller) -> dict[str, Any]:
         while True:
@@ -78,6 +74,13 @@ async def serve(gateway: Gateway, socket: BufferedSocket, cookie: str, own_origi
             await layout.serve(page, send, lambda: receive(caller))
     except GatewayError as error:
         raise ClosedError(SERVER_ERROR, error.reason) from None
+
+
+def _send(socket: BufferedSocket, message: bytes) -> None:
+    """A long message is announced first, so that the page does not take the wait for a dead link."""
+    if (seconds := len(message) // limits.SLOWEST_BYTES_A_SECOND) > 2:
+        socket.send(layout.encode({"type": "long", "ms": seconds * 1000}))
+    socket.send(message)
 
 
 def _decode(frame: str | bytes, decoder: msgspec.json.Decoder[T]) -> T:
