@@ -47,6 +47,7 @@ class Target(NamedTuple):
 class ConfiguredChannel:
     def __init__(self, name: str, table: Mapping[str, Any], host: Callable[["ConfiguredChannel"], ChannelHost]) -> None:
         self.name, self.type = name, str(table.get("type", name))
+        self._secrets: list[str] = []
         self.listen_problem: str | None = None
         self.send_problem: str | None = None
         self.last_sent_at_ms: int | None = None
@@ -57,8 +58,7 @@ class ConfiguredChannel:
                 f"bad setting in [channels.{name}]: there is one push channel, and `type` cannot rename it"
             )
         try:
-            table = _expanded(table, f"channels.{name}")
-            self._secrets = sorted(_secrets(table), key=len, reverse=True)
+            table = self._expanded(table, f"channels.{name}")
             channel_type = _load(name, self.type)
             settings = msgspec.convert(table, channel_type.settings_type, strict=False)
             self.plugin: Channel[Any] = channel_type(settings, host(self))
@@ -95,9 +95,27 @@ class ConfiguredChannel:
         if isinstance(error, TimeoutError):
             return "the service did not answer in time"
         text = str(error) if isinstance(error, DeliveryError | ValueError) else f"{type(error).__name__}: {error}"
-        for secret in self._secrets:
+        for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, MASK)
         return sanitize.line(" ".join(text.split())[:300])
+
+    def _expanded(self, value: Any, key: str) -> Any:
+        """Replace each `${NAME}` from the environment, trim each string, and remember the secrets among them."""
+
+        def variable(found: re.Match[str]) -> str:
+            if not os.environ.get(found[1]):
+                raise StartError(f"{key} needs the environment variable {found[1]}, which is not set")
+            return os.environ[found[1]]
+
+        if isinstance(value, Mapping):
+            return {name: self._expanded(item, f"{key}.{name}") for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._expanded(item, key) for item in value]
+        if isinstance(value, str):
+            value = _VARIABLE.sub(variable, value).strip()
+            if len(value) >= 8 and key.endswith(_SECRET_KEYS):
+                self._secrets.append(value)
+        return value
 
 
 def _names(agents: tuple[str, ...] | None) -> frozenset[str] | None:
@@ -117,29 +135,3 @@ def _load(name: str, kind: str) -> type[Channel[Any]]:
             f"[channels.{name}] needs {error.name}; in a clone of Signoff, run: pip install '.[{kind}]'"
         ) from None
     return loaded
-
-
-def _expanded(value: Any, key: str) -> Any:
-    """Replace each `${NAME}` from the environment, and trim each string."""
-
-    def variable(found: re.Match[str]) -> str:
-        if not os.environ.get(found[1]):
-            raise StartError(f"{key} needs the environment variable {found[1]}, which is not set")
-        return os.environ[found[1]]
-
-    if isinstance(value, Mapping):
-        return {name: _expanded(item, f"{key}.{name}") for name, item in value.items()}
-    if isinstance(value, list):
-        return [_expanded(item, key) for item in value]
-    return _VARIABLE.sub(variable, value).strip() if isinstance(value, str) else value
-
-
-def _secrets(value: Any, key: str = "") -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for name, item in value.items():
-            yield from _secrets(item, name)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _secrets(item, key)
-    elif isinstance(value, str) and len(value) >= 8 and key.endswith(_SECRET_KEYS):
-        yield value

@@ -5,7 +5,7 @@ import hmac
 import re
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -36,6 +36,8 @@ from signoff.store.models import DeviceRow, TokenRow
 from signoff.store.wakeups import DevicesChanged, Revoked, Wakeup
 
 _TOKEN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+_ADMIN = Principal(role="operator", credential="admin", name="admin", scopes=frozenset({ADMIN}))
+_LOCAL_AGENT = Principal(role="agent", credential="local", name="local")
 
 AcceptProof = Callable[[str, str], bool]
 """Given a connection's challenge and a secret: whether they prove that the caller can write the state folder."""
@@ -78,9 +80,9 @@ class IdentityService:
     async def bearer(self, secret: str, device_id: str | None = None) -> Principal | None:
         """The holder of a token. A device's token counts only from the device that has proved its key."""
         if self._keys.admin_token and _same(secret, self._keys.admin_token):
-            return _built_in("admin")
+            return _ADMIN
         if _same(secret, self._keys.agent_token):
-            return _built_in("local")
+            return _LOCAL_AGENT
         row = await self._lookup(secret)
         return _principal(row) if isinstance(row, TokenRow) or (row and row.device_id == device_id) else None
 
@@ -103,7 +105,8 @@ class IdentityService:
         old = await self.browser(old_cookie, key)
         cookie = new_token("browser")
         device_id = browser_id(key, cookie)
-        new = _NewDevice(device_id, _default_name(kind, device_id), None, cookie)
+        # The start of the id keeps two browsers of one kind apart, also in the history after one is revoked.
+        new = _NewDevice(device_id, f"{kind} ({device_id[:6]})", None, cookie)
         await self._pair_by_code(code, new, address, replaces=old.device_id if old else None, admin_only=admin_only)
         return cookie
 
@@ -179,7 +182,7 @@ class IdentityService:
     async def _authenticate(self, connect: Connect, nonce: str, address: str) -> SignedIn:
         auth, device = connect.auth, connect.device
         if auth.token and self._accept_proof(nonce, auth.token):
-            return SignedIn(_built_in("admin"))
+            return SignedIn(_ADMIN)
         if auth.approval_runtime_token:
             row = await self._lookup(auth.approval_runtime_token)
             if isinstance(row, TokenRow) and row.role == "runtime":
@@ -251,20 +254,9 @@ def _same(given: str, known: str) -> bool:
     return hmac.compare_digest(given.encode(), known.encode())
 
 
-def _default_name(kind: str, device_id: str) -> str:
-    """The start of the id keeps two browsers of one kind apart, also in the history after one is revoked."""
-    return f"{kind} ({device_id[:6]})"
-
-
 def _new_device(connect: Connect, device: DeviceProof) -> _NewDevice:
     name = connect.client.display_name or f"{connect.client.id} on {connect.client.platform}"
     return _NewDevice(device.id, name, device.public_key, new_token("device"))
-
-
-def _built_in(name: Literal["admin", "local"]) -> Principal:
-    if name == "local":
-        return Principal(role="agent", credential=name, name=name)
-    return Principal(role="operator", credential=name, name=name, scopes=frozenset({ADMIN}))
 
 
 def _principal(row: TokenRow | DeviceRow) -> Principal:
@@ -285,10 +277,7 @@ def _principal(row: TokenRow | DeviceRow) -> Principal:
 
 def _describe(row: TokenRow) -> Token:
     return Token(
-        name=row.name,
-        role=cast(TokenRole, row.role),
-        reviewers=row.reviewers,
-        created_at_ms=row.created_at_ms,
+        name=row.name, role=cast(TokenRole, row.role), reviewers=row.reviewers, created_at_ms=row.created_at_ms
     )
 
 

@@ -4,8 +4,6 @@ import fcntl
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,19 +60,14 @@ class StateFolder:
 
     def secret(self, entry: str) -> str:
         """The secret that an entry holds, made on first use. Gateways that start together get the same one."""
-        with self._locked():
+        folder = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
             value = self.read(entry)
             if not value:
                 value = new_token(entry.partition("-")[0])
                 self.write(entry, value)
-        return value
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        folder = os.open(self.path, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
             os.fsync(folder)
+            return value
         finally:
             os.close(folder)

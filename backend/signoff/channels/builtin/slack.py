@@ -15,8 +15,8 @@ from slack_sdk.socket_mode.response import SocketModeResponse
 from slack_sdk.web.async_client import AsyncWebClient
 
 from signoff.plugin_sdk import (
-    Action,
     ApprovalAction,
+    CallbackAction,
     Channel,
     ChannelHost,
     ChannelSettings,
@@ -149,14 +149,14 @@ def _render(message: Message) -> Json:
     return {"text": _escaped(message.heading), "blocks": blocks}
 
 
-def _button(number: int, action: Action) -> Json:
+def _button(number: int, action: ApprovalAction | UrlAction | WebAppAction | CallbackAction) -> Json:
     button: Json = {"type": "button", "action_id": f"signoff-{number}", "text": _plain(action.label)}
     if isinstance(action, UrlAction | WebAppAction):
         return button | {"url": action.url}
     if isinstance(action, ApprovalAction):
         style = {"allow-once": {"style": "primary"}, "deny": {"style": "danger"}}.get(action.decision, {})
         return button | style | {"value": action.pack(_VALUE_CHARS)}
-    return button | {"value": action.command if isinstance(action, CommandAction) else action.data}
+    return button | {"value": action.data}
 
 
 def _plain(text: str) -> Json:
