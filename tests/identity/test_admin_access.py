@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shutil
+from contextlib import aclosing
 
 import pytest
 from websockets.asyncio.client import connect
@@ -46,7 +47,7 @@ async def signs_in(client, secret):
 
 
 async def token_names(target):
-    async with await open_connection(target) as connection:
+    async with aclosing(await open_connection(target)) as connection:
         return [token.name for token in (await connection.call(methods.TOKEN_LIST, Params())).tokens]
 
 
@@ -73,7 +74,7 @@ async def test_a_proof_holds_only_on_its_own_connection_and_its_file_is_used_up(
 
 
 async def test_a_proof_that_is_passed_on_from_another_address_is_refused(rig):
-    with Relay(rig.gateway.settings.port) as relay, pytest.raises(GatewayError, match="does not know"):
+    with Relay(rig.gateway.settings.port) as relay, pytest.raises(GatewayError, match="does not serve from"):
         await open_connection(Endpoint(relay.url, "", rig.state))
     assert proofs(rig.state) == []
 
@@ -171,7 +172,7 @@ async def test_a_copy_to_postgresql_keeps_the_old_token_as_it_was(tmp_path, data
 
 async def test_a_copy_of_the_folder_proves_nothing(rig, tmp_path):
     copy = StateFolder(shutil.copytree(rig.state.path, tmp_path / "copy"))
-    with pytest.raises(GatewayError, match="does not know"):
+    with pytest.raises(GatewayError, match="does not serve from"):
         await open_connection(Endpoint(rig.url, "", copy))
 
 

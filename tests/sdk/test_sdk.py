@@ -53,6 +53,12 @@ async def test_a_verdict_is_true_only_for_a_consumed_allow(person, decision, sta
         assert (verdict.approval.consumed_at_ms is not None) == bool(verdict)
 
 
+async def test_a_mistyped_option_is_refused_and_not_ignored(person):
+    verdict = await AsyncSignoff().tool("mail", {}, reviewer=["one-device"])
+    assert (bool(verdict), verdict.reason, person.shown) == (False, "FAILED", [])
+    assert "'reviewer'" in str(verdict)
+
+
 async def test_a_timeout_is_the_calls_own(rig, person):
     person.decision, rig.clock.speed = None, 1
     verdict = await AsyncSignoff(timeout=600).tool("mail", {}, timeout=0.05)

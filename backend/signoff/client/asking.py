@@ -5,13 +5,13 @@ import dataclasses
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from msgspec.structs import replace
 
-from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, Reconnector, open_connection
+from signoff.client.connection import REPLY_SECONDS, Connection, NonsenseError, Reconnector, call_once
 from signoff.client.describing import RequestOptions
 from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.client.facts import gather
@@ -83,24 +83,22 @@ async def ask(
     and the paths and scripts that the gateway asked about have not changed.
     Raises `UnreachableError`, or `GatewayError` if the request itself is refused.
     """
-    asking = _Asking(endpoint, describe, timeout, observer, options)
+    asking = _Asking(describe, timeout, observer, options)
     try:
-        return await asking.until_answered()
+        async with aclosing(Reconnector(endpoint, asking.on_failure, _LONGEST_PAUSE_SECONDS, brief=True)) as gateway:
+            verdict = None
+            while verdict is None:
+                verdict = await gateway.run(asking.advance)
+            return verdict
     except asyncio.CancelledError:
-        await asking.cancel()
+        await asking.cancel(endpoint)
         raise
 
 
 class _Asking:
     def __init__(
-        self,
-        endpoint: Endpoint,
-        describe: Callable[[], Ask],
-        timeout: float,
-        observer: Observer,
-        options: RequestOptions,
+        self, describe: Callable[[], Ask], timeout: float, observer: Observer, options: RequestOptions
     ) -> None:
-        self._endpoint = endpoint
         session_key, self._link = options.choose_session()
         self._describe: Callable[[], Ask] = lambda: options.apply(describe(), session_key)
         self._observer = observer
@@ -113,24 +111,14 @@ class _Asking:
         self._lookups: tuple[Lookup, ...] = ()
         self._facts: Facts | None = None
 
-    async def until_answered(self) -> Verdict:
-        async with Reconnector(self._endpoint, self._on_failure, _LONGEST_PAUSE_SECONDS, brief=True) as gateway:
-            verdict = None
-            while verdict is None:
-                verdict = await gateway.run(self._advance)
-            return verdict
-
-    async def cancel(self) -> None:
+    async def cancel(self, endpoint: Endpoint) -> None:
         """Try to cancel the request. If this fails, the gateway cancels it once the requester stays away."""
         if self._approval:
             with suppress(UnreachableError, GatewayError, TimeoutError):
-                async with (
-                    asyncio.timeout(_CANCEL_SECONDS),
-                    await open_connection(self._endpoint, brief=True) as connection,
-                ):
-                    await connection.call(methods.APPROVAL_CANCEL, ById(id=self._approval.id))
+                async with asyncio.timeout(_CANCEL_SECONDS):
+                    await call_once(endpoint, methods.APPROVAL_CANCEL, ById(id=self._approval.id), brief=True)
 
-    def _on_failure(self, error: Exception) -> None:
+    def on_failure(self, error: Exception) -> None:
         if isinstance(error, NonsenseError) or (isinstance(error, GatewayError) and not error.shape.retryable):
             raise error
         never_connected = self._deadline is None and type(error) is UnreachableError
@@ -138,7 +126,7 @@ class _Asking:
             raise UnreachableError(str(error)) from error
         self._observer.connected(False)
 
-    async def _advance(self, connection: Connection) -> Verdict | None:
+    async def advance(self, connection: Connection) -> Verdict | None:
         """Wait for the outcome, unless it is known, and consume an allow. `None` means: ask again after a restart."""
         approval = self._approval
         if approval is None or approval.status == "pending":

@@ -4,9 +4,9 @@ import asyncio
 import itertools
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -43,10 +43,6 @@ class _Challenge(msgspec.Struct):
     nonce: str
 
 
-class _ChallengeEvent(msgspec.Struct):
-    payload: _Challenge
-
-
 class Connection:
     """It serves one call at a time. Every network failure is raised as an `UnreachableError`."""
 
@@ -58,13 +54,7 @@ class Connection:
         self._upload_seconds = 0.0
         """Time added to the timeouts of replies and pongs, while a large frame may still be uploading."""
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._socket.close()
 
     async def sign_in(self, *, brief: bool) -> None:
@@ -81,8 +71,8 @@ class Connection:
             return
         with _network_errors(self._endpoint.url):
             async with asyncio.timeout(REPLY_SECONDS):
-                first_frame = await self._socket.recv(decode=False)
-            challenge = msgspec.json.decode(first_frame, type=_ChallengeEvent).payload.nonce
+                first_frame = await self._next()
+            challenge = msgspec.json.decode(first_frame.payload, type=_Challenge).nonce
         try:
             with write_proof.offered(folder, self._endpoint.url, challenge) as secret:
                 await self.call(methods.CONNECT, replace(hello, auth=Auth(token=secret)))
@@ -91,9 +81,17 @@ class Connection:
                 f"cannot write to {folder.path}: {error.strerror}; "
                 "this command needs write access to the state folder, or an admin token as SIGNOFF_TOKEN"
             ) from None
+        except GatewayError as error:
+            if error.reason != "AUTH_TOKEN_MISMATCH":
+                raise
+            advice = (
+                f"the gateway at {self._endpoint.url} does not serve from {folder.path}, or is an older Signoff; "
+                "correct SIGNOFF_STATE_DIR, restart the gateway, or set SIGNOFF_TOKEN"
+            )
+            raise GatewayError(replace(error.shape, message=advice)) from None
 
-    async def call(self, method: Method[P, R], params: P) -> R:
-        return await self.reply(await self.send(method, params), method.result)
+    async def call(self, method: Method[P, R], params: P, timeout: float = REPLY_SECONDS) -> R:
+        return await self.reply(await self.send(method, params), method.result, timeout)
 
     async def send(self, method: Method[P, Any], params: P) -> str:
         request_id = str(next(self._ids))
@@ -157,8 +155,13 @@ async def open_connection(endpoint: Endpoint, *, brief: bool = False) -> Connect
     return connection
 
 
+async def call_once(endpoint: Endpoint, method: Method[P, R], params: P, *, brief: bool = False) -> R:
+    async with aclosing(await open_connection(endpoint, brief=brief)) as connection:
+        return await connection.call(method, params)
+
+
 class Reconnector:
-    """Keeps one connection, and opens a new one after a failure. Use it with `async with`.
+    """Keeps one connection, and opens a new one after a failure. Use it with `aclosing`.
 
     `on_failure` is given each error. It returns to try again, or raises to give up.
     The pause between tries doubles, up to `longest_pause` seconds.
@@ -172,12 +175,6 @@ class Reconnector:
         self._longest_pause = longest_pause
         self._connection: Connection | None = None
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._disconnect()
-
     async def run(self, work: Callable[[Connection], Awaitable[T]]) -> T:
         """Return the result of `work`, which is started again from its beginning after each failure."""
         pause = _FIRST_PAUSE_SECONDS
@@ -188,14 +185,14 @@ class Reconnector:
                     pause = _FIRST_PAUSE_SECONDS
                 return await work(self._connection)
             except (UnreachableError, GatewayError) as error:
-                await self._disconnect()
+                await self.aclose()
                 self._on_failure(error)
             await asyncio.sleep(pause)
             pause = min(pause * 2, self._longest_pause)
 
-    async def _disconnect(self) -> None:
+    async def aclose(self) -> None:
         if self._connection:
-            await self._connection.close()
+            await self._connection.aclose()
             self._connection = None
 
 

@@ -31,6 +31,9 @@ class HookCredential(msgspec.Struct):
             return msgspec.json.decode(state.read(f"hook-{agent}") or "", type=cls)
         return None
 
+    def save(self, agent: str, state: StateFolder) -> None:
+        state.write(f"hook-{agent}", msgspec.json.encode(self).decode())
+
 
 @dataclass(frozen=True)
 class Endpoint:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import NamedTuple
 
 from signoff.client.connection import Connection, DroppedError, NonsenseError, Reconnector
@@ -57,7 +58,7 @@ async def answer(endpoint: Endpoint, params: Resolve) -> Answered:
         if time.monotonic() > give_up_at:
             raise UnreachableError(f"the answer may or may not have been recorded: {error}") from error
 
-    async with Reconnector(endpoint, on_failure, _LONGEST_PAUSE_SECONDS) as gateway:
+    async with aclosing(Reconnector(endpoint, on_failure, _LONGEST_PAUSE_SECONDS)) as gateway:
         return await gateway.run(send)
 
 
@@ -79,7 +80,7 @@ async def watch(endpoint: Endpoint, wanted: Filter) -> AsyncGenerator[Approval, 
         if seen is None or isinstance(error, NonsenseError | GatewayError):
             raise error
 
-    async with Reconnector(endpoint, on_failure, _LONGEST_PAUSE_SECONDS) as gateway:
+    async with aclosing(Reconnector(endpoint, on_failure, _LONGEST_PAUSE_SECONDS)) as gateway:
         while True:
             pending = await gateway.run(next_listing)
             for approval in pending:

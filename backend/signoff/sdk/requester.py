@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from signoff.client import asking
 from signoff.client.asking import Verdict
-from signoff.client.blocking import blocking
+from signoff.client.blocking import blocking, blocking_method
 from signoff.client.describing import RequestOptions, describe_command, describe_tool
 from signoff.client.endpoint import Endpoint
 from signoff.protocol import limits
@@ -81,18 +81,6 @@ class _Requester:
 
         return decorate
 
-    async def _command(
-        self,
-        command: str | Sequence[str],
-        cwd: str | None,
-        env: Mapping[str, str] | None,
-        warning: str | None,
-        options: Options,
-    ) -> Verdict:
-        return await self._ask(
-            lambda: replace(describe_command(command, cwd, env or {}), warning_text=warning), options
-        )
-
     async def _tool(
         self, name: str, arguments: object, severity: Severity, options: Options, omitted: tuple[str, ...] = ()
     ) -> Verdict:
@@ -103,20 +91,12 @@ class _Requester:
         return await self._ask(describe, options)
 
     async def _ask(self, describe: Callable[[], Ask], given: Options) -> Verdict:
-        options: Options = {**self._defaults, **given}
-        request_options = RequestOptions(
-            agent=options.get("agent"),
-            session=options.get("session"),
-            parent=options.get("parent"),
-            reviewers=options.get("reviewers"),
-            once=options.get("once", False),
-            require_route=options.get("require_route", False),
-        )
-        observer = asking.Observer(options.get("on_pending"))
+        options: dict[str, Any] = {**self._defaults, **given}
+        timeout = options.pop("timeout", limits.DEFAULT_WAIT_MS / 1000)
+        observer = asking.Observer(options.pop("on_pending", None))
         try:
             endpoint = Endpoint.find(self._url, self._token, as_agent=True)
-            timeout = options.get("timeout", limits.DEFAULT_WAIT_MS / 1000)
-            return await asking.ask(endpoint, describe, timeout, observer, request_options)
+            return await asking.ask(endpoint, describe, timeout, observer, RequestOptions(**options))
         except Exception as error:
             return Verdict.failed(error)
 
@@ -140,7 +120,11 @@ class AsyncSignoff(_Requester):
         **options: Unpack[Options],
     ) -> Verdict:
         """Ask about shell text or an argv. Nothing is run."""
-        return await self._command(command, cwd, env, warning, options)
+
+        def describe() -> Ask:
+            return replace(describe_command(command, cwd, env or {}), warning_text=warning)
+
+        return await self._ask(describe, options)
 
     async def tool(
         self, name: str, arguments: object, *, severity: Severity = "info", **options: Unpack[Options]
@@ -151,16 +135,5 @@ class AsyncSignoff(_Requester):
 class Signoff(_Requester):
     """The blocking form of `AsyncSignoff`. Ctrl-C cancels the request."""
 
-    def command(
-        self,
-        command: str | Sequence[str],
-        *,
-        cwd: str | None = None,
-        env: Mapping[str, str] | None = None,
-        warning: str | None = None,
-        **options: Unpack[Options],
-    ) -> Verdict:
-        return blocking(self._command(command, cwd, env, warning, options))
-
-    def tool(self, name: str, arguments: object, *, severity: Severity = "info", **options: Unpack[Options]) -> Verdict:
-        return blocking(self._tool(name, arguments, severity, options))
+    command = blocking_method(AsyncSignoff.command)
+    tool = blocking_method(AsyncSignoff.tool)

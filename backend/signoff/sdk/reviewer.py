@@ -1,11 +1,12 @@
 """The clients that list and answer. Their methods raise `UnreachableError` and `GatewayError`."""
 
 from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
 from dataclasses import replace
 
 from signoff.client import reviewing
-from signoff.client.blocking import blocking, runner
-from signoff.client.connection import open_connection
+from signoff.client.blocking import blocking_method, runner
+from signoff.client.connection import call_once, open_connection
 from signoff.client.endpoint import Endpoint
 from signoff.client.reviewing import Answered
 from signoff.protocol import methods
@@ -14,18 +15,19 @@ from signoff.protocol.listings import Filter
 from signoff.protocol.requests import ById, Resolve
 
 
-class AsyncReviewer:
+class _Reviewer:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         """It needs `token` or SIGNOFF_TOKEN. Make one with `signoff token create NAME --admin`."""
         self._endpoint = replace(Endpoint.find(url, token, as_agent=False), mode="backend")
 
+
+class AsyncReviewer(_Reviewer):
     async def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
-        async with await open_connection(self._endpoint) as connection:
+        async with aclosing(await open_connection(self._endpoint)) as connection:
             return await reviewing.listing(connection, methods.APPROVAL_LIST, Filter(agent=agent, session=session))
 
     async def get(self, approval_id: str) -> Approval:
-        async with await open_connection(self._endpoint) as connection:
-            return (await connection.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
+        return (await call_once(self._endpoint, methods.APPROVAL_GET, ById(id=approval_id))).approval
 
     def watch(self, *, agent: str | None = None, session: str | None = None) -> AsyncGenerator[Approval, None]:
         """Yield each pending approval once, and wait for more. It reconnects by itself."""
@@ -35,20 +37,15 @@ class AsyncReviewer:
         return await reviewing.answer(self._endpoint, Resolve(id=approval_id, decision=decision, note=note))
 
 
-class Reviewer:
+class Reviewer(_Reviewer):
     """The blocking form of `AsyncReviewer`."""
 
-    def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        self._reviewer = AsyncReviewer(url, token)
-
-    def pending(self, *, agent: str | None = None, session: str | None = None) -> list[Approval]:
-        return blocking(self._reviewer.pending(agent=agent, session=session))
-
-    def get(self, approval_id: str) -> Approval:
-        return blocking(self._reviewer.get(approval_id))
+    pending = blocking_method(AsyncReviewer.pending)
+    get = blocking_method(AsyncReviewer.get)
+    answer = blocking_method(AsyncReviewer.answer)
 
     def watch(self, *, agent: str | None = None, session: str | None = None) -> Iterator[Approval]:
-        arrivals = self._reviewer.watch(agent=agent, session=session)
+        arrivals = reviewing.watch(self._endpoint, Filter(agent=agent, session=session))
         with runner() as run:
             try:
                 while True:
@@ -56,6 +53,3 @@ class Reviewer:
             except GeneratorExit:
                 run(arrivals.aclose())
                 raise
-
-    def answer(self, approval_id: str, decision: Decision, note: str | None = None) -> Answered:
-        return blocking(self._reviewer.answer(approval_id, decision, note))

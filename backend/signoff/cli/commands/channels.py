@@ -4,10 +4,9 @@ from argparse import Namespace
 
 from signoff.cli.calls import call, with_connection
 from signoff.cli.terminal import CommandError, local_time, print_json, print_list, styled
-from signoff.client.connection import Connection
 from signoff.client.endpoint import Endpoint
 from signoff.protocol import methods
-from signoff.protocol.channels import Trials, TryChannels
+from signoff.protocol.channels import TryChannels
 from signoff.protocol.frames import Params
 
 _TRIAL_SECONDS = 30
@@ -23,11 +22,8 @@ def list_channels(args: Namespace) -> None:
 
 
 def try_channels(args: Namespace) -> None:
-    async def attempt(connection: Connection) -> Trials:
-        sent = await connection.send(methods.CHANNELS_TEST, TryChannels(name=args.name))
-        return await connection.reply(sent, Trials, _TRIAL_SECONDS)
-
-    trials = with_connection(Endpoint.admin(), attempt).trials
+    wanted = TryChannels(name=args.name)
+    trials = with_connection(Endpoint.admin(), lambda c: c.call(methods.CHANNELS_TEST, wanted, _TRIAL_SECONDS)).trials
     if args.json:
         print_json(trials)
     else:

@@ -9,8 +9,6 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from signoff.cli.calls import call, confirmed_admin
 from signoff.cli.terminal import CommandError, own_command, say
 from signoff.client.endpoint import Endpoint, HookCredential, UnreachableError
@@ -71,7 +69,7 @@ def _provide_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
     if str(file) not in credential.files:
         credential.files.append(str(file))
     state.prepare()
-    state.write(f"hook-{agent.name}", msgspec.json.encode(credential).decode())
+    credential.save(agent.name, state)
 
 
 def _retire_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
@@ -80,10 +78,10 @@ def _retire_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
         return
     credential.files = [path for path in credential.files if path != str(file)]
     if credential.files:
-        state.write(f"hook-{agent.name}", msgspec.json.encode(credential).decode())
+        credential.save(agent.name, state)
         return
     (state.path / f"hook-{agent.name}").unlink()
-    with suppress(UnreachableError, GatewayError, CommandError):
+    with suppress(UnreachableError, GatewayError):
         call(Endpoint.admin(), methods.TOKEN_REVOKE, ByToken(name=credential.name))
         return
     say(f"Its token could not be revoked now. Later, run: signoff token revoke {credential.name}")

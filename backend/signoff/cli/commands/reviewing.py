@@ -1,12 +1,13 @@
 """`pending`, `show`, `approve`, `deny` and `history`."""
 
+import asyncio
 import sys
 from argparse import Namespace
 from functools import partial
 from urllib.parse import unquote
 
 from signoff.cli import terminal
-from signoff.cli.calls import call, run_to_completion, with_connection
+from signoff.cli.calls import call, with_connection
 from signoff.cli.card import print_card, time_left
 from signoff.cli.terminal import CommandError, local_time, print_json, print_list
 from signoff.client import reviewing
@@ -82,7 +83,7 @@ def _grant_question(approval: Approval, terms: GrantTerms) -> str:
 
 def _answer(endpoint: Endpoint, args: Namespace, decision: Decision, terms: GrantTerms | None) -> None:
     params = Resolve(id=_id(args), decision=decision, note=args.note or None, grant=terms)
-    approval, applied = run_to_completion(endpoint, reviewing.answer(endpoint, params))
+    approval, applied = asyncio.run(reviewing.answer(endpoint, params))
     outcome = wording.outcome(approval)
     if args.json:
         print_json({"applied": applied, "approval": approval})

@@ -11,7 +11,6 @@ from pathlib import Path
 from signoff.cli.arguments import duration
 from signoff.cli.calls import call
 from signoff.cli.commands.doctor.finding import Finding
-from signoff.cli.terminal import CommandError
 from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.hooks import settings
 from signoff.hooks.agents import CODING_AGENTS, CodingAgent, Json
@@ -66,6 +65,6 @@ def _fault(agent: CodingAgent, handler: Json) -> str | None:
     state = StateFolder(Path(options["--state-dir"])) if "--state-dir" in options else StateFolder.locate()
     try:
         call(Endpoint.for_hook(agent.name, state, installed="--state-dir" in options), methods.HEALTH, HealthQuery())
-    except (UnreachableError, GatewayError, CommandError) as error:
+    except (UnreachableError, GatewayError) as error:
         return str(error)
     return None
