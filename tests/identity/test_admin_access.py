@@ -9,7 +9,7 @@ from contextlib import aclosing
 import pytest
 from websockets.asyncio.client import connect
 
-from signoff.cli.commands.doctor.state import written_secrets
+from signoff.cli.commands.doctor import written_secrets
 from signoff.client.connection import open_connection
 from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.identity import codes
