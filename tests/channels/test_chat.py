@@ -184,7 +184,7 @@ async def test_a_channel_refuses_a_long_note_a_wrong_kind_and_any_answer_after_a
     await chat.tap(message, message["buttons"]["Allow once"].replace("1eo", "1po"))
     assert await rig.admin.status(asked.id) == ("denied", "malformed-verdict")
     asked = await rig.admin.ask()
-    rig.gateway.supervisor.running["pruning"].cancel()
+    next(task for task in asyncio.all_tasks() if task.get_name() == "pruning").cancel()
     await asyncio.shield(rig.gateway.supervisor.died)
     assert "pruning task has died" in await chat.type(f"/approve {asked.id} allow")
 
