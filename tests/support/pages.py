@@ -6,6 +6,8 @@ from html import escape
 
 from websockets.asyncio.client import connect
 
+from tests.support.waiting import waiting_for
+
 KEY = "ab" * 32
 
 
@@ -31,8 +33,9 @@ async def open_live(rig, approval_id=None, *, url="/", key=KEY, cookie=None, ori
 
 
 async def next_update(socket):
-    while '"layout-update"' not in (message := await socket.recv()):
-        pass
+    async with waiting_for("an update of the page"):
+        while '"layout-update"' not in (message := await socket.recv()):
+            pass
     return message
 
 
