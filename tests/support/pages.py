@@ -6,6 +6,8 @@ from html import escape
 
 from websockets.asyncio.client import connect
 
+from tests.support.waiting import waiting_for
+
 KEY = "ab" * 32
 
 
