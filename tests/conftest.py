@@ -10,6 +10,7 @@ import pytest
 from signoff.approvals.sweeper import Sweeper
 from signoff.state.folder import StateFolder
 from tests.support import shortcuts
+from tests.support.coder import Coder
 from tests.support.postgres import Postgres
 from tests.support.rig import Rig
 
@@ -114,3 +115,9 @@ async def agent(rig):
 def no_sweeper(monkeypatch):
     """Nothing expires by itself. Name it in `usefixtures`, so that it comes before the gateway."""
     monkeypatch.setattr(Sweeper, "watch_deadlines", lambda _: asyncio.Event().wait())
+
+
+@pytest.fixture
+async def coder(rig, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path.resolve() / "home"))
+    return Coder(rig, await rig.token(name="coder"), home)

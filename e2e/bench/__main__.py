@@ -9,7 +9,7 @@ import uvloop
 
 from e2e.bench.subject import Subject
 
-SECTIONS = ("wire", "page", "interfaces", "queue", "scale", "postgresql")
+SECTIONS = ("attention", "wire", "page", "interfaces", "queue", "scale", "postgresql")
 
 parser = argparse.ArgumentParser(prog="python -m e2e.bench", description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))

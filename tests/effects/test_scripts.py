@@ -86,6 +86,7 @@ NO_GRANT = {
     "nice --unknown-option tool": "which command",
     "f() { sh job.sh; }; f": "does not understand",
 }
+COVERED_BY_RUN = ("sh absent.sh", "node app", "cp data Makefile && make")
 
 
 def prepare(coder, monkeypatch):
@@ -116,7 +117,11 @@ async def test_what_could_change_unseen_gets_no_grant_and_the_card_says_why(code
     prepare(coder, monkeypatch)
     for command, why in NO_GRANT.items():
         card = await coder.card(coder.run(command))
-        assert (card["allowedDecisions"], why in card["onceBecause"]) == (["allow-once", "deny"], True), command
+        if "offers" in card:  # The run level covers the project's scripts, whatever they hold.
+            assert [offer["id"] for offer in card["offers"]] == ["level:run"], command
+            assert command in COVERED_BY_RUN
+        else:
+            assert (card["allowedDecisions"], why in card["onceBecause"]) == (["allow-once", "deny"], True), command
 
 
 async def test_an_allow_is_refused_if_a_script_or_a_link_changes_before_it_is_used(coder, monkeypatch):

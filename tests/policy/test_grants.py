@@ -75,7 +75,7 @@ async def test_a_prefix_covers_only_its_own_parts_of_a_chain(agent, grant):
     ("command", "offered"),
     [
         ("ls -l /tmp", ("ls",)),
-        ("terraform plan prod now", ("terraform", "terraform plan", "terraform plan prod")),
+        ("terraform plan prod now", ("terraform plan", "terraform plan prod")),
         ("git status -s", ("git status",)),
         ("npm run lint", ("npm run lint",)),
         ("timeout 5 env ls x", ("ls", "ls x")),

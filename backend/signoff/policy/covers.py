@@ -54,17 +54,14 @@ def needs_of(ask: Ask, assessment: Assessment) -> list[Need]:
     elif not _INERT_OPTIONS.issuperset(ask.options or ()):
         floor = Rank.BEYOND
     found = needs(assessment)
-    if has_prefixes and all(need.rank == Rank.PLUMBING for need in found):  # `echo hello` alone is asked about.
-        floor = max(floor, Rank.READ if assessment.project else Rank.BEYOND)
-    if floor == Rank.PLUMBING:
-        return found
-    keeps_plumbing = has_prefixes and any(need.rank for need in found)
-    return [
-        need
-        if keeps_plumbing and need.rank == Rank.PLUMBING
-        else need._replace(rank=max(need.rank, floor), shortest_prefix=need.shortest_prefix if has_prefixes else None)
-        for need in found
-    ]
+    for index, need in enumerate(found):
+        if not has_prefixes:
+            found[index] = need._replace(rank=floor, shortest_prefix=None)
+        elif need.rank != Rank.PLUMBING:
+            found[index] = need._replace(rank=max(need.rank, floor))
+    if found and all(need.rank == Rank.PLUMBING for need in found):  # Even `echo hello` needs someone's word.
+        found[0] = found[0]._replace(rank=max(floor, Rank.READ if assessment.project else Rank.BEYOND))
+    return found
 
 
 def tool_name(ask: Ask) -> str | None:

@@ -88,7 +88,15 @@ async def test_a_prefix_covers_any_arguments_but_no_flag_and_nothing_else_that_r
     write(coder.project, dict.fromkeys(["node", "config", "debug", "src/main/java/A.java", "--output=x"], ""))
     for command, prefix in {"git push origin a": "git push", "git add a": "git add", "ls a": "ls"}.items():
         await (await coder.run(command)).grant(f"prefix:{prefix}")
-    covered = ["git push -u origin b", "git add src/main/java", "git add node", "ls config", "ls debug", "ls -R s*", "nice git push"]
+    covered = [
+        "git push -u origin b",
+        "git add src/main/java",
+        "git add node",
+        "ls config",
+        "ls debug",
+        "ls -R s*",
+        "nice git push",
+    ]
     for command in covered:
         assert not await coder.is_asked(coder.run(command)), command
     pushes = ["--force origin main", "origin +main", "--forc", "-uf", "origin :main", "--receive-pack=x", "$ARGS", "*"]
@@ -98,14 +106,14 @@ async def test_a_prefix_covers_any_arguments_but_no_flag_and_nothing_else_that_r
 
 
 async def test_a_prefix_covers_no_path_elsewhere_that_its_program_might_write(coder):
-    for prefix in ("ruff", "make test", "scp"):
+    for prefix in ("eslint", "make test", "scp"):
         await (await coder.run(f"{prefix} a b")).grant(f"prefix:{prefix}")
-    for command in ("ruff format src /tmp/x --route /v1/users", "make test -C app", "scp a b"):
+    for command in ("eslint src /tmp/x --route /v1/users", "make test -C app", "scp a b"):
         assert not await coder.is_asked(coder.run(command)), command
-    for command in ("ruff format ~/other", "ruff --output-file=/etc/x", "make test -C ../other", "scp a host:b"):
+    for command in ("eslint ~/other", "eslint --output-file=/etc/x", "make test -C ../other", "scp a host:b"):
         assert await coder.is_asked(coder.run(command)), command
-    await (await coder.run("ruff ../other")).grant("prefix:ruff ../other")
-    assert not await coder.is_asked(coder.run("ruff ../other --fix"))
+    await (await coder.run("eslint ../other")).grant("prefix:eslint ../other")
+    assert not await coder.is_asked(coder.run("eslint ../other --fix"))
 
 
 async def test_a_prefix_of_sed_covers_printing_lines_and_no_other_code(coder):
@@ -137,7 +145,7 @@ async def test_a_prefix_holds_its_program_and_its_script_to_their_content(coder,
 @on_both_databases
 async def test_the_environment_counts_and_its_noise_costs_one_tap_once(coder, admin, monkeypatch):
     monkeypatch.setenv("AWS_PROFILE", "dev")
-    await (await coder.run("aws s3 ls")).grant("prefix:aws s3")
+    await (await coder.run("aws s3 ls")).grant("commands")
     await (await coder.run("uptime")).grant()
     for name in (
         "TERM_SESSION_ID",
