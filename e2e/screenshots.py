@@ -75,7 +75,7 @@ def stage(gateway, agents):
 def capture(page, gateway, approval_id, save):
     session = gateway.get(approval_id)["source"]["sessionKey"]
     paths = {"approve": f"/approve/{approval_id}", "history": "/history", "sessions": f"/sessions?session={session}"}
-    paths |= {"access": "/access", "grants": "/grants", "channels": "/channels", "queue": "/"}
+    paths |= {"access": "/access", "grants": "/grants", "channels": "/channels", "rules": "/rules", "queue": "/"}
     for name, path in paths.items():
         page.goto(gateway.url + path)
         expect_state(page, "pending" if name == "approve" else "ready")

@@ -17,7 +17,7 @@ async def test_every_tab_leads_to_its_view_and_a_reviewer_gets_none_that_is_for_
     tabs = re.search('<nav class="tabs".*?</nav>', await rendered(rig))[0]
     for name in VIEWS:
         path = "/" if name == "queue" else f"/{name}"
-        may_see = is_admin or name not in ("channels", "access")
+        may_see = is_admin or name not in ("rules", "channels", "access")
         page = await rendered(rig, url=path)
         assert (await rig.http.get(path)).status_code == 200
         assert f'data-title="{name.capitalize()} · Signoff"' in page

@@ -78,6 +78,9 @@ TABLE = {
     "token.create": ADMINS,
     "token.list": ADMINS,
     "token.revoke": ADMINS,
+    "rule.list": ADMINS,
+    "rule.explain": ADMINS,
+    "rule.status": EVERYONE,
     "channels.list": ADMINS,
     "channels.test": ADMINS,
     "gateway.metrics": ADMINS | {"monitor"},
@@ -137,7 +140,7 @@ async def params_for(method, rig, cast, client):
         with suppress(RefusedError):
             ticket = (await client.call("exec.approval.request", command="true", inspect=True))["ticket"]
         return {"ticket": ticket, "facts": {"found": [], "directory": "/"}}
-    if method == "approval.create":
+    if method in ("approval.create", "rule.explain"):
         return {"exec": {"command": "true"}}
     if "id" in fields:
         key, what = await cast.ask(kind)
@@ -226,7 +229,7 @@ ROUTES = {
     "POST /api/v1/approvals/{id:str}/consume": {"owner"},
 }
 """A device's token is nothing without its key, so it opens no route."""
-PAGES = {"/", "/approve", "/history", "/sessions", "/access", "/channels", "/grants"}
+PAGES = {"/", "/approve", "/history", "/sessions", "/access", "/channels", "/grants", "/rules"}
 
 
 @pytest.fixture

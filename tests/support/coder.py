@@ -49,9 +49,12 @@ class Coder:
         self.home, self.project = home, home / "shop"
         (self.project / ".git").mkdir(parents=True)
 
-    async def call(self, tool, arguments, cwd=None, host="claude-code"):
+    def _request(self, tool, arguments, cwd=None, host="claude-code"):
         event = {"cwd": str(cwd or self.project), "tool_name": tool, "tool_input": arguments}
-        request = events.describe(CODING_AGENTS[host], events.decode(json.dumps(event).encode()))
+        return events.describe(CODING_AGENTS[host], events.decode(json.dumps(event).encode()))
+
+    async def call(self, tool, arguments, cwd=None, host="claude-code"):
+        request = self._request(tool, arguments, cwd, host)
         waiting = asyncio.get_running_loop().create_future()
         observer = asking.Observer(waiting.set_result)
         task = asyncio.create_task(asking.ask(self._endpoint, lambda: request, 60, observer, RequestOptions()))
@@ -63,6 +66,11 @@ class Coder:
 
     def run(self, command, **options):
         return self.call("Bash", {"command": command}, **options)
+
+    async def verdict(self, command):
+        """What the agent is told of a command that nobody is asked about."""
+        request = self._request("Bash", {"command": command})
+        return str(await asking.ask(self._endpoint, lambda: request, 60, asking.Observer(), RequestOptions()))
 
     async def card(self, call):
         """The card of a call, which is then denied. It is `None` if a grant allowed the call."""

@@ -52,6 +52,7 @@ def build_parser() -> ArgumentParser:
     _serving(add)
     _asking(add)
     _reviewing(add)
+    _rules(add)
     _access(add)
     _channels(add)
     _hooks(add)
@@ -182,6 +183,16 @@ def _reviewing(add: AddCommand) -> None:
         parser.add_argument("--agent", type=printable, metavar="NAME", help="only this credential's or agent's")
         parser.add_argument("--kind", type=str.lower, choices=["exec", "plugin"], help="only commands, or tool calls")
         parser.add_argument("--session", type=printable, metavar="KEY", help="only this session's, and those below it")
+
+
+def _rules(add: AddCommand) -> None:
+    rules = add("rules", "rules:list_rules", "list the rules of rules.toml, or test a command", "rules")
+    example = "rules test -- 'git status && git push'"
+    test = _commands_of(rules, required=False)("test", "rules:explain", "say what would become of a command", example)
+    test.usage = "signoff rules test [options] -- COMMAND [ARGUMENT ...]"
+    text = "the credential that would ask (default: an installed hook's, or else local)"
+    test.add_argument("--agent", type=printable, metavar="NAME", help=text)
+    test.add_argument("command", nargs=REMAINDER, help="shell text as one argument, or a program and its arguments")
 
 
 def _access(add: AddCommand) -> None:

@@ -10,6 +10,7 @@ from typing import cast
 import uvicorn
 from msgspec.structs import replace
 
+from signoff.approvals.rules_file import RulesFile
 from signoff.gateway.exposure.tailscale import exposed
 from signoff.gateway.services import Gateway
 from signoff.gateway.startup import open_gateway
@@ -42,6 +43,7 @@ async def serving(
     """A gateway that is taking connections. `admin_token` holds for this run only, and is not stored."""
     check_base_path(settings.base_path)
     state.prepare()
+    rules = RulesFile(state.rules)  # A broken file stops the start here, before the database is opened.
     write_proof.remove_abandoned(state)
     async with open_database(state, settings.database_url) as database:
         if database.shared:
@@ -49,7 +51,7 @@ async def serving(
         with _listen(settings) as listener:
             keys = Keys(admin_token, state.secret("agent-token"), database.secret_key(state))
             settings = replace(settings, port=listener.getsockname()[1])
-            async with open_gateway(state, database, settings, keys, clock or database.clock) as gateway:
+            async with open_gateway(state, database, settings, keys, rules, clock or database.clock) as gateway:
                 server = _Server(_config(gateway))
                 state.write("address", gateway.urls.local)
                 async with exposed(gateway.urls, state), _running(server, listener, gateway):

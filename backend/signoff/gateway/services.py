@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from signoff.approvals.grants import GrantService
 from signoff.approvals.lists import ApprovalLists
 from signoff.approvals.metrics import Metrics
+from signoff.approvals.rules import RuleService
 from signoff.approvals.service import ApprovalService
 from signoff.approvals.sessions import SessionService
 from signoff.channels.runtime import Channels
@@ -32,6 +33,7 @@ class Gateway:
     approvals: ApprovalService
     lists: ApprovalLists
     grants: GrantService
+    rules: RuleService
     sessions: SessionService
     metrics: Metrics
     identity: IdentityService

@@ -9,6 +9,7 @@ from signoff.approvals.drafts import Issuer
 from signoff.approvals.grants import GrantService
 from signoff.approvals.lists import ApprovalLists
 from signoff.approvals.metrics import Metrics
+from signoff.approvals.rules import RuleService
 from signoff.approvals.rules_file import RulesFile
 from signoff.approvals.service import ApprovalService
 from signoff.approvals.sessions import SessionService
@@ -16,6 +17,7 @@ from signoff.approvals.sweeper import Sweeper
 from signoff.channels.configured import PUSH
 from signoff.channels.context import ChannelContext, ChannelRegistry
 from signoff.channels.runtime import Channels
+from signoff.gateway.caller import Broadcast
 from signoff.gateway.events.broadcaster import Broadcaster
 from signoff.gateway.events.presence import Presence
 from signoff.gateway.exposure.urls import Urls
@@ -27,10 +29,12 @@ from signoff.identity.service import IdentityService
 from signoff.identity.token_file import retire_token_file
 from signoff.model.keys import Keys
 from signoff.model.record import Clock
+from signoff.protocol.rules import RulesChanged
 from signoff.state import write_proof
 from signoff.state.folder import StateFolder
 from signoff.state.settings import Settings
 from signoff.store.approvals import ApprovalStore
+from signoff.store.automation import AutomationStore
 from signoff.store.database import Database
 from signoff.store.deliveries import DeliveryStore
 from signoff.store.gateways import GatewayStore
@@ -40,14 +44,14 @@ from signoff.store.identity import IdentityStore
 
 @asynccontextmanager
 async def open_gateway(
-    state: StateFolder, database: Database, settings: Settings, keys: Keys, clock: Clock
+    state: StateFolder, database: Database, settings: Settings, keys: Keys, rules: RulesFile, clock: Clock
 ) -> AsyncIterator[Gateway]:
     urls = Urls(settings)
     broadcaster, store, identities = Broadcaster(urls), ApprovalStore(database, clock), IdentityStore(database, clock)
     registry, supervisor = ChannelRegistry(), Supervisor()
     metrics = Metrics(database.epoch, lambda: broadcaster.count_routes() + len(registry.targets))
-    presence = Presence(GatewayStore(database), broadcaster, registry)
-    rules = RulesFile(state.rules)
+    presence = Presence(GatewayStore(database), broadcaster, registry, lambda: rules.digest)
+    rules.on_change = partial(broadcaster.tell_pages, Broadcast("rules", RulesChanged()))
     issuer = Issuer(keys, database.epoch, str(state.path.resolve()), lambda: rules.active)
     approvals = ApprovalService(store, metrics, issuer, clock, presence.has_route)
     context = ChannelContext(
@@ -75,6 +79,7 @@ async def open_gateway(
         approvals=approvals,
         lists=ApprovalLists(approvals, store.listings, keys),
         grants=GrantService(GrantStore(database, clock), clock),
+        rules=RuleService(rules, issuer, AutomationStore(database, clock), GrantStore(database, clock), clock),
         sessions=SessionService(approvals, store, keys),
         metrics=metrics,
         identity=IdentityService(identities, keys, clock, partial(write_proof.accept, state, urls.local)),

@@ -147,6 +147,11 @@ class IdentityService:
     async def tokens(self) -> list[Token]:
         return [_describe(row) for row in await self._store.tokens()]
 
+    async def requesters(self) -> list[Principal]:
+        """The holder of each token that can ask."""
+        holders = [_built_in("local"), *map(_principal, await self._store.tokens())]
+        return [holder for holder in holders if holder.may_ask]
+
     async def create_token(self, wanted: NewToken) -> Token:
         name = wanted.name.strip().lower()
         if not _TOKEN_NAME.fullmatch(name):

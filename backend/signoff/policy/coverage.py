@@ -33,6 +33,8 @@ class Decided(NamedTuple):
     """Those that allowed it."""
     rules: Sequence[Rule] = ()
     """Those that allowed it, denied it or had it asked about."""
+    covered_by: Sequence[str | None] = ()
+    """What covers each of `Demands.parts`."""
 
 
 class _Match(NamedTuple):
@@ -56,13 +58,14 @@ def decide(draft: Draft, by_key: GrantsByKey, is_suspended: Callable[[], bool]) 
     parts = [_Match(each.rule) if each.rule else finder.best(demands.covers(each)) for each in demands.parts]
     ways = [[match for match in way if match] for way in (exact, parts) if way and all(way)]
     nearest = min(ways, key=lambda way: len(_changed(way)), default=[])
+    covered_by = [_describe(match.by) if match and not match.changed else None for match in parts]
     if nearest and not _changed(nearest):
         if not (demands.rules_are_broken or is_suspended()):
-            return _allowed(record, [match.by for match in nearest])
+            return _allowed(record, [match.by for match in nearest])._replace(covered_by=covered_by)
         cause = "rules.toml has an error" if demands.rules_are_broken else "they are suspended"
-        return Decided(without_offers(record, f"it is covered already, but no allow is automatic while {cause}"))
-    covered_by = [_describe(match.by) if match and not match.changed else None for match in parts]
-    return Decided(with_offers(record, demands, covered_by, sorted(_changed(nearest))))
+        because = f"it is covered already, but no allow is automatic while {cause}"
+        return Decided(without_offers(record, because), covered_by=covered_by)
+    return Decided(with_offers(record, demands, covered_by, sorted(_changed(nearest))), covered_by=covered_by)
 
 
 class _Finder:

@@ -2,7 +2,7 @@
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from signoff.protocol import approvals, channels, grants, identity, listings, requests, sessions
+from signoff.protocol import approvals, channels, grants, identity, listings, requests, rules, sessions
 from signoff.protocol.approvals import Kind
 from signoff.protocol.facts import GiveFacts
 from signoff.protocol.frames import Ok, Params, Payload
@@ -42,6 +42,10 @@ APPROVAL_PLACE = Method("approval.place", listings.Locate, listings.Place)
 
 GRANT_LIST = Method("grant.list", grants.GrantPaging, grants.Grants)
 GRANT_REVOKE = Method("grant.revoke", ById, grants.RevokedGrant)
+
+RULE_STATUS = Method("rule.status", Params, rules.RulesStatus)
+RULE_LIST = Method("rule.list", rules.RulePaging, rules.Rules)
+RULE_EXPLAIN = Method("rule.explain", rules.Explain, rules.Explanation)
 
 SESSION_LINK = Method("session.link", sessions.LinkSession, sessions.Linked)
 SESSION_LIST = Method("session.list", Params, sessions.Sessions)

@@ -4,6 +4,7 @@ from collections import Counter
 from functools import cache
 from typing import cast
 
+from msgspec.structs import replace
 from sqlalchemy import BigInteger, Connection, Table, bindparam, select, text
 
 from signoff.model.record import Clock
@@ -57,11 +58,13 @@ class AutomationStore:
         rows = await self._database.read(lambda connection: connection.execute(select(_HITS)).all())
         return {row.rule_id: (row.hits, row.last_hit_at_ms) for row in rows}
 
-    async def decide(self, draft: Draft) -> Decided:
+    async def decide(self, draft: Draft, *, in_any_environment: bool = False) -> Decided:
         """What would become of a request now. Nothing is written."""
 
         def read(connection: Connection) -> Decided:
             by_key = grants.by_key(connection, draft.wanted_keys(), self._clock())
+            if in_any_environment:
+                by_key = {key: [replace(each, environment=None) for each in found] for key, found in by_key.items()}
             return coverage.decide(draft, by_key, lambda: _suspension(connection) is not None)
 
         return await self._database.read(read)

@@ -13,9 +13,10 @@ from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
 from signoff.protocol.listings import Filter, QueueChanged
 from signoff.protocol.requests import Watch
+from signoff.protocol.rules import RulesChanged, RulesStatus
 from signoff_ui.context import Context, EventReader, Navigate
 from signoff_ui.control.context import HOME_VIEW, Draw, Location, ViewContext
-from signoff_ui.control.header import HELP_DIALOG, browser_controls, top_bar
+from signoff_ui.control.header import HELP_DIALOG, broken_rules_notice, browser_controls, top_bar
 from signoff_ui.control.modal import ModalController, modal
 from signoff_ui.control.selection import open_selection_bar
 from signoff_ui.control.views import VIEWS
@@ -41,16 +42,18 @@ class LoadedView(NamedTuple):
 
 async def open_control_app(context: Context, url: str) -> VdomDict:
     caller = context.caller
-    changes, navigations = caller.events(QueueChanged), caller.events(Navigate)
+    changes: EventReader[object] = caller.events((QueueChanged, RulesChanged))
+    navigations = caller.events(Navigate)
     controller = ModalController(context)
     await caller.call(methods.APPROVAL_WATCH, Watch())
     first = await _load(context, controller, url)
     push = await caller.call(methods.PUSH_STATUS, Params())
+    rules = await caller.call(methods.RULE_STATUS, Params())
     await controller.reopen()
     # These are siblings, so that a change in one does not render the others again.
     return html.fragment(
         browser_controls(caller, push, controller.toast),
-        current_view(context, controller, first, changes, navigations),
+        current_view(context, controller, first, changes, navigations, rules),
         open_selection_bar(caller),
         modal(context, controller),
         HELP_DIALOG,
@@ -62,8 +65,9 @@ def current_view(
     context: Context,
     controller: ModalController,
     first: LoadedView,
-    changes: EventReader[QueueChanged],
+    changes: EventReader[object],
     navigations: EventReader[Navigate],
+    first_rules: RulesStatus,
 ) -> VdomDict:
     shown, set_shown = use_state(first)
 
@@ -99,6 +103,7 @@ def current_view(
         {"class": "control", "data-state": "ready", "data-title": title, "data-url": shown.url},
         top_bar(context.path(""), shown.name, shown.pending_count, context.caller.is_admin),
         _OFFLINE,
+        broken_rules_notice(context.caller, first_rules),
         html.main({"class": "content", "key": shown.name}, shown.draw()),
     )
 

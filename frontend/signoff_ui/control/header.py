@@ -6,11 +6,13 @@ from functools import lru_cache
 from reactpy import component, html, use_async_effect, use_state
 from reactpy.types import VdomDict
 
+from signoff.presentation import rules as rule_words
 from signoff.protocol import methods
 from signoff.protocol.channels import PushKeys, PushStatus, PushSubscription
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import DevicesUpdated
+from signoff.protocol.rules import RulesChanged, RulesStatus
 from signoff_ui.context import PageCaller
 from signoff_ui.control.context import ClickFields, Location
 from signoff_ui.control.views import VIEWS
@@ -18,6 +20,7 @@ from signoff_ui.control.widgets import nav_link
 from signoff_ui.frame import brand
 from signoff_ui.icons import Icon, icon
 from signoff_ui.layout import prebuilt
+from signoff_ui.text import inline
 
 _PUSH_OBSTACLES = {
     "insecure": "Notifications need an https address. See the manual on Tailscale and proxies.",
@@ -62,6 +65,28 @@ def top_bar(base: str, current: str, pending_count: int, is_admin: bool) -> Vdom
             html.button(keys, icon(Icon.KEYBOARD)),
         )
     )
+
+
+@component
+def broken_rules_notice(caller: PageCaller, first: RulesStatus) -> VdomDict:
+    """Tells everyone, on every view, why requests that are covered are being asked about."""
+    status, set_status = use_state(first)
+
+    @use_async_effect(dependencies=[])
+    async def follow_the_file() -> None:
+        changes = caller.events(RulesChanged)
+        try:
+            while True:
+                set_status(await caller.call(methods.RULE_STATUS, Params()))
+                await changes()
+        except GatewayError:
+            caller.hang_up()
+
+    if status.problem is None:
+        return html.fragment()
+    text = html.p(html.strong(inline(rule_words.problem(status.problem))), f" {rule_words.WHILE_BROKEN}")
+    notice = html.div({"class": "notice critical"}, icon(Icon.WARNING), text)
+    return html.div({"class": "broken-rules", "key": "broken-rules", "role": "alert"}, notice)
 
 
 HELP_DIALOG = prebuilt(

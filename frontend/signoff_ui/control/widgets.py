@@ -12,6 +12,7 @@ from signoff.protocol.approvals import Approval
 from signoff.protocol.days import find_zone
 from signoff.protocol.grants import Grants
 from signoff.protocol.listings import Listing
+from signoff.protocol.rules import Rules
 from signoff.protocol.sessions import short_session
 from signoff_ui.control.context import Location, ViewContext
 from signoff_ui.icons import Icon, icon
@@ -76,7 +77,7 @@ def _choice(name: str, label: str, options: Mapping[Any, str], chosen: str | Non
     )
 
 
-def pager(view: ViewContext, listing: Listing | Grants) -> VdomDict | None:
+def pager(view: ViewContext, listing: Listing | Grants | Rules) -> VdomDict | None:
     # A later page whose rows have all gone has no cursors. It still needs a way back.
     is_stranded = bool(view.location.cursor) and not listing.items
     return _pager(view.page.path(""), view.location, listing.previous_cursor, listing.next_cursor, is_stranded)

@@ -12,7 +12,7 @@ from signoff.cli.terminal import EXIT_USAGE, CommandError, show_progress
 from signoff.state.folder import StartError, StateFolder
 from signoff.state.settings import load_settings
 
-_BACKED_UP_FILES = ("secret-key", "agent-token", "config.toml", "hook-*")
+_BACKED_UP_FILES = ("secret-key", "agent-token", "config.toml", "rules.toml", "hook-*")
 _PAGES_AT_ONCE = 4096
 
 
@@ -34,9 +34,9 @@ def backup(args: Namespace) -> None:
         draft.prepare()
         _back_up_database(state.database, draft.database)
         for file in (file for pattern in _BACKED_UP_FILES for file in state.path.glob(pattern)):
-            draft.write(file.name, state.read(file.name) or "")
+            _back_up_file(file, draft.path / file.name)
         draft.path.rename(folder)
-    print(f"Backed up to {folder}. It holds your history, settings and agent tokens, so keep it private.")
+    print(f"Backed up to {folder}. It holds your history, settings, rules and agent tokens, so keep it private.")
 
 
 def copy(args: Namespace) -> None:
@@ -56,6 +56,15 @@ def copy(args: Namespace) -> None:
     except StartError as error:
         raise CommandError(f"nothing was copied: {error}") from None
     print("Copied. From now on, start each gateway with this database's URL.")
+
+
+def _back_up_file(source: Path, destination: Path) -> None:
+    """Byte for byte, so that each rule keeps its line."""
+    destination.touch(mode=0o600)
+    with destination.open("wb") as copy:
+        copy.write(source.read_bytes())
+        copy.flush()
+        os.fsync(copy.fileno())
 
 
 def _back_up_database(source: Path, destination: Path) -> None:

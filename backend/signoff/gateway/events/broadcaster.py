@@ -127,9 +127,12 @@ class Broadcaster:
                 await asyncio.sleep(1)
                 self._devices_changed.set()
                 continue
-            for caller in self._topics:
-                if caller.principal.surface == "page":
-                    caller.notify(Broadcast("devices", DevicesUpdated()))
+            self.tell_pages(Broadcast("devices", DevicesUpdated()))
+
+    def tell_pages(self, event: Broadcast) -> None:
+        for caller in self._topics:
+            if caller.principal.surface == "page":
+                caller.notify(event)
 
     def on_commit(self, wakeup: Wakeup) -> None:
         if isinstance(wakeup, Revoked):

@@ -1,6 +1,7 @@
 """Who is connected and how the channels are doing, over every gateway that shares the database."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -26,10 +27,15 @@ class Report(Struct):
     """Each connected reviewer, with a kind of request that it is shown."""
     connected: set[str]
     channels: list[ChannelHealth]
+    rules: str = ""
+    """The digest of its rules."""
 
 
 class Presence:
-    def __init__(self, store: GatewayStore, broadcaster: Broadcaster, channels: ChannelRegistry) -> None:
+    def __init__(
+        self, store: GatewayStore, broadcaster: Broadcaster, channels: ChannelRegistry, rules_digest: Callable[[], str]
+    ) -> None:
+        self._rules_digest = rules_digest
         self._store = store
         self._broadcaster = broadcaster
         self._channels = channels
@@ -56,6 +62,10 @@ class Presence:
         elsewhere = [health for other in await self._others() for health in other.channels]
         return [*{health.name: health for health in (*self._channels.health(), *elsewhere)}.values()]
 
+    async def rule_digests(self) -> list[str]:
+        """One for each other gateway. Each reads the file in its own state folder."""
+        return [other.rules for other in await self._others()]
+
     async def share(self) -> None:
         """Store this gateway's report for the others, if it has changed. If that fails, `run` tries again."""
         if not self._store.shared:
@@ -65,7 +75,10 @@ class Presence:
                 return
             self._broadcaster.changed.clear()
             report = Report(
-                self._broadcaster.watchers(), self._broadcaster.connected(), self._channels.health(leader_only=True)
+                self._broadcaster.watchers(),
+                self._broadcaster.connected(),
+                self._channels.health(leader_only=True),
+                self._rules_digest(),
             )
             if report != self._shared:
                 self._shared = None

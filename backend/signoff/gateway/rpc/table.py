@@ -7,7 +7,17 @@ from typing import Any
 import msgspec
 
 from signoff.gateway.rpc.call import Call, Handler
-from signoff.gateway.rpc.methods import access, approvals, channels, grants, lists, operations, per_kind, sessions
+from signoff.gateway.rpc.methods import (
+    access,
+    approvals,
+    channels,
+    grants,
+    lists,
+    operations,
+    per_kind,
+    rules,
+    sessions,
+)
 from signoff.protocol import errors
 from signoff.protocol.frames import Payload
 
@@ -17,7 +27,7 @@ _NULL = msgspec.Raw(b"null")
 
 HANDLERS: Mapping[str, Handler[Any, Any]] = {
     handler.method.name: handler
-    for module in (approvals, lists, per_kind, sessions, access, channels, grants, operations)
+    for module in (approvals, lists, per_kind, sessions, access, channels, grants, rules, operations)
     for handler in module.HANDLERS
 }
 

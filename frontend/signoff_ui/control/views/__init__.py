@@ -7,13 +7,13 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from signoff_ui.control.context import Draw, ViewContext
-from signoff_ui.control.views import access, channels, grants, history, queue, sessions
+from signoff_ui.control.views import access, channels, grants, history, queue, rules, sessions
 from signoff_ui.icons import Icon
 
 
 class View(NamedTuple):
     load: Callable[[ViewContext], Awaitable[Draw]]
-    """Reads the view's data. It is called again whenever the queue changes."""
+    """Reads the view's data. It is called again whenever the queue or the rules change."""
     icon: Icon
     poll_seconds: float | None = None
     """How often to load it anyway, if its data can change while the queue does not."""
@@ -27,6 +27,7 @@ VIEWS = {
     "history": View(history.load, Icon.CLOCK),
     "sessions": View(sessions.load, Icon.TREE, poll_seconds=3, filters_modal=True),
     "grants": View(grants.load, Icon.REPEAT, poll_seconds=1),
+    "rules": View(rules.load, Icon.LIST, poll_seconds=3, admin_only=True),
     "channels": View(channels.load, Icon.SEND, poll_seconds=2, admin_only=True),
     "access": View(access.load, Icon.KEY, poll_seconds=2, admin_only=True),
 }

@@ -2,14 +2,14 @@
 
 from argparse import Namespace
 
-from signoff.cli.commands.doctor import gateway, hooks, state
+from signoff.cli.commands.doctor import gateway, hooks, rules, state
 from signoff.cli.terminal import CommandError, Style, print_json, styled
 
 _STYLES: dict[str, Style] = {"ok": "good", "note": "warning", "fail": "bad"}
 
 
 def doctor(args: Namespace) -> None:
-    findings = [*state.check(), *gateway.check(), *hooks.check()]
+    findings = [*state.check(), *gateway.check(), *rules.check(), *hooks.check()]
     if args.json:
         print_json(findings)
     else:

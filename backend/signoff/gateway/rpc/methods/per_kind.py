@@ -25,7 +25,7 @@ async def request(call: Call, params: Ask) -> Decided:
         v4.check_lengths(params)
         handling = Handling.for_plain_v4(handling.route_required, v4.DEFAULT_WAIT_MS[params.kind])
     elif call.send_interim:
-        inspect = partial(_inspect, call, call.send_interim)
+        inspect = partial(ask_for_facts, call, call.send_interim)
 
     def accepted(record: Record) -> None:
         if params.two_phase and call.send_interim:
@@ -82,7 +82,7 @@ async def no_system_approvals(_call: Call, _: Params) -> list[v4.Json]:
     return []
 
 
-async def _inspect(call: Call, reply: Callable[[object], None], lookups: tuple[Lookup, ...]) -> Facts:
+async def ask_for_facts(call: Call, reply: Callable[[object], None], lookups: tuple[Lookup, ...]) -> Facts:
     """Ask the requester about its paths while its request waits here, so that a long one is sent only once."""
     ticket = secrets.token_hex(8)
     facts: asyncio.Future[Facts] = asyncio.get_running_loop().create_future()

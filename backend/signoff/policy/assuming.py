@@ -1,0 +1,51 @@
+"""Facts to use in place of a requester's own, for explaining a request that comes from no machine."""
+
+import posixpath
+import re
+from string import Template
+
+from signoff.effects import places
+from signoff.effects.assessment import lookups
+from signoff.effects.reading import Reading, Role
+from signoff.protocol.facts import Facts, Found, Lookup
+
+_HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
+_UNKNOWN_HOME = "/home/~"
+_ASSUMED = "assumed"
+"""In place of a digest."""
+
+
+def facts(reading: Reading, directory: str) -> Facts:
+    """The directory is the project, no path is a link, and every script and variable exists."""
+    found_home = _HOME.match(directory)
+    home = found_home[0] if found_home else _UNKNOWN_HOME
+    roles: dict[Lookup, set[Role]] = {}
+    for use in reading.paths:
+        roles.setdefault(use.lookup, set()).add(use.role)
+    return Facts(
+        found=tuple(_found(lookup, roles[lookup], directory, home) for lookup in lookups(reading)),
+        directory=directory,
+        project=() if places.is_within(home, directory) else (directory,),
+        home=home,
+        temporary=("/tmp", "/var/tmp"),
+        environment=dict.fromkeys(reading.variables, _ASSUMED),
+    )
+
+
+def unknown_variables(reading: Reading) -> list[str]:
+    in_paths = {name for use in reading.paths for name in Template(use.lookup.path).get_identifiers()}
+    return sorted((reading.variables | in_paths) - {"HOME", "PWD"})
+
+
+def _found(lookup: Lookup, roles: set[Role], directory: str, home: str) -> tuple[Found, ...]:
+    if lookup.on_path:
+        return ()
+    written = Template(lookup.path).safe_substitute(HOME=home, PWD=directory)
+    # A path that begins with an unknown variable could be anywhere, so it is not taken to be in the project.
+    path = posixpath.join("/" if written.startswith("${") else directory, written)
+    real = posixpath.normpath(path)
+    if "directory" in roles or path.endswith("/") or places.is_within(directory, real) or real == home:
+        return (Found(path=path, real=real, kind="folder"),)
+    if "script" in roles or "." in posixpath.basename(real):
+        return (Found(path=path, real=real, kind="file", digest=_ASSUMED if lookup.digest == "always" else None),)
+    return (Found(path=path, real=real, kind="absent"),)
