@@ -9,7 +9,7 @@ import sqlite3
 import stat
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPException
 from itertools import pairwise
 from pathlib import Path
@@ -24,6 +24,10 @@ from websockets.typing import Origin
 
 from signoff.cli.arguments import duration
 from signoff.cli.calls import call
+from signoff.cli.commands.rules import saved_rules
+from signoff.presentation import rules as rule_words
+from signoff.presentation.wording import count
+from signoff.protocol.rules import RulePaging, Rules
 from signoff.cli.terminal import CommandError, Style, print_json, styled
 from signoff.client.endpoint import Endpoint, UnreachableError, is_loopback
 from signoff.hooks import settings as agent_settings
@@ -38,6 +42,7 @@ from signoff.state.settings import load_settings
 _STYLES: dict[str, Style] = {"ok": "good", "note": "warning", "fail": "bad"}
 _PASSWORD = re.compile(r"^postgresql://[^:@/]*:[^@]+@|[?&]password=")
 _BOT_TOKENS = {"telegram": ("token",), "slack": ("bot_token", "app_token")}
+_NO_ANSWER = (UnreachableError, GatewayError, CommandError)
 _TIMEOUT_SECONDS = 5
 _HOOK_MARGIN_SECONDS = 5
 
@@ -50,7 +55,7 @@ class Finding(Struct, omit_defaults=True):
 
 
 def doctor(args: Namespace) -> None:
-    findings = [*_check_state(), *_check_gateway(), *_check_hooks()]
+    findings = [*_check_state(), *_check_gateway(), *_check_rules(), *_check_hooks()]
     if args.json:
         print_json(findings)
     else:
@@ -191,6 +196,45 @@ async def _check_sockets(url: str, status: GatewayStatus) -> Finding:
         fix = "make the proxy pass WebSockets, and the Origin header unchanged; in nginx, set Upgrade and Connection"
         return Finding("public socket", "fail", f"{base}: {str(error) or 'no reply in time'}", fix)
     return Finding("public socket", "ok", "WebSockets pass through")
+
+
+def _check_rules() -> Iterator[Finding]:
+    """Ask the gateway about its rules. Without admin rights, read this machine's file instead."""
+    try:
+        rules = call(Endpoint.admin(), methods.RULE_LIST, RulePaging(limit=1))
+    except _NO_ANSWER:
+        yield from _check_saved_rules()
+    else:
+        yield from _check_loaded_rules(rules)
+
+
+def _check_loaded_rules(rules: Rules) -> Iterator[Finding]:
+    if rules.problem:
+        yield Finding("rules", "fail", f"{rule_words.problem(rules.problem)} {rule_words.WHILE_BROKEN}", f"correct {rules.path}")
+    else:
+        yield _valid_rules(rules.total, rules.path)
+    if rules.differing_gateways:
+        fix = "put the same rules.toml in each gateway's state folder"
+        yield Finding("rules", "fail", rule_words.differing(rules.differing_gateways), fix)
+
+
+def _check_saved_rules() -> Iterator[Finding]:
+    state = StateFolder.locate()
+    try:
+        saved = saved_rules(state)
+    except CommandError as error:
+        yield Finding("rules", "fail", str(error), "correct the file and save it")
+        return
+    with suppress(*_NO_ANSWER):
+        if problem := call(Endpoint.find(as_agent=True), methods.RULE_STATUS, Params()).problem:
+            yield Finding("rules", "fail", f"{rule_words.problem(problem)} {rule_words.WHILE_BROKEN}", "correct the file and save it")
+            return
+    if saved is not None:
+        yield _valid_rules(len(saved), str(state.rules))
+
+
+def _valid_rules(total: int, path: str) -> Finding:
+    return Finding("rules", "ok", f"{count(total, 'rule') if total else 'none'} in {path}")
 
 
 def _check_hooks() -> Iterator[Finding]:
