@@ -18,13 +18,14 @@ def _shared_gateway(tmp_path_factory):
 
 @pytest.fixture
 def gateway(_shared_gateway):
-    """One gateway for many tests. Each leaves nothing pending or granted, and nothing wrong in the log."""
+    """One gateway for many tests. Each leaves nothing pending, granted or suspended, and nothing wrong in the log."""
     yield _shared_gateway
     while items := _shared_gateway.call("approval.list")["items"]:
         for item in items:
             _shared_gateway.call("approval.cancel", id=item["id"])
     for grant in _shared_gateway.call("grant.list", limit=100)["items"]:
         _shared_gateway.call("grant.revoke", id=grant["id"])
+    _shared_gateway.call("grant.resume")
     assert "Traceback" not in _shared_gateway.log.read_text()
 
 

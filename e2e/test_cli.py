@@ -1,6 +1,7 @@
 """The commands that serve, review and give access."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -61,7 +62,34 @@ def test_grants_from_the_command_line(gateway):
     assert "git status … (any arguments)" in gateway.cli("grants").stdout
     gateway.ask(command="git status", sessionKey="s")
     assert f"grant {grant['id']}" in gateway.cli("history", "--limit", "1").stdout
+    assert grant["id"] not in gateway.cli("history", "--automatic", "hide").stdout
+    assert re.search(r"admin +1 +\d{4}-\d\d-\d\d", gateway.cli("grants").stdout)
     assert gateway.cli("grants", "revoke", grant["id"]).stdout == "Revoked.\n"
+
+
+def test_unused_grants_are_listed_and_then_cleared_with_their_count(gateway):
+    gateway.answer(gateway.ask(command="old"), "allow-always")
+    gateway.age_grants(days=2)
+    gateway.answer(gateway.ask(command="new"), "allow-always")
+    assert [grant["what"] for grant in gateway.json("grants", "clear", "--dry-run")] == ["old"]
+    with Terminal([SIGNOFF, "grants", "clear"], gateway.env()) as terminal:
+        terminal.expect(r"last 30 days[\s\S]*Revoke 1 unused grant\? \[y/N\]")
+        terminal.type("y")
+        terminal.expect("Revoked 1 unused grant")
+    assert [grant["what"] for grant in gateway.call("grant.list")["items"]] == ["new"]
+
+
+def test_suspending_needs_no_terminal_and_resuming_does(gateway):
+    agent = {"SIGNOFF_TOKEN": gateway.call("token.create", name="switcher")["token"]}
+    assert (gateway.cli("grants", "suspend", **agent).returncode, gateway.call("grant.suspension")) == (77, {})
+    assert "suspended by admin" in gateway.cli("grants", "suspend").stdout
+    assert [gateway.cli("grants", "resume", **env).returncode for env in ({}, agent)] == [77, 77]
+    assert "suspended by admin" in gateway.cli("grants").stderr
+    with Terminal([SIGNOFF, "grants", "resume"], gateway.env()) as terminal:
+        terminal.expect(r"\[y/N\]")
+        terminal.type("y")
+        terminal.expect("Automatic allows are on")
+    assert gateway.call("grant.suspension") == {}
 
 
 def test_an_answer_that_lost_exits_with_the_winner(gateway):

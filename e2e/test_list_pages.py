@@ -121,6 +121,45 @@ def test_revoking_says_what_still_covers_it_and_a_second_tap_changes_nothing(new
     assert not is_covered()
 
 
+def test_a_reviewer_suspends_an_admin_resumes_and_unused_grants_go_together(new_page, gateway):
+    for command in ("idle one", "idle two", "busy"):
+        gateway.answer(gateway.ask(command=command, cwd="/srv/shop"), "allow-always")
+    gateway.ask(command="busy", cwd="/srv/shop")
+    gateway.age_grants(days=2)
+    reviewer, admin = pair(new_page(**SMALLEST), gateway), pair(new_page(**SMALLEST), gateway, admin=True)
+    questions = []
+    for page in (reviewer, admin):
+        page.on("dialog", lambda dialog: questions.append(dialog.message) or dialog.accept())
+
+    visit(reviewer, gateway, "/grants")
+    button(reviewer, "Suspend").dblclick()
+    expect(reviewer.locator(".suspended")).to_contain_text("Only an admin can resume them.")
+    expect(admin.locator(".suspended")).to_contain_text("Automatic allows are suspended by ")
+    expect_to_fit(admin)
+    admin.get_by_role("link", name="Open Grants").click()
+    expect(button(admin, "Clear 2 unused")).to_be_enabled()
+    expect_to_fit(admin)
+    expect_accessible(admin)
+    button(admin, "Resume").click()
+    expect(button(reviewer, "Suspend")).to_be_visible()
+
+    button(reviewer, "Clear 2 unused").click()
+    expect(admin.locator(".rows li")).to_contain_text(["Used 1 time, last at "])
+    expect(admin.locator(".rows .what")).to_have_text(["busy"])
+    assert [question.split()[0] for question in questions] == ["Suspend", "Resume", "Revoke"]
+    assert questions[2].startswith("Revoke 2 unused grants?")
+
+    visit(admin, gateway, "/history?q=busy")
+    admin.get_by_text("Each day in numbers").click()
+    expect(admin.locator(".rows .automatic")).to_have_count(1)
+    expect_to_fit(admin)
+    expect_accessible(admin)
+    admin.get_by_label("Automatic outcomes").select_option("hide")
+    expect(admin.locator(".rows .automatic")).to_have_count(0)
+    admin.reload()
+    expect(admin.locator(".rows .how").first).to_contain_text("Always allowed")
+
+
 def test_the_lists_fit_a_small_phone_with_large_text(new_page, gateway):
     for depth in range(14):
         gateway.call("session.link", key=f"level-{depth + 1}", parentSessionKey=f"level-{depth}")

@@ -5,10 +5,11 @@ import os
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
@@ -120,6 +121,11 @@ class Gateway:
 
     def get(self, approval_id):
         return self.call("approval.get", id=approval_id)["approval"]
+
+    def age_grants(self, days):
+        """Make every grant that much older."""
+        with closing(sqlite3.connect(self.state / "signoff.db")) as database, database:
+            database.execute("UPDATE grants SET created_at_ms = created_at_ms - ?", (days * 86_400_000,))
 
     def cli(self, *args, admin=False, **env):
         env |= {"SIGNOFF_TOKEN": self.admin_token} if admin else {}

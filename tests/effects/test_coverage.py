@@ -88,7 +88,15 @@ async def test_a_prefix_covers_any_arguments_but_no_flag_and_nothing_else_that_r
     write(coder.project, dict.fromkeys(["node", "config", "debug", "src/main/java/A.java", "--output=x"], ""))
     for command, prefix in {"git push origin a": "git push", "git add a": "git add", "ls a": "ls"}.items():
         await (await coder.run(command)).grant(f"prefix:{prefix}")
-    covered = ["git push -u origin b", "git add src/main/java", "git add node", "ls config", "ls debug", "ls -R s*", "nice git push"]
+    covered = [
+        "git push -u origin b",
+        "git add src/main/java",
+        "git add node",
+        "ls config",
+        "ls debug",
+        "ls -R s*",
+        "nice git push",
+    ]
     for command in covered:
         assert not await coder.is_asked(coder.run(command)), command
     pushes = ["--force origin main", "origin +main", "--forc", "-uf", "origin :main", "--receive-pack=x", "$ARGS", "*"]

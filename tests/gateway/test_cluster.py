@@ -10,6 +10,7 @@ import pytest
 from signoff.protocol import limits
 from signoff.state.folder import StartError
 from signoff.store.engines import postgres as engine
+from tests.support import pages
 from tests.support.postgres import PASSWORD, sql
 from tests.support.relay import Relay
 from tests.support.rig import Clock, Rig, on_postgresql
@@ -107,6 +108,31 @@ async def test_an_answer_on_one_reaches_waiters_pages_and_session_streams_on_bot
         assert (await watcher.event("approval.updated"))["approval"]["status"] == "allowed"
         await watcher.settle()
         assert [event["phase"] for event in watcher.heard("session.approval")] == ["pending", "terminal"]
+
+
+async def test_a_suspension_on_one_holds_on_the_other_at_once_and_reaches_its_open_queue(a, b):
+    agent, reviewer = await b.agent(), await a.reviewer()
+    await b.admin.resolve(await agent.ask(), "allow-always")
+
+    async def is_allowed():
+        return (await agent.ask()).accepted.get("decision") == "allow-once"
+
+    async def drawn_until(page, condition):
+        async with waiting_for(condition):
+            while not condition(await pages.next_update(page)):
+                pass
+
+    await pages.pair(b)
+    async with await pages.open_live(b) as queue:
+        await pages.next_update(queue)
+        await reviewer.call("grant.suspend")
+        await drawn_until(queue, lambda update: "Automatic allows are suspended" in update)
+        async with cut_off(b):
+            await a.admin.call("grant.resume")
+        await drawn_until(queue, lambda update: "Nothing is waiting" in update and "suspended" not in update)
+    for method, expected in (("grant.suspend", False), ("grant.resume", True)):
+        await a.admin.call(method)
+        assert await is_allowed() == expected
 
 
 async def test_racing_answers_have_one_winner_and_each_step_is_heard_once_everywhere(a, b):

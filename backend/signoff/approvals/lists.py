@@ -4,6 +4,8 @@ import asyncio
 from collections import Counter, defaultdict
 from datetime import tzinfo
 
+from msgspec.structs import replace
+
 from signoff.approvals import intake
 from signoff.approvals.service import ApprovalService
 from signoff.model import access
@@ -13,7 +15,7 @@ from signoff.model.record import Position, Record
 from signoff.protocol import limits
 from signoff.protocol.approvals import Status
 from signoff.protocol.days import offsets
-from signoff.protocol.listings import WAIT_STEPS_MS, Filter, Stats, Tally
+from signoff.protocol.listings import WAIT_STEPS_MS, Filter, Share, Stats, Tally
 from signoff.store.database import CHUNK
 from signoff.store.listings import Listings
 
@@ -62,8 +64,15 @@ class ApprovalLists:
         days: dict[int, dict[Status, int]] = defaultdict(lambda: defaultdict(int))
         waits = [0] * (len(WAIT_STEPS_MS) + 1)
         names: Counter[str] = Counter()
-        for group in access.reviewable(who, await self._listings.ended_by_day(self._canonical(wanted), zone_offsets)):
-            *askers, day, status, step = group.values
+        asked: Counter[int] = Counter()
+        totals: Counter[int] = Counter()
+        groups = await self._listings.ended_by_day(replace(self._canonical(wanted), automatic=None), zone_offsets)
+        for group in access.reviewable(who, groups):
+            *askers, day, status, is_automatic, step = group.values
+            totals[day] += group.size
+            asked[day] += 0 if is_automatic else group.size
+            if wanted.automatic == ("hide" if is_automatic else "only"):
+                continue
             names.update(dict.fromkeys(filter(None, askers), group.size))
             days[day][status] += group.size
             if step is not None:
@@ -72,6 +81,7 @@ class ApprovalLists:
             days={day: dict(outcomes) for day, outcomes in days.items()},
             waits=waits,
             agents=[name for name, _ in names.most_common(limits.AGENTS_LISTED)],
+            shares={day: Share(asked=asked[day], total=total) for day, total in totals.items()},
         )
 
     async def _collect(
@@ -97,4 +107,5 @@ class ApprovalLists:
     def _canonical(self, wanted: Filter) -> Filter:
         """Only the fields of a filter, with the session as it is stored."""
         session = intake.session_key(self._keys, wanted.session, None) if wanted.session else None
-        return Filter(text=wanted.text, kind=wanted.kind, status=wanted.status, agent=wanted.agent, session=session)
+        only_filter = Filter(**{name: getattr(wanted, name) for name in Filter.__struct_fields__})
+        return replace(only_filter, session=session)

@@ -31,6 +31,7 @@ from signoff.state import write_proof
 from signoff.state.folder import StateFolder
 from signoff.state.settings import Settings
 from signoff.store.approvals import ApprovalStore
+from signoff.store.automation import AutomationStore
 from signoff.store.database import Database
 from signoff.store.deliveries import DeliveryStore
 from signoff.store.gateways import GatewayStore
@@ -74,7 +75,7 @@ async def open_gateway(
         started_at_ms=clock(),
         approvals=approvals,
         lists=ApprovalLists(approvals, store.listings, keys),
-        grants=GrantService(GrantStore(database, clock), clock),
+        grants=GrantService(GrantStore(database, clock), AutomationStore(database, clock), clock),
         sessions=SessionService(approvals, store, keys),
         metrics=metrics,
         identity=IdentityService(identities, keys, clock, partial(write_proof.accept, state, urls.local)),

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from signoff.protocol.grants import Grant, Reach
+from signoff.protocol.grants import EnvironmentBinding, Grant, Reach
 
 
 class Choice(Struct, frozen=True):
@@ -59,6 +59,14 @@ class GrantRecord(Struct, frozen=True):
     def position(self) -> tuple[int, str]:
         return self.created_at_ms, self.grant_id
 
+    @property
+    def environment_binding(self) -> EnvironmentBinding:
+        if self.reach in ("level", "variables"):
+            return "any"
+        if self.environment is None:
+            return "next-use"
+        return "same" if self.environment else "none"
+
     def snapshot(self) -> Grant:
         return Grant(
             id=self.grant_id,
@@ -75,4 +83,6 @@ class GrantRecord(Struct, frozen=True):
             created_at_ms=self.created_at_ms,
             uses=self.uses,
             last_used_at_ms=self.last_used_at_ms,
+            reviewers=self.reviewers,
+            environment=self.environment_binding,
         )

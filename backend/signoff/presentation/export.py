@@ -16,7 +16,7 @@ Format = Literal["jsonl", "csv"]
 
 _HEADINGS = (
     "id,kind,status,reason,decision,asked_at,ended_at,waited_seconds,used_at,asked_by,agent,session,host,directory,"
-    "request,detail,decided_by,decided_in,note,flags,decided_by_id,grant_id,grant\r\n"
+    "request,detail,decided_by,decided_in,note,flags,decided_by_id,grant_id,grant,rule\r\n"
 )
 
 
@@ -47,7 +47,8 @@ def _cells(approval: Approval) -> tuple[str | None, ...]:
         *(f"{approval.waited_ms / 1000:.3f}", _time(approval.consumed_at_ms)),
         *(approval.requester, approval.source.agent_id, approval.source.session_key, shown.host, shown.cwd),
         *(request, detail, resolver.name if resolver else None, resolver.surface if resolver else None, approval.note),
-        *("; ".join(shown.flags), resolver.id if resolver else None, approval.grant_id, approval.grant_text),
+        *("; ".join(shown.flags), resolver.id if resolver else None, approval.grant_id),
+        *((None, approval.grant_text) if reason == "rule" else (approval.grant_text, None)),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 from msgspec.structs import asdict, replace
 
 from signoff.protocol.approvals import Approval, Status
@@ -13,6 +13,8 @@ from signoff.protocol.requests import ById, Paragraph
 
 WAIT_STEPS_MS = (10_000, 60_000, 300_000, 1_800_000)
 """Where one bar of waiting time ends and the next begins."""
+
+Automatic = Literal["hide", "only"]
 
 
 class Filter(Params, frozen=True, kw_only=True):
@@ -24,6 +26,8 @@ class Filter(Params, frozen=True, kw_only=True):
     """A credential's name, or the agent that a request stated."""
     session: Paragraph | None = None
     """This session or any below it. Pending requests go by today's links, and ended ones by their stored audience."""
+    automatic: Automatic | None = None
+    """What to do with the requests that a grant or a rule decided. By default they are listed with the rest."""
 
 
 class Paging(Filter, frozen=True, kw_only=True):
@@ -73,12 +77,20 @@ class StatsQuery(Filter, frozen=True, kw_only=True):
     """The IANA name of the zone whose days are counted."""
 
 
+class Share(Payload, frozen=True, kw_only=True):
+    asked: int
+    """The requests that no grant or rule decided, whether or not a person then answered."""
+    total: int
+
+
 class Stats(Payload, frozen=True, kw_only=True):
     days: dict[int, dict[Status, int]]
     """Outcomes, by date in the zone that was asked for, as days since 1 January 1970."""
     waits: list[int]
     """How many answers came within each of `WAIT_STEPS_MS`, and then how many later."""
     agents: list[str]
+    shares: dict[int, Share] = field(default_factory=dict)
+    """By date, as in `days`. These counts ignore the filter's `automatic`."""
 
 
 class QueueChanged(Payload, frozen=True, kw_only=True):

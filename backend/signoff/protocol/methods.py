@@ -42,6 +42,11 @@ APPROVAL_PLACE = Method("approval.place", listings.Locate, listings.Place)
 
 GRANT_LIST = Method("grant.list", grants.GrantPaging, grants.Grants)
 GRANT_REVOKE = Method("grant.revoke", ById, grants.RevokedGrant)
+GRANT_GROUPS = Method("grant.groups", grants.GroupPaging, grants.GrantGroups)
+GRANT_CLEAR = Method("grant.clear", grants.ClearGrants, grants.ClearedGrants)
+GRANT_SUSPENSION = Method("grant.suspension", Params, grants.SuspensionState)
+GRANT_SUSPEND = Method("grant.suspend", Params, grants.SuspensionState)
+GRANT_RESUME = Method("grant.resume", Params, grants.SuspensionState)
 
 SESSION_LINK = Method("session.link", sessions.LinkSession, sessions.Linked)
 SESSION_LIST = Method("session.list", Params, sessions.Sessions)

@@ -14,6 +14,8 @@ from signoff.store import grants
 from signoff.store.database import Database
 from signoff.store.models import RuleHitsRow, SuspensionRow
 from signoff.store.prepared import NOW, Prepared
+from signoff.store.shared_reads import SharedReads
+from signoff.store.wakeups import GrantsChanged
 
 _HITS, _SUSPENSIONS = cast(Table, RuleHitsRow.__table__), cast(Table, SuspensionRow.__table__)
 _SUSPENSION = Prepared(select(_SUSPENSIONS.c.suspended_by, _SUSPENSIONS.c.created_at_ms))
@@ -35,22 +37,24 @@ class AutomationStore:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self._shared = SharedReads(database)
 
     async def suspension(self) -> Suspension | None:
-        return await self._database.read(_suspension)
+        return await self._shared.read("suspension", _suspension)
 
-    async def suspend(self, by: str | None) -> Suspension | None:
-        """With `None`, resume. No request that is stored after this commits, on any gateway, sees the old state."""
+    async def suspend(self, by: str | None) -> tuple[Suspension | None, Suspension | None]:
+        """With `None`, resume. Returns the old state and the new. No later request, on any gateway, sees the old."""
 
-        def write(connection: Connection) -> Suspension | None:
+        def write(connection: Connection) -> tuple[Suspension | None, Suspension | None]:
+            before = _suspension(connection)
             if by is None:
                 connection.execute(_SUSPENSIONS.delete())
-            elif _suspension(connection) is None:
+            elif before is None:
                 row = {"name": "automatic allows", "suspended_by": by, "created_at_ms": self._clock()}
                 connection.execute(_SUSPENSIONS.insert(), row)
-            return _suspension(connection)
+            return before, _suspension(connection)
 
-        return await self._database.writer.submit_job(write)
+        return await self._database.writer.submit_job(write, lambda _: [GrantsChanged()])
 
     async def rule_hits(self) -> dict[str, tuple[int, int]]:
         """How often each rule has decided a request, and when it last did, by the rule's id."""

@@ -16,9 +16,9 @@ from signoff.store.models import DeviceRow, TokenRow
 from signoff.store.prepared import Prepared
 from signoff.store.rows import TABLE
 from signoff.store.transitions import PENDING, by_id
-from signoff.store.wakeups import Change, DevicesChanged, Revoked, Wakeup, Wakeups
+from signoff.store.wakeups import Change, DevicesChanged, GrantsChanged, Revoked, Wakeup, Wakeups
 
-Hint = tuple[Literal["moved", "updated", "delivered", "revoked", "devices"], str]
+Hint = tuple[Literal["moved", "updated", "delivered", "revoked", "devices", "grants"], str]
 """What changed, and its id. `moved` means that an approval was created or ended."""
 
 _HINTS_AT_ONCE = 256
@@ -37,6 +37,8 @@ def hint(wakeup: Wakeup) -> Hint:
             return "moved", record.approval_id
         case Revoked(credential):
             return "revoked", credential
+        case GrantsChanged():
+            return "grants", ""
     return "devices", ""
 
 
@@ -62,6 +64,8 @@ class Follower:
                 self._publish(Revoked(key))
             elif what == "devices":
                 self._publish(DevicesChanged())
+            elif what == "grants":
+                self._publish(GrantsChanged())
             else:
                 self._hints.append((what, key))
 
@@ -70,7 +74,7 @@ class Follower:
         known = {*BUILT_IN_CREDENTIALS, *(row[0] for row in _CREDENTIALS.rows(connection, {}))}
         self.receive(("revoked", credential) for credential in connected if credential not in known)
         if missed:
-            self.receive([("devices", ""), *self._missed(connection, now)])
+            self.receive([("devices", ""), ("grants", ""), *self._missed(connection, now)])
         elif len(self._hints) > _HINTS_AT_ONCE:
             return  # It would only find what is already waiting.
         else:

@@ -2,25 +2,66 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import msgspec
 from msgspec.structs import asdict, replace
-from sqlalchemy import ColumnElement, Connection, Executable, Table, and_, exists, false, or_, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Table,
+    and_,
+    exists,
+    false,
+    func,
+    literal,
+    or_,
+    select,
+    tuple_,
+)
 
 from signoff.model.grant import GrantRecord
 from signoff.model.record import Clock, Position, is_future
+from signoff.protocol import limits
+from signoff.protocol.grants import UNUSED_DAYS, Reach
 from signoff.store.database import CHUNK, Database
 from signoff.store.models import GrantRow
 from signoff.store.prepared import NOW, Prepared, keys
 from signoff.store.rows import TABLE, from_strings, to_strings
+from signoff.store.wakeups import GrantsChanged
 
 GRANTS = cast(Table, GrantRow.__table__)
 _g = GRANTS.c
 _ALL = select(*(_g[name] for name in GrantRecord.__struct_fields__))
 _in_term = and_(_g.expires_at_ms > NOW, ~is_future(_g.created_at_ms, NOW))
-_LIVE = _ALL.where(or_(_g.expires_at_ms.is_(None), _in_term))
+_IS_LIVE = or_(_g.expires_at_ms.is_(None), _in_term)
+_LIVE = _ALL.where(_IS_LIVE)
 _BY_KEY = Prepared(_LIVE.where(_g.match_key.in_(keys())))
+_SEARCHED = (
+    _g.grant_id,
+    _g.requester_name,
+    _g.reach,
+    _g.what,
+    _g.cwd,
+    _g.host,
+    _g.hosts,
+    _g.session_key,
+    _g.grantor_name,
+)
+
+
+class GrantSummary(NamedTuple):
+    """As little of a grant as is needed to count it, group it and find it."""
+
+    reviewers: tuple[str, ...] | None
+    requester_device_id: str | None
+    grant_id: str
+    requester_name: str
+    reach: Reach
+    cwd: str | None
+    is_unused: bool
+    search_text: str
 
 
 class GrantStore:
@@ -41,6 +82,22 @@ class GrantStore:
             query = query.where(tuple_(*order) > start if back else tuple_(*order) < start)
         return await self._read(query)
 
+    async def by_id(self, ids: Sequence[str]) -> list[GrantRecord]:
+        """Those that are live, in the order of `ids`."""
+        found = {grant.grant_id: grant for grant in await self._read(_LIVE.where(_g.grant_id.in_(ids)))}
+        return [found[grant_id] for grant_id in ids if grant_id in found]
+
+    async def summaries(self, as_of: int, *, with_text: bool) -> list[GrantSummary]:
+        """Every live grant, newest first. `is_unused` is as of that time. `search_text` is empty unless asked for."""
+        text: ColumnElement[str] = literal("")
+        for column in _SEARCHED if with_text else ():
+            text = text + func.coalesce(column, "") + " "
+        names = (_g.requester_device_id, _g.grant_id, _g.requester_name, _g.reach, _g.cwd)
+        query = select(_g.reviewers, *names, _is_unused(as_of), text).where(_IS_LIVE)
+        query = query.order_by(_g.created_at_ms.desc(), _g.grant_id.desc())
+        rows: Sequence[Any] = await self._database.read(lambda c: c.execute(query, {"now": self._clock()}).all())
+        return [GrantSummary(None if listed is None else to_strings(listed), *rest) for listed, *rest in rows]
+
     async def overlapping(self, grant: GrantRecord) -> list[GrantRecord]:
         """The live grants that may cover a request that this one covers. A doubtful grant is included."""
         which = _g.match_key == grant.match_key
@@ -51,7 +108,19 @@ class GrantStore:
         return await self._read(_LIVE.where(which))
 
     async def revoke(self, grant_id: str) -> None:
-        await self._database.writer.submit_job(lambda c: c.execute(GRANTS.delete().where(_g.grant_id == grant_id)))
+        await self._delete(_g.grant_id == grant_id)
+
+    async def revoke_unused(self, ids: Sequence[str], as_of: int) -> int:
+        """Returns how many were revoked. A grant that has been used or given again in the meantime is kept."""
+        revoked = 0
+        for start in range(0, len(ids), CHUNK):
+            revoked += await self._delete(_g.grant_id.in_(ids[start : start + CHUNK]) & _is_unused(as_of))
+        return revoked
+
+    async def _delete(self, which: ColumnElement[bool]) -> int:
+        return await self._database.writer.submit_job(
+            lambda connection: connection.execute(GRANTS.delete().where(which)).rowcount, lambda _: [GrantsChanged()]
+        )
 
     async def _read(self, query: Executable) -> list[GrantRecord]:
         return await self._database.read(lambda c: [_grant(row) for row in c.execute(query, {"now": self._clock()})])
@@ -85,6 +154,12 @@ def remove_for_credential(connection: Connection, credential: str) -> None:
 def prune(connection: Connection, now: int, limit: int) -> int:
     lapsed = select(_g.grant_id).where(_g.expires_at_ms <= now).limit(limit)
     return connection.execute(GRANTS.delete().where(_g.grant_id.in_(lapsed))).rowcount
+
+
+def _is_unused(as_of: int) -> ColumnElement[bool]:
+    """The uses of a `variables` grant are not counted, so it is never known to be unused."""
+    is_idle = or_(_g.last_used_at_ms.is_(None), _g.last_used_at_ms <= as_of - UNUSED_DAYS * limits.DAY_MS)
+    return and_(is_idle, _g.created_at_ms <= as_of - limits.DAY_MS, _g.reach != "variables")
 
 
 def _may_cover(match_key: ColumnElement[str] | str, approval_id: ColumnElement[str] | str) -> ColumnElement[bool]:

@@ -1,8 +1,7 @@
 """Reading many approvals at once: pages, counts and totals."""
 
-import asyncio
-from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select, tuple_
@@ -15,12 +14,13 @@ from signoff.store import sessions
 from signoff.store.database import Database
 from signoff.store.prepared import Prepared
 from signoff.store.rows import COLUMNS, TABLE, to_record, to_strings
+from signoff.store.shared_reads import SharedReads
 from signoff.store.transitions import OVERDUE, PENDING, STATUS
-
-T = TypeVar("T")
 
 _c = TABLE.c
 _ENDED = _c.resolved_at_ms.is_not(None)
+# It is false, and never NULL, for a pending row.
+_AUTOMATIC = and_(_c.reason.is_not_distinct_from("user"), _c.resolver_kind.is_not_distinct_from("system"))
 _BY_DEADLINE = (_c.expires_at_ms, _c.approval_id)
 _BY_ENDING = (_c.resolved_at_ms, _c.approval_id)
 # The bound leaves out a corrupt deadline, since SQLite sorts text after every number.
@@ -45,11 +45,10 @@ class Listings:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._reading: dict[Hashable, asyncio.Future[Any]] = {}
-        database.wakeups.subscribe(lambda _: self._reading.clear())
+        self._shared = SharedReads(database)
 
     async def next_deadline(self) -> int | None:
-        deadline: int | None = await self._read(
+        deadline: int | None = await self._shared.read(
             "deadline", lambda connection: _NEXT_DEADLINE.rows(connection, {})[0][0]
         )
         return deadline
@@ -67,7 +66,7 @@ class Listings:
             query = query.order_by(*(column.desc() if back else column for column in order))
             return [to_record(row) for row in connection.execute(query).all()]
 
-        return await self._read(("page", wanted, start, limit, ended, back), read)
+        return await self._shared.read(("page", wanted, start, limit, ended, back), read)
 
     async def pending_ids(self, now: int) -> list[str]:
         """Soonest deadline first."""
@@ -77,7 +76,7 @@ class Listings:
         """Each group's values are the credential's name and the agent that it stated."""
         which = [PENDING, *_matching(wanted, ended=False), *([tuple_(*_BY_DEADLINE) < before] if before else [])]
         by = (_c.requester_name, _c.source_agent_id)
-        return await self._read(("agents", wanted, before), lambda c: _groups(c, which, by))
+        return await self._shared.read(("agents", wanted, before), lambda c: _groups(c, which, by))
 
     async def pending_by_session(self) -> tuple[list[Group], sessions.Links]:
         """Each group's value is the session that asked. The links are those at and above these sessions."""
@@ -87,10 +86,10 @@ class Listings:
             groups = _groups(connection, [PENDING, source.is_not(None)], [source])
             return groups, sessions.links_above_selected(connection, select(source).where(PENDING))
 
-        return await self._read("sessions", read)
+        return await self._shared.read("sessions", read)
 
     async def ended_by_day(self, wanted: Filter, offsets: Offsets) -> list[Group]:
-        """Each group's values are the two names of who asked, the local day, the status, and the step of the wait."""
+        """Values: the two names of who asked, the local day, the status, whether automatic, and the wait's step."""
         latest_first = [(_c.resolved_at_ms >= since, offset) for since, offset in reversed(offsets.changes)]
         offset = case(*latest_first, else_=offsets.first) if latest_first else offsets.first
         by = (
@@ -98,24 +97,17 @@ class Listings:
             _c.source_agent_id,
             (_c.resolved_at_ms + offset) // limits.DAY_MS,
             _c.status,
+            _AUTOMATIC,
             case((and_(_c.reason == "user", _c.resolver_kind != "system"), _WAIT_STEP)),
         )
         which = [_ENDED, *_matching(wanted, ended=True)]
-        return await self._read(("days", wanted, offsets), lambda connection: _groups(connection, which, by))
+        return await self._shared.read(("days", wanted, offsets), lambda connection: _groups(connection, which, by))
 
     async def links(self, keys: Collection[str], recent: int) -> sessions.Links:
         """The links at and above `keys` and the `recent` latest sessions."""
         return await self._database.read(
             lambda connection: sessions.links_above(connection, {*keys, *sessions.recent_links(connection, recent)})
         )
-
-    async def _read(self, key: Hashable, query: Callable[[Connection], T]) -> T:
-        """Callers with the same `key` share one read, unless something was committed since that read began."""
-        if (reading := self._reading.get(key)) is None:
-            self._reading[key] = reading = asyncio.ensure_future(self._database.read(query))
-            reading.add_done_callback(lambda _: self._reading.get(key) is reading and self._reading.pop(key))
-        result: T = await asyncio.shield(reading)
-        return result
 
 
 def _matching(wanted: Filter, *, ended: bool) -> list[ColumnElement[bool]]:
@@ -124,6 +116,8 @@ def _matching(wanted: Filter, *, ended: bool) -> list[ColumnElement[bool]]:
         clauses.append(_c.kind == wanted.kind)
     if wanted.status:
         clauses.append(STATUS == wanted.status)  # noqa: SIM300
+    if wanted.automatic:
+        clauses.append(_AUTOMATIC if wanted.automatic == "only" else ~_AUTOMATIC)
     if wanted.agent:
         clauses.append(or_(_c.source_agent_id == wanted.agent, _c.requester_name == wanted.agent))
     if wanted.session and not ended:

@@ -38,11 +38,15 @@ class DevicesChanged(NamedTuple):
     """A device was paired or renamed, or changed its push subscription."""
 
 
+class GrantsChanged(NamedTuple):
+    """Grants were revoked, or automatic allows were suspended or resumed."""
+
+
 class ClockSetBack(NamedTuple):
     """The clock jumped backwards, so a time that was noted earlier may now lie in the future."""
 
 
-Wakeup = Change | Revoked | DevicesChanged | ClockSetBack
+Wakeup = Change | Revoked | DevicesChanged | GrantsChanged | ClockSetBack
 
 
 class Wakeups:

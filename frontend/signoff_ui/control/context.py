@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from reactpy.types import VdomChildren
 
 from signoff.protocol.approvals import Kind, Status
-from signoff.protocol.listings import Filter, Paging, Tally
+from signoff.protocol.listings import Automatic, Filter, Paging, Tally
 from signoff_ui.context import Context, PageCaller
 
 HOME_VIEW = "queue"
@@ -27,6 +27,9 @@ class Location(NamedTuple):
     view: str
     filter: Filter = Filter()
     cursor: str | None = None
+    project: str | None = None
+    """This and `unused` narrow only the list of grants."""
+    unused: bool = False
 
     @classmethod
     def parse(cls, url: str) -> "Location":
@@ -37,10 +40,17 @@ class Location(NamedTuple):
             text=params.get("q"),
             agent=params.get("agent"),
             session=params.get("session"),
-            kind=cast(Kind | None, params.get("kind")),  # The gateway checks these two.
+            kind=cast(Kind | None, params.get("kind")),  # The gateway checks these three.
             status=cast(Status | None, params.get("status")),
+            automatic=cast(Automatic | None, params.get("automatic")),
         )
-        return cls(path.strip("/") or HOME_VIEW, wanted, params.get("after"))
+        return cls(
+            path.strip("/") or HOME_VIEW,
+            wanted,
+            params.get("after"),
+            params.get("project"),
+            params.get("use") == "unused",
+        )
 
     @property
     def url(self) -> str:
@@ -48,7 +58,7 @@ class Location(NamedTuple):
 
     @property
     def query(self) -> str:
-        params = asdict(self.filter) | {"after": self.cursor}
+        params = asdict(self.filter) | {"project": self.project, "use": self.unused and "unused", "after": self.cursor}
         params = {"q": params.pop("text"), **params}
         query = urlencode({name: value for name, value in params.items() if value})
         return f"?{query}" if query else ""

@@ -1,16 +1,16 @@
 """Pieces that several views use."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import UTC, tzinfo
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol.approvals import Approval
 from signoff.protocol.days import find_zone
-from signoff.protocol.grants import Grants
+from signoff.protocol.grants import GrantGroups
 from signoff.protocol.listings import Listing
 from signoff.protocol.sessions import short_session
 from signoff_ui.control.context import Location, ViewContext
@@ -19,8 +19,9 @@ from signoff_ui.layout import prebuilt
 from signoff_ui.request.kinds import KINDS
 from signoff_ui.text import inline
 
-_KIND_LABELS = {kind: display.filter_label for kind, display in KINDS.items()}
-_OUTCOMES = {status: status.capitalize() for status in ("allowed", "denied", "expired", "cancelled")}
+_KIND_LABELS = tuple((kind, display.filter_label) for kind, display in KINDS.items())
+_OUTCOMES = tuple((status, status.capitalize()) for status in ("allowed", "denied", "expired", "cancelled"))
+_AUTOMATIC = (("hide", "Hide automatic"), ("only", "Only automatic"))
 
 
 def nav_link(href: str, *label: VdomChild, **attributes: object) -> VdomDict:
@@ -32,51 +33,75 @@ def heading(title: str, *extras: VdomChild) -> VdomDict:
     return html.div({"class": "heading"}, html.h1(title), *extras)
 
 
+class Choice(NamedTuple):
+    """One drop-down list of a search form. `name` is its parameter in the address."""
+
+    name: str
+    label: str
+    options: tuple[tuple[str, str], ...]
+    """Each value, with its text."""
+    chosen: str | None
+    any_text: str | None = None
+    """The text of the option that narrows nothing. By default it is "Any" and the label."""
+
+
 def filters(
     view: ViewContext, agents: Iterable[str], shown: Iterable[Approval], *, by_outcome: bool = False
 ) -> VdomDict:
-    """The search form. It offers these agents, and the sessions of the approvals that are shown."""
-    location = view.location._replace(cursor=None)
-    names = _sorted([*agents, location.filter.agent])
-    sessions = _sorted([*(approval.source.session_key for approval in shown), location.filter.session])
-    return _filters(view.href(Location(location.view)), location, names, sessions, by_outcome)
+    """The search form for approvals. It offers these agents, and the sessions of the approvals that are shown."""
+    wanted = view.location.filter
+    keys = _sorted([*(approval.source.session_key for approval in shown), wanted.session])
+    outcomes = (
+        Choice("status", "Outcome", _OUTCOMES, wanted.status),
+        Choice("automatic", "Automatic outcomes", _AUTOMATIC, wanted.automatic, "Show automatic"),
+    )
+    return search_form(
+        view,
+        *(outcomes if by_outcome else ()),
+        choice_of("agent", "Agent", agents, wanted.agent),
+        Choice("kind", "Kind", _KIND_LABELS, wanted.kind),
+        Choice("session", "Session", tuple((key, short_session(key)) for key in keys), wanted.session),
+    )
 
 
-def _sorted(values: Iterable[str | None]) -> tuple[str, ...]:
-    return tuple(sorted({value for value in values if value}))
+def choice_of(name: str, label: str, values: Iterable[str], chosen: str | None) -> Choice:
+    """A choice among values that are their own texts. The chosen one is always among them."""
+    return Choice(name, label, tuple((value, value) for value in _sorted([*values, chosen])), chosen)
+
+
+def search_form(view: ViewContext, *choices: Choice) -> VdomDict:
+    return _search_form(view.href(Location(view.location.view)), view.location.view, view.location.filter.text, choices)
+
+
+def _sorted(values: Iterable[str | None]) -> list[str]:
+    return sorted({value for value in values if value})
 
 
 @lru_cache(maxsize=64)
-def _filters(
-    action: str, location: Location, agents: tuple[str, ...], sessions: tuple[str, ...], by_outcome: bool
-) -> VdomDict:
-    wanted = location.filter
-    search = {"type": "search", "name": "q", "value": wanted.text, "maxlength": 200, "autocomplete": "off"}
+def _search_form(action: str, view_name: str, text: str | None, choices: tuple[Choice, ...]) -> VdomDict:
+    search = {"type": "search", "name": "q", "value": text, "maxlength": 200, "autocomplete": "off"}
     return prebuilt(
         html.form(
-            {"class": "filters", "role": "search", "action": action, "data-filters": True, "key": location.view},
+            {"class": "filters", "role": "search", "action": action, "data-filters": True, "key": view_name},
             html.label(
                 {"class": "search"},
                 icon(Icon.SEARCH),
                 html.input(search | {"aria-label": "Search", "placeholder": "Search", "data-keys": "/"}),
             ),
-            _choice("status", "Outcome", _OUTCOMES, wanted.status) if by_outcome else None,
-            _choice("agent", "Agent", {name: name for name in agents}, wanted.agent),
-            _choice("kind", "Kind", _KIND_LABELS, wanted.kind),
-            _choice("session", "Session", {key: short_session(key) for key in sessions}, wanted.session),
+            [_select(choice) for choice in choices],
         )
     )
 
 
-def _choice(name: str, label: str, options: Mapping[Any, str], chosen: str | None) -> VdomDict:
+def _select(choice: Choice) -> VdomDict:
     return html.select(
-        {"name": name, "aria-label": label, "key": name},
-        html.option({"value": "", "key": "any"}, f"Any {label.lower()}"),
-        [html.option({"value": v, "key": f"={v}", "selected": v == chosen}, text) for v, text in options.items()],
+        {"name": choice.name, "aria-label": choice.label, "key": choice.name},
+        html.option({"value": "", "key": "any"}, choice.any_text or f"Any {choice.label.lower()}"),
+        [html.option({"value": v, "key": f"={v}", "selected": v == choice.chosen}, text) for v, text in choice.options],
     )
 
 
-def pager(view: ViewContext, listing: Listing | Grants) -> VdomDict | None:
+def pager(view: ViewContext, listing: Listing | GrantGroups) -> VdomDict | None:
     # A later page whose rows have all gone has no cursors. It still needs a way back.
     is_stranded = bool(view.location.cursor) and not listing.items
     return _pager(view.page.path(""), view.location, listing.previous_cursor, listing.next_cursor, is_stranded)

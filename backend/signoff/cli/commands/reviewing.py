@@ -38,7 +38,8 @@ def history(args: Namespace) -> None:
     approvals = _listing(methods.APPROVAL_HISTORY, _filter(args), args.limit)
     rows = [(a.id, local_time(a.resolved_at_ms or 0), a.status, _ended_by(a), _preview(a)) for a in approvals]
     headings = ("ID", "ENDED", "OUTCOME", "BY", "REQUEST")
-    print_list(args.json, approvals, headings, rows, "Nothing has ended in the last 30 days.")
+    empty = "Nothing has ended in the last 30 days." if _filter(args) == Filter() else "Nothing matches."
+    print_list(args.json, approvals, headings, rows, empty)
 
 
 def show(args: Namespace) -> None:
@@ -112,7 +113,7 @@ async def _export(wanted: Filter, form: Format, connection: Connection) -> None:
 
 def _filter(args: Namespace) -> Filter:
     text, agent, key = (typed and typed.strip() for typed in (args.search, args.agent, args.session))
-    return Filter(text=text, agent=agent, session=key, kind=args.kind, status=args.status)
+    return Filter(text=text, agent=agent, session=key, kind=args.kind, status=args.status, automatic=args.automatic)
 
 
 def _id(args: Namespace) -> str:

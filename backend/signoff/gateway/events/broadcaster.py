@@ -21,8 +21,9 @@ from signoff.protocol.approvals import KINDS, Approval, One
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import UNAUTHORIZED
 from signoff.protocol.identity import DevicesUpdated
+from signoff.protocol.listings import QueueChanged
 from signoff.store.models import DeviceRow
-from signoff.store.wakeups import Change, DevicesChanged, Revoked, Wakeup
+from signoff.store.wakeups import Change, DevicesChanged, GrantsChanged, Revoked, Wakeup
 
 Topic = tuple[Literal["kind", "session", "approval", "queue"], str]
 
@@ -139,6 +140,10 @@ class Broadcaster:
                     caller.close(UNAUTHORIZED, "this credential was revoked")
         elif isinstance(wakeup, DevicesChanged):
             self._devices_changed.set()
+        elif isinstance(wakeup, GrantsChanged):
+            for caller in self._listeners.get(QUEUE, ()):
+                if caller.principal.surface == "page":  # A page loads its view again on this event.
+                    caller.notify(Broadcast("approval.queue", QueueChanged()))
         elif isinstance(wakeup, Change):
             # On the next turn of the event loop, so that the reply to whoever made the change is queued first.
             asyncio.get_running_loop().call_soon(self._announce, wakeup)

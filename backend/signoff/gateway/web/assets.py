@@ -13,7 +13,7 @@ _MEDIA_TYPES = {
     "webmanifest": "application/manifest+json",
 }
 
-_STYLE = ("base", "card", "answer", "lists", "access", "screens")
+_STYLE = ("base", "card", "answer", "lists", "automation", "access", "screens")
 """The parts of the one stylesheet. It is served whole, to spare a slow link their round trips."""
 
 

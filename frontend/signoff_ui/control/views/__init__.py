@@ -26,7 +26,7 @@ VIEWS = {
     "queue": View(queue.load, Icon.INBOX, filters_modal=True),
     "history": View(history.load, Icon.CLOCK),
     "sessions": View(sessions.load, Icon.TREE, poll_seconds=3, filters_modal=True),
-    "grants": View(grants.load, Icon.REPEAT, poll_seconds=1),
+    "grants": View(grants.load, Icon.REPEAT, poll_seconds=3),
     "channels": View(channels.load, Icon.SEND, poll_seconds=2, admin_only=True),
     "access": View(access.load, Icon.KEY, poll_seconds=2, admin_only=True),
 }

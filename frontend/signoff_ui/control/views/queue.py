@@ -1,5 +1,6 @@
 """The queue: what is waiting, soonest deadline first."""
 
+import asyncio
 from functools import lru_cache
 
 from reactpy import html
@@ -9,6 +10,7 @@ from signoff.presentation import wording
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval
 from signoff.protocol.listings import Listing
+from signoff_ui.control import suspension
 from signoff_ui.control.context import Draw, Location, ViewContext
 from signoff_ui.control.widgets import filters, heading, nav_link, origin, pager, row_flags, row_preview
 from signoff_ui.frame import countdown, message
@@ -19,15 +21,19 @@ from signoff_ui.text import inline
 
 async def load(view: ViewContext) -> Draw:
     location, tally = view.location, view.tally
-    listing = await view.caller.call(methods.APPROVAL_LIST, location.paging)
+    listing, suspended = await asyncio.gather(
+        view.caller.call(methods.APPROVAL_LIST, location.paging), suspension.read(view)
+    )
     matching = await view.caller.call(methods.APPROVAL_TALLY, location.filter) if location.is_filtered else tally
 
     def draw() -> VdomChildren:
+        notice = suspension.notice(view, suspended)
         if not tally.total and not location.is_filtered:
             hint = html.p("Requests appear here as they arrive. Try one:")
-            return prebuilt(message(Icon.CHECK, "Nothing is waiting", hint, html.code("signoff run -- echo hello")))
+            example = html.code("signoff run -- echo hello")
+            return [notice, prebuilt(message(Icon.CHECK, "Nothing is waiting", hint, example))]
         summary = f"{matching.total:,} of {tally.total:,}" if location.is_filtered else f"{tally.total:,} waiting"
-        return [_heading(summary), filters(view, tally.agents, listing.items), rows(view, listing)]
+        return [_heading(summary), notice, filters(view, tally.agents, listing.items), rows(view, listing)]
 
     return draw
 
