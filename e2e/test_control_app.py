@@ -247,7 +247,7 @@ def test_history_says_who_where_how_fast_and_why_and_exports_as_the_cli_does(des
     expect_state(desk, "ready")
     gateway.answer(allowed)
     expect(rows(desk)).to_have_text(["audit too", "=audit me"])
-    expect(desk.locator(".legend")).to_contain_text("1 allowed1 denied")
+    expect(desk.locator("figure", has_text="Outcomes by day")).to_contain_text("1 allowed1 denied")
     desk.get_by_label("Outcome").select_option("denied")
     expect(rows(desk)).to_have_count(1)
     expect(desk.locator(".rows a")).to_have_text(

@@ -154,7 +154,7 @@ def test_a_reviewer_suspends_an_admin_resumes_and_unused_grants_go_together(new_
     expect(admin.locator(".rows .automatic")).to_have_count(1)
     expect_to_fit(admin)
     expect_accessible(admin)
-    admin.get_by_label("Automatic outcomes").select_option("hide")
+    admin.get_by_label("Automatic").select_option("hide")
     expect(admin.locator(".rows .automatic")).to_have_count(0)
     admin.reload()
     expect(admin.locator(".rows .how").first).to_contain_text("Always allowed")

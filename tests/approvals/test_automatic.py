@@ -5,10 +5,7 @@ import io
 import logging
 import re
 
-import pytest
-
 from signoff.protocol import limits
-from tests.support.coder import Coder
 from tests.support.pages import export, next_update, open_live, pair, rendered
 from tests.support.rig import on_both_databases
 from tests.support.services import PushService, Telegram
@@ -16,15 +13,13 @@ from tests.support.waiting import waiting_for
 from tests.support.wire import OURS, refusal
 
 
-@pytest.fixture
-async def coder(rig, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(home := tmp_path.resolve() / "home"))
-    return Coder(rig, await rig.token(name="coder"), home)
-
-
 async def give(rig, agent, command, **params):
     rig.clock.now += 1
     await rig.admin.resolve(await agent.ask(command=command, **params), "allow-always")
+
+
+async def restart_in_place(rig):
+    await rig.restart(port=int(rig.url.rpartition(":")[2]))
 
 
 async def granted(client):
@@ -50,22 +45,22 @@ async def test_grants_are_grouped_by_agent_and_project_with_their_scope_and_uses
         assert not await coder.is_asked(coder.run("git status"))
     phone = await rig.reviewer()
     await admin.call("device.pair.rename", deviceId=phone.device.id, label="Work phone")
-    await give(rig, await rig.agent(name="CI"), "Größe", approvalReviewerDeviceIds=[phone.device.id])
+    await give(rig, await rig.agent(name="ci"), "Größe", approvalReviewerDeviceIds=[phone.device.id])
 
     async def groups(client=admin, **wanted):
         items = (await client.call("grant.groups", **wanted))["items"]
         return [(g["requester"], g.get("project"), g["size"], [each["what"] for each in g["grants"]]) for g in items]
 
-    ci, shop = ("CI", None, 1, ["Größe"]), ("coder", str(coder.project), 2, ["deploy now", "read"])
+    ci, shop = ("ci", None, 1, ["Größe"]), ("coder", str(coder.project), 2, ["deploy now", "read"])
     assert await groups() == [ci, shop]
     assert await groups(await rig.reviewer()) == await groups(project=str(coder.project)) == [shop]
-    assert await groups(agent="CI") == await groups(text="GRÖSSE admin") == [ci]
+    assert await groups(agent="ci") == await groups(text="GRÖSSE admin") == [ci]
     assert await groups(limit=2, cursor="2") == await groups(limit=2, cursor="99") == [(*shop[:3], ["read"])]
 
     await pair(rig, await rig.code(admin=True))
     page = await text_of(rig, "/grants")
     expected = [
-        "CI, in no project1 grant",
+        "ci, in no project1 grant",
         "Also covers requests that only these may answer: Work phone",
         f"coder in {coder.project}2 grants",
         f"in {below} on ",
@@ -116,7 +111,7 @@ async def test_a_reviewer_suspends_an_admin_resumes_and_a_restart_changes_nothin
     assert await rig.admin.call("grant.suspend") == first
     assert (await refusal(reviewer.call("grant.resume"))).reason == "MISSING_SCOPE"
 
-    await rig.restart(port=int(rig.url.rpartition(":")[2]))
+    await restart_in_place(rig)
     await pair(rig)
     assert await coder.is_asked(coder.run("git status"))
     assert f"suspended by {name}, since 15 Jan 08:00 UTC" in await text_of(rig, "/")
@@ -160,13 +155,12 @@ async def test_history_marks_hides_and_counts_what_needed_no_person(rig, admin, 
     assert rows == [("grant", grant["id"], "job, until revoked", "")] * 4
 
 
-async def test_history_and_exports_name_the_rule_that_decided_and_never_call_it_a_grant(rig):
+async def test_history_and_exports_name_the_rule_that_decided_and_never_call_it_a_grant(rig, coder):
     rig.state.rules.write_text(
         '[[rule]]\nname = "Runbook"\naction = "deny"\ncommands = ["terraform destroy"]\n'
         '[[rule]]\nname = "Clock"\naction = "allow"\ncommands = ["uptime"]\n'
     )
-    await rig.restart()
-    coder = Coder(rig, await rig.token(), rig.state.path.parent.resolve() / "home")
+    await restart_in_place(rig)
     assert not await coder.is_asked(coder.run("uptime"))
     rig.clock.now += 1
     await (await rig.agent()).ask(command="terraform destroy")
@@ -187,7 +181,7 @@ async def test_an_automatic_allow_notifies_nobody(rig):
         await rig.restart(channels={"push": {"services": [push.url]}, "telegram": chat.table()})
         agent, phone = await rig.connect(token, caps=OURS), await rig.reviewer(caps=OURS)
         plain_v4 = await rig.connect(caps=["approvals"])
-        await phone.call("push.subscribe", **push.subscription())
+        push.server_key = (await phone.call("push.subscribe", **push.subscription()))["publicKey"]
         await phone.call("approval.watch")
         await pair(rig)
         async with await open_live(rig) as page:

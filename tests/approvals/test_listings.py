@@ -83,6 +83,10 @@ async def test_search_treats_records_of_the_last_format_as_new_ones(rig, agent, 
         )
     assert len(rig.sql("SELECT 1 FROM operator_approvals WHERE search_text LIKE 'bot1_agent:main:%'")) == 2
     rig.sql("ALTER TABLE operator_approvals DROP COLUMN outcome_search_text")
+    for column in ("uses", "last_used_at_ms"):
+        rig.sql(f"ALTER TABLE grants DROP COLUMN {column}")
+    for table in ("rule_hits", "suspensions"):
+        rig.sql(f"DROP TABLE {table}")
     rig.sql("UPDATE alembic_version SET version_num = '0004'")
     await rig.start()
     assert [await found(rig.admin, text) for text in ("main", "größe ärger admin")] == [["own"], ["old"]]

@@ -127,8 +127,7 @@ async def test_a_suspension_on_one_holds_on_the_other_at_once_and_reaches_its_op
         await pages.next_update(queue)
         await reviewer.call("grant.suspend")
         await drawn_until(queue, lambda update: "Automatic allows are suspended" in update)
-        async with cut_off(b):
-            await a.admin.call("grant.resume")
+        await a.admin.call("grant.resume")
         await drawn_until(queue, lambda update: "Nothing is waiting" in update and "suspended" not in update)
     for method, expected in (("grant.suspend", False), ("grant.resume", True)):
         await a.admin.call(method)

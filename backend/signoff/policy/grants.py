@@ -13,7 +13,7 @@ def new_grants(keys: Keys, who: Principal, record: Record, terms: GrantTerms, no
     basis = record.grant_basis
     chosen = [choice for choice in basis.choices if choice.offer == terms.offer_id] if basis else []
     if basis is None or not chosen:
-        on_offer = ", ".join(offer.id for offer in record.presentation.offers) or "none"
+        on_offer = ", ".join(dict.fromkeys(choice.offer for choice in basis.choices)) if basis else "none"
         raise errors.invalid(f"that grant is not on offer for this request (on offer: {on_offer})")
     if terms.term == "session" and not record.source_session_key:
         raise errors.invalid("a grant cannot last for the session, since this request has none")

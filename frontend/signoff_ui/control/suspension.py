@@ -37,11 +37,12 @@ def switch(view: ViewContext, suspension: Suspension | None) -> VdomDict:
             _button(view, "Suspend", _SUSPEND_QUESTION, methods.GRANT_SUSPEND),
         )
     if not view.caller.is_admin:
-        return _suspended(suspension, None, " Only an admin can resume them.")
-    return _suspended(suspension, _button(view, "Resume", grant_status.RESUME_QUESTION, methods.GRANT_RESUME))
+        return _suspended(suspension, None, grant_status.WHILE_SUSPENDED, "Only an admin can resume them.")
+    resume = _button(view, "Resume", grant_status.RESUME_QUESTION, methods.GRANT_RESUME)
+    return _suspended(suspension, resume, grant_status.WHILE_SUSPENDED)
 
 
-def _suspended(suspension: Suspension, action: VdomChild, more: str = "") -> VdomDict:
+def _suspended(suspension: Suspension, action: VdomChild, *sentences: str) -> VdomDict:
     return html.div(
         {"class": "automation suspended", "key": "suspended"},
         icon(Icon.STOP),
@@ -49,7 +50,7 @@ def _suspended(suspension: Suspension, action: VdomChild, more: str = "") -> Vdo
             html.strong("Automatic allows are suspended"),
             inline(f" by {suspension.by}, since "),
             timestamp(suspension.since_ms),
-            f". {grant_status.WHILE_SUSPENDED}{more}",
+            " ".join([".", *sentences]),
         ),
         action,
     )

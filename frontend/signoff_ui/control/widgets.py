@@ -53,7 +53,7 @@ def filters(
     keys = _sorted([*(approval.source.session_key for approval in shown), wanted.session])
     outcomes = (
         Choice("status", "Outcome", _OUTCOMES, wanted.status),
-        Choice("automatic", "Automatic outcomes", _AUTOMATIC, wanted.automatic, "Show automatic"),
+        Choice("automatic", "Automatic", _AUTOMATIC, wanted.automatic, "Show automatic"),
     )
     return search_form(
         view,

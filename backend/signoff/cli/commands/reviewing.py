@@ -61,9 +61,8 @@ def approve(args: Namespace) -> None:
     if endpoint.folder or always:
         approval = call(endpoint, methods.APPROVAL_GET, ById(id=_id(args))).approval
         if always and "allow-always" not in approval.presentation.allowed_decisions:
-            raise CommandError(
-                f"{grant_words.no_grant(approval.presentation) or 'This can only be allowed once.'} Nothing was changed."
-            )
+            why = grant_words.no_grant(approval.presentation) or "This can only be allowed once."
+            raise CommandError(f"{why} Nothing was changed.")
         if endpoint.folder and approval.status == "pending":
             print_card(approval, endpoint.link(approval), sys.stderr)
             terminal.confirm(_grant_question(approval, terms) if always else "Allow this once?")
