@@ -48,6 +48,7 @@ async def open_gateway(
 ) -> AsyncIterator[Gateway]:
     urls = Urls(settings)
     broadcaster, store, identities = Broadcaster(urls), ApprovalStore(database, clock), IdentityStore(database, clock)
+    grants, automation = GrantStore(database, clock), AutomationStore(database, clock)
     registry, supervisor = ChannelRegistry(), Supervisor()
     metrics = Metrics(database.epoch, lambda: broadcaster.count_routes() + len(registry.targets))
     presence = Presence(GatewayStore(database), broadcaster, registry, lambda: rules.digest)
@@ -78,8 +79,8 @@ async def open_gateway(
         started_at_ms=clock(),
         approvals=approvals,
         lists=ApprovalLists(approvals, store.listings, keys),
-        grants=GrantService(GrantStore(database, clock), clock),
-        rules=RuleService(rules, issuer, AutomationStore(database, clock), GrantStore(database, clock), clock),
+        grants=GrantService(grants, automation, clock),
+        rules=RuleService(rules, issuer, automation, grants, clock),
         sessions=SessionService(approvals, store, keys),
         metrics=metrics,
         identity=IdentityService(identities, keys, clock, partial(write_proof.accept, state, urls.local)),

@@ -42,6 +42,11 @@ APPROVAL_PLACE = Method("approval.place", listings.Locate, listings.Place)
 
 GRANT_LIST = Method("grant.list", grants.GrantPaging, grants.Grants)
 GRANT_REVOKE = Method("grant.revoke", ById, grants.RevokedGrant)
+GRANT_GROUPS = Method("grant.groups", grants.GroupPaging, grants.GrantGroups)
+GRANT_CLEAR = Method("grant.clear", grants.ClearGrants, grants.ClearedGrants)
+GRANT_SUSPENSION = Method("grant.suspension", Params, grants.SuspensionState)
+GRANT_SUSPEND = Method("grant.suspend", Params, grants.SuspensionState)
+GRANT_RESUME = Method("grant.resume", Params, grants.SuspensionState)
 
 RULE_STATUS = Method("rule.status", Params, rules.RulesStatus)
 RULE_LIST = Method("rule.list", rules.RulePaging, rules.Rules)

@@ -25,17 +25,17 @@ from websockets.typing import Origin
 from signoff.cli.arguments import duration
 from signoff.cli.calls import call
 from signoff.cli.commands.rules import saved_rules
-from signoff.presentation import rules as rule_words
-from signoff.presentation.wording import count
-from signoff.protocol.rules import RulePaging, Rules
 from signoff.cli.terminal import CommandError, Style, print_json, styled
 from signoff.client.endpoint import Endpoint, UnreachableError, is_loopback
 from signoff.hooks import settings as agent_settings
 from signoff.hooks.agents import CODING_AGENTS, CodingAgent, Json
+from signoff.presentation import rules as rule_words
+from signoff.presentation.wording import count
 from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import GatewayStatus, HealthQuery
+from signoff.protocol.rules import RulePaging, Rules
 from signoff.state.folder import StartError, StateFolder
 from signoff.state.settings import load_settings
 
@@ -210,7 +210,9 @@ def _check_rules() -> Iterator[Finding]:
 
 def _check_loaded_rules(rules: Rules) -> Iterator[Finding]:
     if rules.problem:
-        yield Finding("rules", "fail", f"{rule_words.problem(rules.problem)} {rule_words.WHILE_BROKEN}", f"correct {rules.path}")
+        yield Finding(
+            "rules", "fail", f"{rule_words.problem(rules.problem)} {rule_words.WHILE_BROKEN}", f"correct {rules.path}"
+        )
     else:
         yield _valid_rules(rules.total, rules.path)
     if rules.differing_gateways:
@@ -227,7 +229,12 @@ def _check_saved_rules() -> Iterator[Finding]:
         return
     with suppress(*_NO_ANSWER):
         if problem := call(Endpoint.find(as_agent=True), methods.RULE_STATUS, Params()).problem:
-            yield Finding("rules", "fail", f"{rule_words.problem(problem)} {rule_words.WHILE_BROKEN}", "correct the file and save it")
+            yield Finding(
+                "rules",
+                "fail",
+                f"{rule_words.problem(problem)} {rule_words.WHILE_BROKEN}",
+                "correct the file and save it",
+            )
             return
     if saved is not None:
         yield _valid_rules(len(saved), str(state.rules))

@@ -39,7 +39,8 @@ def history(args: Namespace) -> None:
     approvals = _listing(methods.APPROVAL_HISTORY, _filter(args), args.limit)
     rows = [(a.id, local_time(a.resolved_at_ms or 0), a.status, _ended_by(a), _preview(a)) for a in approvals]
     headings = ("ID", "ENDED", "OUTCOME", "BY", "REQUEST")
-    print_list(args.json, approvals, headings, rows, "Nothing has ended in the last 30 days.")
+    empty = "Nothing has ended in the last 30 days." if _filter(args) == Filter() else "Nothing matches."
+    print_list(args.json, approvals, headings, rows, empty)
 
 
 def show(args: Namespace) -> None:
@@ -60,9 +61,8 @@ def approve(args: Namespace) -> None:
     if endpoint.folder or always:
         approval = call(endpoint, methods.APPROVAL_GET, ById(id=_id(args))).approval
         if always and "allow-always" not in approval.presentation.allowed_decisions:
-            raise CommandError(
-                f"{grant_words.no_grant(approval.presentation) or 'This can only be allowed once.'} Nothing was changed."
-            )
+            why = grant_words.no_grant(approval.presentation) or "This can only be allowed once."
+            raise CommandError(f"{why} Nothing was changed.")
         if endpoint.folder and approval.status == "pending":
             print_card(approval, endpoint.link(approval), sys.stderr)
             terminal.confirm(_grant_question(approval, terms) if always else "Allow this once?")
@@ -113,7 +113,7 @@ async def _export(wanted: Filter, form: Format, connection: Connection) -> None:
 
 def _filter(args: Namespace) -> Filter:
     text, agent, key = (typed and typed.strip() for typed in (args.search, args.agent, args.session))
-    return Filter(text=text, agent=agent, session=key, kind=args.kind, status=args.status)
+    return Filter(text=text, agent=agent, session=key, kind=args.kind, status=args.status, automatic=args.automatic)
 
 
 def _id(args: Namespace) -> str:
