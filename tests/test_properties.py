@@ -88,11 +88,10 @@ def test_masking_hides_no_program_and_no_host(before, joint, command, after):
 
 @many
 @given(SHELL)
-def test_a_prefix_is_offered_only_for_one_plain_command(raw):
-    reading = effects.read_command(f"ls {raw}")
-    if reading.is_bare and reading.is_complete and "#" not in raw:
-        unquoted = re.sub(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\"""", "", raw, flags=re.DOTALL)
-        assert not re.search(r"[;&|<>()`\n]", unquoted.rstrip("; \n"))
+def test_a_command_after_any_text_is_a_part_of_its_own(raw):
+    reading = effects.read_command(f"ls {raw}\n\nreboot")
+    if reading.is_parsed:
+        assert [word.value for word in reading.parts[-1].words] == ["reboot"]
 
 
 @many

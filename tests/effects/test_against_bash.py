@@ -205,6 +205,7 @@ def is_the_call(part, start, directory, words):
         os.path.realpath(start / each) for each in part.directories if each is not None
     }:
         return False
-    if all(word.is_literal for word in part.words):
-        return [word.value for word in part.words] == words
-    return part.words[0].value == words[0]
+    own = part.words[part.program :]
+    if all(word.is_literal for word in own):
+        return [word.value for word in own] == words
+    return own[0].value == words[0]

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from string import Template
 
-from signoff.effects import environment, places
+from signoff.effects import environment, places, programs
 from signoff.effects.reading import PathUse, Reading, Unseen
 from signoff.protocol.approvals import Flag
 from signoff.protocol.facts import MOST_LOOKUPS, Facts, Found, Lookup
@@ -17,6 +17,15 @@ def lookups(reading: Reading) -> tuple[Lookup, ...]:
     """What to ask the requester. Scripts come first, so that a limit takes the others."""
     wanted = dict.fromkeys(use.lookup for use in sorted(reading.paths, key=lambda use: use.role != "script"))
     return tuple(wanted)[:MOST_LOOKUPS]
+
+
+def could_be_an_option(use: PathUse, found: Found) -> bool:
+    """Whether a glob matched a name that begins with a dash."""
+    if not use.lookup.glob:
+        return False
+    names = found.path.split("/")[-1 - use.lookup.path.count("/") :]
+    patterns = use.lookup.path.split("/")
+    return any(name[:1] == "-" != pattern[:1] for name, pattern in zip(names, patterns, strict=False))
 
 
 class Assessment:
@@ -71,11 +80,18 @@ class Assessment:
             return False
         return any(places.is_within(real, folder) and real != folder for folder in self.facts.temporary)
 
+    def only_enters_temporary(self, use: PathUse, found: Found) -> bool:
+        """Whether it is the temporary folder itself, as a place to work in or to copy into."""
+        if self.facts is None or found.real not in self.facts.temporary:
+            return False
+        part = self.reading.parts[use.part]
+        return use.role == "directory" or (part.is_destination(use) and programs.row_of(part).copies)
+
     def _resolve(self) -> Iterator[tuple[PathUse, Found]]:
         answers = dict(zip(lookups(self.reading), self.facts.found, strict=False)) if self.facts else {}
         for use in self.reading.paths:
             if (matches := answers.get(use.lookup)) is not None:
-                yield from ((use, found) for found in matches)
+                yield from ((use, found) for found in matches if use.role != "program" or found.kind == "file")
                 continue
             if self.facts:
                 self.unseen.append(Unseen.TOO_MANY_PATHS)
@@ -98,7 +114,7 @@ class Assessment:
                 self.scripts.setdefault(real, "program")
             return
         exists = found.kind in ("file", "folder")
-        if use.lookup.glob and posixpath.basename(found.path).startswith("-"):  # The program takes it for an option.
+        if could_be_an_option(use, found):
             self.unseen.append(Unseen.COMPUTED_ARGUMENT)
         if exists or role not in ("maybe", "argument") or "/" in use.lookup.path:
             self._flag(use, found, exists=exists)
@@ -109,14 +125,15 @@ class Assessment:
             self.flags.add(Flag.PROTECTED_PATH)
             if use.lookup.glob:
                 self.links[found.path] = real
-        if role in ("read", "write", "name", "directory") and real != self._as_written(found.path):
+        if role in ("read", "write", "name", "directory") and real != self.as_written(found.path):
             self.links.setdefault(found.path, real)
         if role == "restore" and (exists or _PATHSPEC_CHARACTERS & set(use.lookup.path)):
             self.flags.add(Flag.DISCARDS_WORK)
-        if role == "write" and not self.in_project(real) and (flag := self._flag_for_writing(real)):
+        is_elsewhere = role == "write" and not self.in_project(real) and not self.only_enters_temporary(use, found)
+        if is_elsewhere and (flag := self._flag_for_writing(real)):
             self.flags.add(flag)
 
-    def _as_written(self, path: str) -> str:
+    def as_written(self, path: str) -> str:
         """Where it would be if the only links were those above the request's directory."""
         path, cwd = posixpath.normpath(path), posixpath.normpath(self._cwd)
         if self.facts and places.is_within(path, cwd):
@@ -130,7 +147,7 @@ class Assessment:
         if use.role == "write" and places.holds_protected(real):
             return True
         # Reading or moving a folder reaches all that is below it. That is ordinary only in the project.
-        if use.role in ("read", "write") and not self.in_project(real):
+        if use.role in ("read", "write") and not self.in_project(real) and not self.only_enters_temporary(use, found):
             holds = (folder for folder in (home, *self._protected) if folder)
             if found.kind != "file" and any(places.is_within(folder, real) for folder in holds):
                 return True

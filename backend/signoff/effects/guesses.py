@@ -3,7 +3,7 @@
 import re
 
 from signoff.effects import programs
-from signoff.effects.programs import Invocation
+from signoff.effects.invocation import Invocation
 from signoff.effects.reading import Role
 from signoff.effects.words import Word
 

@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from signoff.effects import places
-from signoff.effects.assessment import Assessment
+from signoff.effects import places, programs
+from signoff.effects.assessment import Assessment, could_be_an_option
 from signoff.effects.reading import Part, PathUse, Rank, Unseen
 from signoff.protocol.facts import Found
 
@@ -72,11 +73,12 @@ def is_understood(assessment: Assessment) -> bool:
 
 
 def _rank(assessment: Assessment, part: Part, uses: Uses) -> Rank:
-    if assessment.project is None:
-        return Rank.PLUMBING if part.rank == Rank.PLUMBING and not uses else Rank.BEYOND
     if part.is_local_code and not any(_is_own_code(assessment, use, found) for use, found in uses):
         return Rank.BEYOND
-    return max([part.rank, *(_rank_of_use(assessment, part, use, found) for use, found in uses)])
+    rank = max([part.rank, *(_rank_of_use(assessment, part, use, found) for use, found in uses)])
+    if assessment.project is None:
+        return Rank.PLUMBING if rank == Rank.PLUMBING else Rank.BEYOND
+    return max(rank, Rank.RUN) if _changes_other_lookups(assessment, uses) else rank
 
 
 def _is_own_code(assessment: Assessment, use: PathUse, found: Found) -> bool:
@@ -88,7 +90,7 @@ def _is_own_code(assessment: Assessment, use: PathUse, found: Found) -> bool:
 
 
 def _rank_of_use(assessment: Assessment, part: Part, use: PathUse, found: Found) -> Rank:
-    if _could_be_an_option(use, found):
+    if could_be_an_option(use, found) or _depends_on_the_process(found.path):
         return Rank.BEYOND
     if use.role == "program" or (use.role == "script" and use.word == 0 and not part.is_local_code):
         return _rank_of_program(assessment, use, found)
@@ -96,13 +98,14 @@ def _rank_of_use(assessment: Assessment, part: Part, use: PathUse, found: Found)
         return Rank.BEYOND
     if assessment.in_project(found.real):
         place = Rank.PLUMBING
-    elif assessment.is_temporary(found.real):
+    elif assessment.is_temporary(found.real) or assessment.only_enters_temporary(use, found):
         place = Rank.EDIT
     else:
         return Rank.PLUMBING if found.kind == "nowhere" and use.role in ("maybe", "argument", "name") else Rank.BEYOND
     if use.role == "write":
-        return _rank_of_write(part, use, found)
-    return max(place, Rank.RUN) if use.role == "script" else place
+        return _rank_of_write(assessment, part, use, found)
+    follows_links = use.role == "read" and found.kind == "folder" and programs.row_of(part).follows_links
+    return max(place, Rank.RUN) if use.role == "script" or follows_links else place
 
 
 def _rank_of_program(assessment: Assessment, use: PathUse, found: Found) -> Rank:
@@ -113,11 +116,15 @@ def _rank_of_program(assessment: Assessment, use: PathUse, found: Found) -> Rank
     return Rank.PLUMBING if use.role == "program" or folder in _SYSTEM_PROGRAMS else Rank.BEYOND
 
 
-def _rank_of_write(part: Part, use: PathUse, found: Found) -> Rank:
+def _rank_of_write(assessment: Assessment, part: Part, use: PathUse, found: Found) -> Rank:
     """The `edit` level is for single files, and must not let a later part run code."""
     folder, name = posixpath.split(found.real)
-    is_destination = use.word is not None and use.word + part.program == len(part.words) - 1 and not use.lookup.glob
-    if name.startswith("-") or (part.moves and found.kind == "folder" and not is_destination):
+    is_moved = part.moves and not part.is_destination(use)
+    if name.startswith("-") or "/-" in f"/{use.lookup.path}" or (is_moved and found.kind == "folder"):
+        return Rank.BEYOND
+    # `mkdir -p` makes each folder that the path passes through.
+    left = (assessment.as_written(each) for each, name in _steps(found.path) if name == "..")
+    if not all(assessment.in_project(each) or assessment.is_temporary(each) for each in left):
         return Rank.BEYOND
     # A file named HEAD can make a folder a git repository, whose settings name programs for git to run.
     if name.upper() == "HEAD" or not _PROGRAM_FOLDERS.isdisjoint((posixpath.basename(folder), name)):
@@ -125,8 +132,29 @@ def _rank_of_write(part: Part, use: PathUse, found: Found) -> Rank:
     return Rank.EDIT
 
 
-def _could_be_an_option(use: PathUse, found: Found) -> bool:
-    return use.lookup.glob and posixpath.basename(found.path).startswith("-")
+def _steps(path: str) -> Iterator[tuple[str, str]]:
+    """Each name in an absolute path, with the folder that it is looked up in if there are no links."""
+    folder = "/"
+    for name in path.split("/"):
+        yield folder, name
+        folder = posixpath.normpath(posixpath.join(folder, name))
+
+
+def _depends_on_the_process(path: str) -> bool:
+    """`/proc/self/cwd` and `/dev/fd/0` lead elsewhere for the command than for the client that looked them up."""
+    return ("/proc" in path or "/dev" in path) and any(
+        folder == "/proc" or (folder, name) == ("/dev", "fd") for folder, name in _steps(path)
+    )
+
+
+def _changes_other_lookups(assessment: Assessment, uses: Uses) -> bool:
+    """Whether it writes a link, or a file with the name of a program in the request. Both were looked up before."""
+    written = [(use.group, found.path) for use, found in uses if use.role == "write"]
+    if not written:
+        return False
+    names = {use.lookup.path for use in assessment.reading.paths if use.role == "program"}
+    is_link = len(set(written)) < len(written)  # A link is found twice: as itself, and as what it leads to.
+    return is_link or any(posixpath.basename(path).lower() in names for _, path in written)
 
 
 def _shortest_prefix(assessment: Assessment, part: Part, uses: Uses) -> int | None:
@@ -137,7 +165,7 @@ def _shortest_prefix(assessment: Assessment, part: Part, uses: Uses) -> int | No
     for use, found in uses:
         is_unbound = use.role == "script" and not found.digest
         may_be_rewritten = found.digest and Unseen.REWRITTEN_SCRIPT in assessment.unseen
-        if is_unbound or may_be_rewritten or _could_be_an_option(use, found):
+        if is_unbound or may_be_rewritten or could_be_an_option(use, found):
             return None
         if use.role == "script" or _may_write_elsewhere(assessment, use, found):
             if use.word is None:

@@ -1,7 +1,7 @@
 """Describing one simple command as a part: the level that it needs, and the words that a prefix must name."""
 
 from signoff.effects import levels, programs
-from signoff.effects.programs import Invocation
+from signoff.effects.invocation import Invocation
 from signoff.effects.reading import Part, Rank, Reading, Role
 from signoff.effects.targets import Directories
 from signoff.effects.words import Word
@@ -28,7 +28,8 @@ def describe(part: Part, call: Invocation, words: list[Word], where: Directories
     rank = max(Rank.RUN, levels.of_arguments(call)) if is_unlisted_code else levels.of_invocation(call)
     if is_module:  # Python looks for it in the directory first.
         rank = max(rank, Rank.RUN)
-    if not words[0].is_known:
+    # The table ignores the case of a name, but `LS` may be another program than `ls`.
+    if not words[0].is_known or (rank < Rank.RUN and any(map(str.isupper, words[0].value.rpartition("/")[2]))):
         rank = Rank.BEYOND
 
     if not _fits_a_prefix(call, words) or (call.commands and not inner):

@@ -97,6 +97,11 @@ class Part(Struct):
     moves: bool = False
     hosts: list[str] = []
 
+    def is_destination(self, use: "PathUse") -> bool:
+        """Whether its last word names that one path, to write to."""
+        is_last = use.word is not None and use.word + self.program == len(self.words) - 1
+        return is_last and use.role == "write" and not use.lookup.glob
+
 
 class PathUse(Struct, frozen=True):
     lookup: Lookup

@@ -1,24 +1,24 @@
 """Following a script as the shell would: where each command runs, and what it is fed."""
 
 import posixpath
-import re
 from typing import NamedTuple
 
-from signoff.effects import levels, parts, programs, targets
+from signoff.effects import parts, programs, targets
 from signoff.effects.guesses import commands_among
+from signoff.effects.invocation import Invocation
 from signoff.effects.parser import Budget
-from signoff.effects.programs import Invocation, Program
-from signoff.effects.reading import Argument, Part, Rank, Reading, Role, Unseen
+from signoff.effects.programs import Program
+from signoff.effects.reading import Argument, Part, Reading, Role, Unseen
+from signoff.effects.redirections import redirect
 from signoff.effects.streams import NOTHING, UNPREDICTABLE, Stream, together
 from signoff.effects.syntax import Script, Step, Syntax
 from signoff.effects.targets import ANYWHERE, HERE, REMOTE, Directories, add_path, inside
-from signoff.effects.words import COMPUTED, GLOB, UNKNOWN, Word
+from signoff.effects.variables import Variables
+from signoff.effects.words import GLOB, UNKNOWN, Word
 from signoff.protocol.approvals import Flag
 
 _DEEPEST = 16
 _MOST_DIRECTORIES = 16
-_STEERS_THE_SHELL = {"PATH", "HOME", "CDPATH", "IFS", "GLOBIGNORE", "PS4", "SHELLOPTS", "BASHOPTS"}
-_NAME = re.compile(r"\w*")
 _PATHS: set[Role] = {"name", "read", "write", "restore", "script", "maybe", "argument"}
 _ONLY_A_PATH: set[Role] = {"option", "script", "maybe"}
 _RUNS: set[Role] = {"script", "code", "shell"}
@@ -44,29 +44,17 @@ class ShellReader:
         self._budget = budget
         self._is_guess = is_guess
         self._depth = 0
-        self._substituted: dict[int, Stream] = {}
-        self._assigned: dict[str, Stream] = {}
-        self._expanded: set[str] = set()
+        self._variables = Variables(reading)
         self._paths_before_rewrite: int | None = None
         """How many paths had been named when a command first changed files that it does not name."""
 
     def read(self, text: str) -> None:
         self._text(Word.of(text), HERE, NOTHING)
-        self._check_variables()
+        self._variables.finish()
         if (count := self._paths_before_rewrite) is not None and any(
             use.role == "script" for use in self._reading.paths[count:]
         ):
             self._reading.unseen.append(Unseen.REWRITTEN_SCRIPT)
-
-    def _check_variables(self) -> None:
-        """Only at the end is every assignment known, since a loop can use a variable before it sets it."""
-        checked: set[str] = set()
-        while waiting := self._expanded - checked:
-            for name in waiting & self._assigned.keys():
-                self._depend_on(self._assigned[name], Unseen.COMPUTED_ARGUMENT)
-            checked |= waiting
-        self._reading.variables = checked - self._assigned.keys()
-        self._reading.computed_variables = {name for name, value in self._assigned.items() if value.is_unknown}
 
     def _text(self, source: Word, where: Directories, fed: Stream) -> Result:
         self._reading.scripts.append(syntax := Syntax(source, self._budget))
@@ -112,10 +100,10 @@ class ShellReader:
         for word in (*step.assignments, *step.words, *(redirection.target for redirection in step.redirections)):
             for script in word.scripts:
                 source = UNPREDICTABLE if word.is_process and word.value[0] == ">" else fed
-                self._substituted[id(script)] = self._script(script, where, source).output
+                self._variables.substituted[id(script)] = self._script(script, where, source).output
         for word in step.assignments:
-            self._assign(word, where, exported=bool(step.words))
-        fed = self._redirect(step, where, fed)
+            self._variables.assign(word, where, exported=bool(step.words))
+        fed = redirect(self._reading, self._variables, step, where, fed)
         if step.form != "simple":
             result = self._compound(step, where, fed)
         elif step.words:
@@ -128,12 +116,13 @@ class ShellReader:
     def _compound(self, step: Step, where: Directories, fed: Stream) -> Result:
         self._reading.arguments += (Argument(word, "text") for word in step.words)
         for word in step.words:
-            self._expand(word)
+            self._variables.expand(word)
         if step.form == "for" and step.words:
             values = [
-                self._stream_of(word) if word.is_literal or not word.is_known else UNPREDICTABLE for word in step.words
+                self._variables.stream_of(word) if word.is_literal or not word.is_known else UNPREDICTABLE
+                for word in step.words
             ]
-            self._set(step.words[0], together(values))
+            self._variables.define(step.words[0], together(values))
         if step.form in ("group", "subshell"):
             result = self._script(step.bodies[0], where, fed)
             return result if step.form == "group" else Result(where, where, result.output)
@@ -152,70 +141,6 @@ class ShellReader:
             self._reading.unseen.append(Unseen.CHANGED_LOOKUP)
             reached |= ANYWHERE
         return Result(reached, reached, output)
-
-    def _redirect(self, step: Step, where: Directories, fed: Stream) -> Stream:
-        """Returns what the command is fed."""
-        for redirection in step.redirections:
-            operator, word = redirection.operator, redirection.target
-            source = self._stream_of(word)
-            if operator.startswith("<<"):
-                self._reading.arguments.append(Argument(word, "input"))
-                self._expand(word)
-                source |= Stream(texts=(word,))
-            elif operator in (">&", "<&") and word.value.isdecimal():
-                source = UNPREDICTABLE
-            elif not word.is_process:
-                role: Role = "read" if operator in ("<", "<&") else "write"
-                if not targets.is_stream(word):
-                    rank = Rank.READ if role == "read" else Rank.EDIT
-                    self._reading.begin_part([Word(operator, ()), word], rank if word.is_known else Rank.BEYOND)
-                self._reading.arguments.append(Argument(word, role))
-                add_path(self._reading, word, role, where)
-                self._depend_on(source, Unseen.COMPUTED_ARGUMENT)
-                source = NOTHING if word.value == "/dev/null" else Stream(files=((word, where),))
-            if operator.startswith("<"):
-                fed = source if redirection.descriptor in ("", "0") else fed | source
-        return fed
-
-    def _expand(self, word: Word) -> None:
-        """For a word that no program is given, such as a here-document."""
-        if word.kinds and (rank := levels.of_expansions(word)):
-            self._reading.begin_part([Word(" ".join(f"${name}" for name in word.variables) or "$", ())], rank)
-
-    def _assign(self, word: Word, where: Directories, *, exported: bool) -> None:
-        """A variable can name code for a program to load, as `BASH_ENV` does."""
-        self._reading.arguments.append(Argument(word, "assignment"))
-        self._set(word, self._stream_of(word))
-        value = word[word.value.find("=") + 1 :]
-        if "=" in word.value and value.is_known and not levels.is_inert(word):
-            add_path(self._reading, value, "maybe", where)
-        if exported:
-            self._expanded.add(word.value.partition("=")[0])
-
-    def _set(self, word: Word, value: Stream) -> None:
-        """`word` is an assignment, or a variable's name."""
-        name = word.value.partition("=")[0].removesuffix("+")
-        self._assigned[name] = self._assigned.get(name, NOTHING) | value
-        if name in _STEERS_THE_SHELL or not _NAME.fullmatch(name):
-            self._reading.unseen.append(Unseen.CHANGED_LOOKUP)
-        if not levels.is_inert(word):
-            self._reading.changes_environment = True
-            self._reading.begin_part([word[: len(name) + 1]], max(Rank.RUN, levels.of_expansions(word)))
-
-    def _stream_of(self, word: Word) -> Stream:
-        """What a word's expansions give."""
-        if word.is_literal:
-            return NOTHING
-        is_unknown = COMPUTED in word.kinds and (not word.scripts or "${" in word.value)
-        own = Stream(variables=frozenset(word.variables), is_unknown=is_unknown)
-        return own | together(self._substituted.get(id(script), UNPREDICTABLE) for script in word.scripts)
-
-    def _depend_on(self, stream: Stream, reason: Unseen) -> None:
-        self._expanded |= stream.variables
-        for word, where in stream.files:
-            add_path(self._reading, word, "script", where)
-        if stream.is_unknown:
-            self._reading.unseen.append(reason)
 
     def _command(
         self,
@@ -238,11 +163,17 @@ class ShellReader:
         reading.changes_environment |= program.name == "source"
         is_wrapper = parts.describe(part, call, words, where, is_module=is_module)
         if program.name == "cd":
-            return self._change_directory(call, where)
+            result = self._change_directory(call, where)
+            is_the_shells_own = wrapped is None and name.value in ("cd", "pushd")
+            return result if is_the_shells_own else Result(result.either, where)
 
         start, where = where, self._working_directory(call, where)
         result = self._arguments(call, words, where, fed)
         reading.current_part = own_part
+        if row.copies:
+            targets.add_copies(reading, call.arguments, where)
+        if call.root.row.marker:
+            targets.add_marker(reading, call.root.row.marker, where)
         if row.runs:
             targets.add_files_run_unasked(reading, row.runs, call.arguments, where)
         for role, inner in call.commands:
@@ -282,7 +213,7 @@ class ShellReader:
         folder, _, file = name.value.rpartition("/")
         if not name.is_known or (name.kinds and not folder):
             self._reading.unseen.append(Unseen.COMPUTED_PROGRAM)
-            if self._stream_of(name).is_download:
+            if self._variables.stream_of(name).is_download:
                 self._reading.flags.add(Flag.RUNS_DOWNLOAD)
         if is_module:
             targets.add_module(self._reading, name.value, where, 0)
@@ -297,7 +228,7 @@ class ShellReader:
     def _change_directory(self, call: Invocation, where: Directories) -> Result:
         folders = [argument.word for argument in call.arguments if argument.role == "directory"]
         for word in folders:
-            self._depend_on(self._stream_of(word), Unseen.COMPUTED_ARGUMENT)
+            self._variables.depend_on(self._variables.stream_of(word), Unseen.COMPUTED_ARGUMENT)
         if len(folders) != 1 or not call.knows_every_option or not folders[0].is_known or folders[0].value[:1] in "-+":
             self._reading.has_unknown_target = True
             guessed = inside(where, folders[0]) if folders else ANYWHERE
@@ -310,13 +241,13 @@ class ShellReader:
         """Returns a result if the argument is a script for the shell."""
         reading, word, role, row = self._reading, argument.word, argument.role, call.program.row
         if role == "assignment":
-            self._assign(word, where, exported=True)
+            self._variables.assign(word, where, exported=True)
             return None
         if role == "variable":
-            self._set(word, NOTHING)
+            self._variables.define(word, NOTHING)
         if word.kinds and not row.harmless:
-            source = self._stream_of(word)
-            self._depend_on(source, Unseen.COMPUTED_PROGRAM if role in _RUNS else Unseen.COMPUTED_ARGUMENT)
+            source = self._variables.stream_of(word)
+            self._variables.depend_on(source, Unseen.COMPUTED_PROGRAM if role in _RUNS else Unseen.COMPUTED_ARGUMENT)
             if role in _RUNS and source.is_download:
                 reading.flags.add(Flag.RUNS_DOWNLOAD)
         if role == "shell":
@@ -353,12 +284,12 @@ class ShellReader:
             where = REMOTE
         if role.endswith("joined"):
             self._reading.arguments += (Argument(word, "shell") for word in words)
-            if any(self._stream_of(word).is_download for word in words):
+            if any(self._variables.stream_of(word).is_download for word in words):
                 self._reading.flags.add(Flag.RUNS_DOWNLOAD)
             return self._shell(Word.joined(words), where, fed)
         if role == "each":
-            words = [*words, UNKNOWN]
-            self._depend_on(Stream(files=fed.files), Unseen.HIDDEN_INPUT)
+            words = [*words, Word(".", (-1,)) if _only_searches(words, fed) else UNKNOWN]
+            self._variables.depend_on(Stream(files=fed.files), Unseen.HIDDEN_INPUT)
         if self._depth > _DEEPEST:
             self._give_up()
             return Result(where, where, UNPREDICTABLE)
@@ -378,7 +309,7 @@ class ShellReader:
             self._reading.unseen.append(Unseen.UNKNOWN_WRAPPER)
         for role, inner in guesses:
             reader = ShellReader(guess := Reading(), self._budget, is_guess=True)
-            reader._substituted = self._substituted
+            reader._variables.substituted = self._variables.substituted
             reader._inner(role, inner, where, NOTHING)
             self._reading.add_guess(guess)
 
@@ -388,7 +319,7 @@ class ShellReader:
         handed_on = "shell" in roles or any(role != "each" for role, _ in call.commands)
         has_script = any(a.role in _RUNS and a.word.value not in ("-", "/dev/stdin") for a in call.arguments)
         if row.input != "data" and not handed_on:
-            self._depend_on(fed, Unseen.HIDDEN_INPUT)
+            self._variables.depend_on(fed, Unseen.HIDDEN_INPUT)
             if row.input != "hidden" and not has_script:
                 self._run_input(
                     fed, REMOTE if "remote-joined" in row.operands else where, is_shell=row.input == "shell"
@@ -398,7 +329,7 @@ class ShellReader:
         if row.output == "unknown" or not call.knows_every_option:
             return NOTHING if handed_on else Stream(is_unknown=True, is_download=fed.is_download)
         read = tuple((a.word, where) for a in call.arguments if a.role == "read" and a.word.value != "-")
-        expansions = [self._stream_of(argument.word) for argument in call.arguments]
+        expansions = [self._variables.stream_of(argument.word) for argument in call.arguments]
         said = [argument.word for argument in call.arguments if argument.role == "text" and row.output == "arguments"]
         is_altered = row.output != "verbatim" or "option" in roles
         own = Stream(files=read, texts=(Word.joined(said),) if said else (), is_altered=is_altered)
@@ -414,3 +345,9 @@ class ShellReader:
                 self._shell(text, where, NOTHING)
             else:
                 targets.add_files_named_in(self._reading, text, where)
+
+
+def _only_searches(words: list[Word], fed: Stream) -> bool:
+    """Whether it reads the files that another part lists, as in `find . | xargs grep x`, like a recursive search."""
+    program = programs.find(words[0].value)
+    return program is not None and program.row.harmless and not (fed.files or fed.texts or fed.variables)

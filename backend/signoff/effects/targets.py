@@ -6,9 +6,11 @@ import re
 from functools import lru_cache
 from typing import Literal
 
+from msgspec.structs import replace
+
 from signoff.effects import places
 from signoff.effects.reading import Argument, PathUse, Reading, Role, Unseen
-from signoff.effects.words import GLOB, Word
+from signoff.effects.words import GLOB, HOME, Word
 from signoff.protocol.approvals import Flag
 from signoff.protocol.facts import Lookup
 
@@ -139,6 +141,28 @@ def add_files_run_unasked(reading: Reading, patterns: str, arguments: list[Argum
         for argument in arguments:
             if argument.role in ("maybe", "other") and argument.word.is_literal and argument.word.value:
                 add_path(reading, Word.pattern(pattern.removeprefix("{}/")), "maybe", inside(where, argument.word))
+
+
+def add_copies(reading: Reading, arguments: list[Argument], where: Directories) -> None:
+    """Where each file lands if the destination of `cp` or `mv` is a folder. A link may be waiting there."""
+    paths = [argument for argument in arguments if argument.role in ("read", "write")]
+    if not paths:
+        return
+    destination = next((argument for argument in paths if argument.option), paths[-1])
+    folder = destination.word
+    for source in (argument.word for argument in paths if argument is not destination):
+        name = source[source.value.rstrip("/").rfind("/") + 1 :]
+        if folder.value and folder.is_known and name.is_known and HOME not in name.kinds:
+            joined = Word.joined([folder, name])
+            add_path(reading, replace(joined, value=f"{folder.value}/{name.value}"), "write", where)
+
+
+def add_marker(reading: Reading, name: str, where: Directories) -> None:
+    """Look for a row's `marker` in each directory that the command has moved to, and in the folders on the way."""
+    for directory in where - HERE - REMOTE:
+        for steps_up in range(directory.count("/") + 2 if directory else 0):
+            lookup = Lookup(path=f"{directory}/{'../' * steps_up}{name}")
+            reading.paths.append(PathUse(lookup, "program", len(reading.paths), reading.current_part))
 
 
 def add_local_or_remote_path(

@@ -64,7 +64,14 @@ class Word(Struct, gc=False):
     @property
     def is_process(self) -> bool:
         """Whether it is `<(…)` or `>(…)`, which names a pipe and no file."""
-        return bool(self.scripts) and self.value[:2] in ("<(", ">(") and not self.kinds.strip(COMPUTED)
+        is_alone = len(self.scripts) == 1 and self.value.endswith(")") and not self.kinds.strip(COMPUTED)
+        return is_alone and self.value[:2] in ("<(", ">(")
+
+    @property
+    def may_multiply(self) -> bool:
+        """Whether it may become several words, as `$x`, `*` and `{a,b}` may."""
+        opens_a_list = (kind == CONSTANT and each in "{[" for each, kind in zip(self.value, self.kinds, strict=False))
+        return self.splits or GLOB in self.kinds or any(opens_a_list)
 
     @property
     def is_known(self) -> bool:
