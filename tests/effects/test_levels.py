@@ -39,12 +39,12 @@ RUN = r"""
     cp src/cat . && cat ¦ touch HEAD ¦ touch bin/ls ¦ git -C bare log ¦ cd bare/refs && git log
     # Its code does more than print.
     sed '1e id' ¦ sed 's/a/b/e' ¦ sed 's/a/b/w x' ¦ sed 'r list' ¦ sed -e p -e 'W x' ¦ sed -f job.sh
-    sed -i'src/*' p a.txt ¦ sed -i.env p a.txt ¦ sed -i '' 'w x' a.txt ¦ sed -i p w.git/config ¦ sed -i p w../x
+    sed -i'src/*' p a.txt ¦ sed -i.env p a.txt ¦ sed -i '' 'w x' a.txt ¦ sed -i p w.git/config ¦ sed -i -ep w../x
     awk '{print > "x"}' ¦ awk '{print | "sh"}' ¦ awk 'BEGIN {system ("id")}' ¦ awk '{getline < "list"}'
     awk 'BEGIN {print ENVIRON["TOKEN"]}' ¦ awk 'BEGIN {ARGV[1] = "x"; ARGC = 2} 1' ¦ awk '@load "x"'
     # It can print a secret.
     echo $TOKEN ¦ cat <<< "$TOKEN" ¦ jq -n env ¦ jq -n '$ENV' ¦ jq -n --arg a . env ¦ jq 'import "a" as $a; $a'
-    echo $(echo '../*') ¦ ps aux
+    echo $(echo '../*') ¦ echo ../["a"].txt ¦ ps aux
     # It follows links, which may lead out of the project.
     grep -R a . ¦ rg -L a ¦ find -L . ¦ ls -RL ¦ diff -r src traps ¦ diff a.txt traps
     find . -name '*.txt' -exec grep -l a {} + ¦ git ls-files | xargs wc -l
@@ -74,7 +74,7 @@ BEYOND = r"""
     grep -e {a,../a.txt} ¦ grep -e"$(true)" -e ../a.txt ¦ cat <(true)$(cat list) ¦ cd odd && sort */x ¦ mkdir -p ./-o/x
     # Words that another version reads otherwise
     head a.txt -n ../a.txt ¦ uniq a.txt -c ¦ touch new -d ../x ¦ sed 'w x' -e p ¦ grep --context a ../a.txt
-    ls -I .. ¦ sed -ni '' /usr/include
+    ls -I .. ¦ sed -ni '' /usr/include ¦ sed -i '' -n /usr/include ¦ du --exclude -d ..
     # Streams
     echo <a.txt >/dev/stdin ¦ echo 1<a.txt >/dev/stdout ¦ echo <a.txt 1<&0 >/dev/stdout ¦ rm /dev/null
     sed -i p /dev/null ¦ cat </dev/tcp/127.0.0.1/1

@@ -16,7 +16,7 @@ def project_roots(directory: str, home: str) -> list[str]:
             break
         if os.path.lexists(folder / ".git"):
             return [str(root) for root in _checkouts(folder) if root not in too_wide]
-        if os.path.lexists(folder / "HEAD") and os.path.lexists(folder / "config"):
+        if (folder / "HEAD").is_file() and any((folder / name).is_file() for name in ("config", "commondir")):
             return []  # A bare repository, whose settings can name programs for git to run.
     return [] if start in too_wide else [directory]
 

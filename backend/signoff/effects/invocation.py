@@ -10,6 +10,7 @@ from signoff.effects.words import Word
 from signoff.protocol.approvals import Flag
 
 _NUMBER = re.compile(r"-\d+")
+_IN_PLACE = ("-i", "--in-place")
 _BACKUP_SUFFIX = re.compile(r"[._-]?(?:bak|backup|orig|old|tmp)|~")
 
 
@@ -96,17 +97,14 @@ class Invocation:
 
     def _edits_plainly_in_place(self) -> bool:
         """GNU's `sed -i` takes a suffix only in the same word, and BSD's takes the next word. Both must be safe."""
-        suffixes = (each.word for each in self.arguments if each.role == "text" and each.option in ("-i", "--in-place"))
-        if not all(not word.value or _BACKUP_SUFFIX.fullmatch(word.value) for word in suffixes):
+        suffixes = [each.word.value for each in self.arguments if each.role == "text" and each.option in _IN_PLACE]
+        if "" in suffixes and self.operands:  # After `-i ''`, GNU's takes the script for a file.
+            self.arguments.append(Argument(self.operands[0].word, "name"))
+        if not all(_BACKUP_SUFFIX.fullmatch(suffix) for suffix in suffixes if suffix):
             return False
-        for option, following, then in zip(self.arguments, self.arguments[1:], self.arguments[2:], strict=False):
-            if option.role != "option" or option.option != "-i":
-                continue
-            if following.option == "-i" and not following.word.value:  # To GNU's, the script is then a file.
-                self.arguments += [Argument(then.word, "name")] if not then.option else []
-            elif not following.option and not plain_code.is_harmless_as_sed(then.word.value):
-                return False
-        return True
+        # After a bare `-i`, BSD's takes the first file for the script.
+        files = [operand.word.value for operand in self.operands if operand.role == "write"]
+        return bool(suffixes) or not files or plain_code.is_harmless_as_sed(files[0])
 
     def _read(self) -> None:
         has_options = True

@@ -133,7 +133,8 @@ def of_expansions(word: Word) -> Rank:
     has_other_expansion = not word.scripts or any(mark in word.value for mark in ("${", "$((", "$["))
     if COMPUTED in word.kinds and has_other_expansion:
         return Rank.BEYOND
-    if COMPUTED in word.kinds and word.splits:  # Outside quotes, its output is a glob that can list any folder.
+    # Outside quotes, the output of a substitution is a glob, which can list any folder.
+    if (COMPUTED in word.kinds and word.splits) or word.is_opened_by("["):
         return Rank.RUN
     return Rank.PLUMBING if _NOT_SECRET.issuperset(word.variables) else Rank.RUN
 

@@ -123,7 +123,7 @@ def _rank_of_write(assessment: Assessment, part: Part, use: PathUse, found: Foun
     if name.startswith("-") or "/-" in f"/{use.lookup.path}" or (is_moved and found.kind == "folder"):
         return Rank.BEYOND
     # `mkdir -p` makes each folder that the path passes through.
-    left = (assessment.as_written(each) for each, name in _steps(found.path) if name == "..")
+    left = map(assessment.as_written, _folders_left(found.path))
     if not all(assessment.in_project(each) or assessment.is_temporary(each) for each in left):
         return Rank.BEYOND
     # A file named HEAD can make a folder a git repository, whose settings name programs for git to run.
@@ -132,19 +132,23 @@ def _rank_of_write(assessment: Assessment, part: Part, use: PathUse, found: Foun
     return Rank.EDIT
 
 
-def _steps(path: str) -> Iterator[tuple[str, str]]:
-    """Each name in an absolute path, with the folder that it is looked up in if there are no links."""
-    folder = "/"
+def _folders_left(path: str) -> Iterator[str]:
+    """Each folder that an absolute path goes back out of, if there are no links."""
+    names: list[str] = []
     for name in path.split("/"):
-        yield folder, name
-        folder = posixpath.normpath(posixpath.join(folder, name))
+        if name == "..":
+            yield "/" + "/".join(names)
+            del names[-1:]
+        elif name not in ("", "."):
+            names.append(name)
 
 
 def _depends_on_the_process(path: str) -> bool:
     """`/proc/self/cwd` and `/dev/fd/0` lead elsewhere for the command than for the client that looked them up."""
-    return ("/proc" in path or "/dev" in path) and any(
-        folder == "/proc" or (folder, name) == ("/dev", "fd") for folder, name in _steps(path)
-    )
+    if "/proc/" not in path and "/dev/" not in path:
+        return False
+    passed = (posixpath.normpath("/" + path.lstrip("/")), *_folders_left(path))
+    return any(each.startswith(("/proc/", "/dev/fd")) for each in passed)
 
 
 def _changes_other_lookups(assessment: Assessment, uses: Uses) -> bool:

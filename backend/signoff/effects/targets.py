@@ -150,6 +150,9 @@ def add_copies(reading: Reading, arguments: list[Argument], where: Directories) 
         return
     destination = next((argument for argument in paths if argument.option), paths[-1])
     folder = destination.word
+    if len(folder.value) > _LONGEST_DIRECTORY:
+        reading.has_unknown_target = True
+        return
     for source in (argument.word for argument in paths if argument is not destination):
         name = source[source.value.rstrip("/").rfind("/") + 1 :]
         if folder.value and folder.is_known and name.is_known and HOME not in name.kinds:

@@ -70,8 +70,11 @@ class Word(Struct, gc=False):
     @property
     def may_multiply(self) -> bool:
         """Whether it may become several words, as `$x`, `*` and `{a,b}` may."""
-        opens_a_list = (kind == CONSTANT and each in "{[" for each, kind in zip(self.value, self.kinds, strict=False))
-        return self.splits or GLOB in self.kinds or any(opens_a_list)
+        return self.splits or GLOB in self.kinds or self.is_opened_by("{") or self.is_opened_by("[")
+
+    def is_opened_by(self, opener: str) -> bool:
+        """Whether it has a list in braces, or a glob in brackets, that is not followed here."""
+        return (opener, CONSTANT) in zip(self.value, self.kinds, strict=False)
 
     @property
     def is_known(self) -> bool:
