@@ -10,7 +10,8 @@ import httpx
 import pytest
 
 from tests.support.programs import find
-from tests.support.rig import eventually, on_both_databases
+from tests.support.rig import on_both_databases
+from tests.support.waiting import eventually
 
 pytestmark = on_both_databases
 
@@ -48,7 +49,7 @@ async def test_a_poll_returns_with_the_answer_and_the_allow_is_consumed_once(api
 
 async def test_a_dropped_or_spent_poll_decides_nothing(rig, api, asked):
     with pytest.raises(httpx.ReadTimeout):
-        await api("GET", f"/{asked.id}?wait=1", timeout=0.05)
+        await api("GET", f"/{asked.id}?wait=60", timeout=httpx.Timeout(None, read=0.05))
     assert (await api("GET", f"/{asked.id}?wait=1")).json()["status"] == "pending"
     rig.clock.now += 60_000
     await rig.gateway.approvals.cancel_abandoned()

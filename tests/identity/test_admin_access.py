@@ -4,13 +4,14 @@ import asyncio
 import json
 import os
 import shutil
+from contextlib import aclosing
 
 import pytest
 from websockets.asyncio.client import connect
 
-from signoff.cli.doctor_secrets import written_secrets
+from signoff.cli.commands.doctor import written_secrets
 from signoff.client.connection import open_connection
-from signoff.client.target import Target, UnreachableError
+from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.identity import codes
 from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
@@ -46,12 +47,12 @@ async def signs_in(client, secret):
 
 
 async def token_names(target):
-    async with await open_connection(target) as connection:
+    async with aclosing(await open_connection(target)) as connection:
         return [token.name for token in (await connection.call(methods.TOKEN_LIST, Params())).tokens]
 
 
 def local(rig):
-    return Target(rig.url, "", rig.state)
+    return Endpoint(rig.url, "", rig.state)
 
 
 async def test_each_connection_of_one_target_makes_its_own_proof_and_leaves_nothing(rig):
@@ -73,8 +74,8 @@ async def test_a_proof_holds_only_on_its_own_connection_and_its_file_is_used_up(
 
 
 async def test_a_proof_that_is_passed_on_from_another_address_is_refused(rig):
-    with Relay(rig.gateway.settings.port) as relay, pytest.raises(GatewayError, match="does not know"):
-        await open_connection(Target(relay.url, "", rig.state))
+    with Relay(rig.gateway.settings.port) as relay, pytest.raises(GatewayError, match="does not serve from"):
+        await open_connection(Endpoint(relay.url, "", rig.state))
     assert proofs(rig.state) == []
 
 
@@ -82,7 +83,7 @@ async def test_a_connection_that_is_lost_while_signing_in_leaves_nothing(rig):
     with Relay(rig.gateway.settings.port) as relay:
         relay.cut_at = [MISMATCH.encode()]
         with pytest.raises(UnreachableError, match="lost the connection"):
-            await open_connection(Target(relay.url, "", rig.state))
+            await open_connection(Endpoint(relay.url, "", rig.state))
     assert proofs(rig.state) == []
 
 
@@ -171,8 +172,8 @@ async def test_a_copy_to_postgresql_keeps_the_old_token_as_it_was(tmp_path, data
 
 async def test_a_copy_of_the_folder_proves_nothing(rig, tmp_path):
     copy = StateFolder(shutil.copytree(rig.state.path, tmp_path / "copy"))
-    with pytest.raises(GatewayError, match="does not know"):
-        await open_connection(Target(rig.url, "", copy))
+    with pytest.raises(GatewayError, match="does not serve from"):
+        await open_connection(Endpoint(rig.url, "", copy))
 
 
 async def test_a_pairing_code_is_stored_only_under_the_slow_hash(rig):

@@ -5,7 +5,7 @@ from argparse import ArgumentTypeError
 import pytest
 
 from signoff.cli.arguments import duration
-from signoff.client.target import Target, UnreachableError
+from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.gateway.exposure.urls import Urls
 from signoff.hooks import settings as agent_settings
 from signoff.state.folder import StartError, StateFolder
@@ -72,7 +72,6 @@ def test_an_agents_settings_as_people_save_them_read_like_clean_ones_or_name_the
         (b"Port = 1", "Port"),
         (b'base_path = "/a b"', "base_path"),
         (b'base_path = "/a/../b"', "base_path"),
-        (b'base_path = "/approve"', "base_path"),
         (b'public_url = "gate.example"', "public_url"),
         (b'public_url = "https://me:pw@gate.example"', "public_url"),
         (b'public_url = "https://gate.example/a"\nbase_path = "/b"', "public_url"),
@@ -121,9 +120,9 @@ def test_a_proof_of_write_access_is_never_offered_to_another_server(tmp_path, mo
     monkeypatch.setenv("SIGNOFF_URL", url)
     monkeypatch.delenv("SIGNOFF_TOKEN", raising=False)
     with pytest.raises(UnreachableError, match="SIGNOFF_TOKEN"):
-        Target.admin()
+        Endpoint.admin()
     monkeypatch.setenv("SIGNOFF_TOKEN", "")
-    assert Target.admin() == Target(url, "")
+    assert Endpoint.admin() == Endpoint(url, "")
 
 
 @pytest.mark.parametrize("mark", "/?#@[")

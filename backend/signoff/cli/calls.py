@@ -1,38 +1,34 @@
-"""Calling the gateway from a command that does a thing and exits."""
+"""Blocking calls to the gateway, for commands."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import TypeVar
 
-from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError
-from signoff.client.connection import Connection, open_connection
-from signoff.client.target import Target
-from signoff.protocol.errors import GatewayError
+from signoff.cli.terminal import confirm, require_terminal
+from signoff.client.connection import Connection, call_once, open_connection
+from signoff.client.endpoint import Endpoint
 from signoff.protocol.methods import Method, P, R
 
 T = TypeVar("T")
 
 
-def call(target: Target, method: Method[P, R], params: P) -> R:
-    return session(target, lambda connection: connection.call(method, params))
+def confirmed_admin(action: str, question: str) -> Endpoint:
+    """The admin's endpoint, for a command that gives access. With no token, a person must first answer `question`."""
+    endpoint = Endpoint.admin()
+    if endpoint.folder:
+        require_terminal(action)
+        confirm(question)
+    return endpoint
 
 
-def session(target: Target, work: Callable[[Connection], Awaitable[T]]) -> T:
-    async def once() -> T:
-        async with await open_connection(target) as connection:
+def call(endpoint: Endpoint, method: Method[P, R], params: P) -> R:
+    return asyncio.run(call_once(endpoint, method, params))
+
+
+def with_connection(endpoint: Endpoint, work: Callable[[Connection], Awaitable[T]]) -> T:
+    async def connect_and_work() -> T:
+        async with aclosing(await open_connection(endpoint)) as connection:
             return await work(connection)
 
-    return perform(target, once())
-
-
-def perform(target: Target, work: Coroutine[Any, Any, T]) -> T:
-    try:
-        return asyncio.run(work)
-    except GatewayError as error:
-        if error.reason == "AUTH_TOKEN_MISMATCH" and target.folder:
-            raise CommandError(
-                f"the gateway at {target.url} does not serve from {target.folder.path}, or is an older Signoff; "
-                "correct SIGNOFF_STATE_DIR, restart the gateway, or set SIGNOFF_TOKEN",
-                EXIT_NOT_ALLOWED,
-            ) from None
-        raise
+    return asyncio.run(connect_and_work())

@@ -14,6 +14,7 @@ EXIT_USAGE = 2
 EXIT_UNREACHABLE = 69
 EXIT_NOT_ALLOWED = 77
 
+TableRow = Sequence[str]
 Style = Literal["bold", "dim", "good", "bad", "warning"]
 _SGR: dict[Style, str] = {"bold": "1", "dim": "2", "good": "32", "bad": "31", "warning": "33"}
 
@@ -33,13 +34,14 @@ def has_colour(stream: TextIO) -> bool:
 
 
 def say(message: str) -> None:
-    """Tell the person something, leaving stdout to the result."""
+    """Print a message on stderr, so that stdout holds only the result."""
     print(f"{styled('signoff:', 'dim', sys.stderr)} {message}", file=sys.stderr, flush=True)
 
 
 def show_progress(name: str, done: int, total: int, unit: str) -> None:
-    """One line for each piece of work, which on a terminal counts up in place."""
-    if (live := sys.stderr.isatty()) or done >= total:
+    """Print a line when the work is done. On a terminal, also update that line as the work goes on."""
+    live = sys.stderr.isatty()
+    if live or done >= total:
         line = f"{name}: {done:,} of {total:,} {unit}"
         print(f"\r{line}" if live else line, end="\n" if done >= total else "", file=sys.stderr, flush=True)
 
@@ -48,7 +50,18 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_result(as_json: bool, result: object, sentence: str) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print(sentence)
+
+
+def print_list(as_json: bool, items: object, headings: TableRow, rows: Sequence[TableRow], if_empty: str = "") -> None:
+    """Print `items` as JSON, or else `rows` as a table. `if_empty` is a sentence in place of an empty table."""
+    if as_json or (if_empty and not rows):
+        print_result(as_json, items, if_empty)
+        return
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *rows)]
     print(styled(lines[0], "dim"), *lines[1:], sep="\n")
@@ -59,12 +72,9 @@ def local_time(ms: int) -> str:
 
 
 def require_terminal(action: str) -> None:
-    """Without a token, only a person may allow things, so that an agent that tries to approve itself is refused."""
+    """Refuse unless stdin is a terminal. This stops an agent that tries to approve its own request."""
     if not (sys.stdin and sys.stdin.isatty()):
-        raise CommandError(
-            f"refused: {action} needs a confirmation typed on a terminal",
-            EXIT_NOT_ALLOWED,
-        )
+        raise CommandError(f"refused: {action} needs a confirmation typed on a terminal", EXIT_NOT_ALLOWED)
 
 
 def confirm(question: str) -> None:
@@ -74,7 +84,7 @@ def confirm(question: str) -> None:
 
 
 def die_by(number: signal.Signals) -> NoReturn:
-    """End as the signal would have, so that a calling shell stops its own script too."""
+    """Exit by this signal, so that a calling shell sees it and stops its own script too."""
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
     raise SystemExit(128 + number)  # Reached only as process 1, which signals do not kill.
@@ -84,3 +94,18 @@ def own_command() -> list[str]:
     """How to start this same program from any directory, whatever the PATH."""
     script = sys.argv[0]
     return [sys.executable, "-m", "signoff"] if script.endswith(".py") else [os.path.abspath(script)]  # noqa: PTH100
+
+
+def print_code(code: str, role: str) -> None:
+    print(f"  Pairing code  {styled(code, 'bold')}  {styled(f'(makes {role}; one use, ten minutes)', 'dim')}")
+
+
+def print_phone_help(url: str | None, command: str | None) -> None:
+    """Print the address as a QR code, or how to get one that a phone can reach. It never holds a pairing code."""
+    print()
+    if url is None:
+        print(f"  A phone cannot reach this address. For one on your network, start with:\n  {command}\n")
+    elif sys.stdout.isatty():
+        import segno
+
+        segno.make_qr(url).terminal(compact=True, border=2)

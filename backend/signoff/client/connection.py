@@ -1,11 +1,12 @@
-"""One signed-in connection to a gateway, for one call at a time."""
+"""A signed-in connection to a gateway, and opening it again when it is lost."""
 
 import asyncio
 import itertools
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from contextlib import aclosing, contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -13,56 +14,84 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidMessage, WebSocketException
 
 from signoff import __version__
-from signoff.client.target import Target, UnreachableError, is_loopback
+from signoff.client.endpoint import Endpoint, UnreachableError, is_loopback
 from signoff.protocol import errors, limits, methods
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import BRIEF_CAP, PROTOCOL, SIGNOFF_CAP, Event, Response
 from signoff.protocol.identity import ADMIN_SCOPES, Auth, ClientInfo, Connect
 from signoff.protocol.methods import Method, P, R
 from signoff.state import write_proof
-from signoff.state.folder import StateFolder
 
 T = TypeVar("T")
 
 REPLY_SECONDS = 10
 _PONG_SECONDS = 5
+_FIRST_PAUSE_SECONDS = 0.05
 
 _decode_frame = msgspec.json.Decoder(Response | Event).decode
 
 
 class DroppedError(UnreachableError):
-    """Something was there, and then the connection was lost. What was sent may have arrived."""
+    """The connection was made and then lost. What was sent may have arrived."""
 
 
 class NonsenseError(UnreachableError):
-    """The answer was not a gateway's. Trying again will not help."""
+    """The server did not reply as a Signoff gateway does. Trying again will not help."""
 
 
 class _Challenge(msgspec.Struct):
     nonce: str
 
 
-class _ChallengeEvent(msgspec.Struct):
-    payload: _Challenge
-
-
 class Connection:
-    def __init__(self, socket: ClientConnection, url: str) -> None:
+    """It serves one call at a time. Every network failure is raised as an `UnreachableError`."""
+
+    def __init__(self, socket: ClientConnection, endpoint: Endpoint) -> None:
         self._socket = socket
-        self._url = url
+        self._endpoint = endpoint
         self._ids = itertools.count(1)
-        self._heard: set[str] = set()
+        self._events_received: set[str] = set()
         self._upload_seconds = 0.0
-        """How long the last request may take to arrive. A reply or a pong can come only after it."""
+        """Time added to the timeouts of replies and pongs, while a large frame may still be uploading."""
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
+    async def aclose(self) -> None:
         await self._socket.close()
 
-    async def call(self, method: Method[P, R], params: P) -> R:
-        return await self.reply(await self.send(method, params), method.result)
+    async def sign_in(self, *, brief: bool) -> None:
+        folder = self._endpoint.folder
+        hello = Connect(
+            min_protocol=PROTOCOL,
+            max_protocol=PROTOCOL,
+            client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode=self._endpoint.mode),
+            scopes=tuple(sorted(ADMIN_SCOPES)),
+            caps=(SIGNOFF_CAP, BRIEF_CAP) if brief else (SIGNOFF_CAP,),
+        )
+        if folder is None:
+            await self.call(methods.CONNECT, replace(hello, auth=Auth(token=self._endpoint.token)))
+            return
+        with _network_errors(self._endpoint.url):
+            async with asyncio.timeout(REPLY_SECONDS):
+                first_frame = await self._next()
+            challenge = msgspec.json.decode(first_frame.payload, type=_Challenge).nonce
+        try:
+            with write_proof.offered(folder, self._endpoint.url, challenge) as secret:
+                await self.call(methods.CONNECT, replace(hello, auth=Auth(token=secret)))
+        except OSError as error:  # It comes from the folder, since `call` raises no `OSError`.
+            raise UnreachableError(
+                f"cannot write to {folder.path}: {error.strerror}; "
+                "this command needs write access to the state folder, or an admin token as SIGNOFF_TOKEN"
+            ) from None
+        except GatewayError as error:
+            if error.reason != "AUTH_TOKEN_MISMATCH":
+                raise
+            advice = (
+                f"the gateway at {self._endpoint.url} does not serve from {folder.path}, or is an older Signoff; "
+                "correct SIGNOFF_STATE_DIR, restart the gateway, or set SIGNOFF_TOKEN"
+            )
+            raise GatewayError(replace(error.shape, message=advice)) from None
+
+    async def call(self, method: Method[P, R], params: P, timeout: float = REPLY_SECONDS) -> R:
+        return await self.reply(await self.send(method, params), method.result, timeout)
 
     async def send(self, method: Method[P, Any], params: P) -> str:
         request_id = str(next(self._ids))
@@ -70,28 +99,28 @@ class Connection:
         if len(frame) > limits.FRAME_BYTES:
             raise errors.invalid("the request is over the limit of 1 MiB a command or an argument, or of 8 MiB in all")
         self._allow_for_upload(len(frame))
-        with _failing_closed(self._url):
+        with _network_errors(self._endpoint.url):
             await self._socket.send(frame, text=True)
         return request_id
 
     async def reply(self, request_id: str, returns: type[T], timeout: float = REPLY_SECONDS) -> T:
-        """The next reply to a request. Anything that is not exactly what was expected is an error."""
-        with _failing_closed(self._url):
+        """Wait for the next reply to what `send` sent. An error reply is raised as a `GatewayError`."""
+        with _network_errors(self._endpoint.url):
             async with asyncio.timeout(timeout + self._upload_seconds):
-                while True:
-                    if isinstance(frame := await self._next(), Response) and frame.id == request_id:
-                        break
+                frame = await self._next()
+                while not (isinstance(frame, Response) and frame.id == request_id):
+                    frame = await self._next()
             self._allow_for_upload(0)
             if not frame.ok:
                 raise GatewayError(frame.error) if frame.error else errors.invalid("the gateway refused")
             return msgspec.json.decode(frame.payload, type=returns)
 
     async def event(self, name: str) -> None:
-        """Return once such an event has come since the last time this did."""
-        with _failing_closed(self._url):
-            while name not in self._heard:
+        """Wait for an event of this name. One that has arrived since the last such wait also counts."""
+        with _network_errors(self._endpoint.url):
+            while name not in self._events_received:
                 await self._next()
-        self._heard.remove(name)
+        self._events_received.remove(name)
 
     def _allow_for_upload(self, size: int) -> None:
         self._upload_seconds = size / limits.SLOWEST_BYTES_A_SECOND
@@ -100,70 +129,76 @@ class Connection:
     async def _next(self) -> Response | Event:
         frame: Response | Event = _decode_frame(await self._socket.recv(decode=False))
         if isinstance(frame, Event):
-            self._heard.add(frame.event)
+            self._events_received.add(frame.event)
         return frame
 
 
-async def open_connection(target: Target, *, brief: bool = False) -> Connection:
-    """Use it as `async with await open_connection(target) as connection`. `brief` announces `BRIEF_CAP`."""
-    with _failing_closed(target.url):
+async def open_connection(endpoint: Endpoint, *, brief: bool = False) -> Connection:
+    """Connect and sign in. With `brief`, the gateway leaves a request's own long text out of its replies."""
+    with _network_errors(endpoint.url):
         socket = await connect(
-            target.socket_url,
+            f"ws{endpoint.url.removeprefix('http')}/",
             compression=None,
             max_size=None,
-            proxy=None if is_loopback(target.url) else True,
+            proxy=None if is_loopback(endpoint.url) else True,
             open_timeout=REPLY_SECONDS,
             ping_interval=3,
             ping_timeout=_PONG_SECONDS,
             close_timeout=1,
         )
-    connection = Connection(socket, target.url)
-    hello = Connect(
-        min_protocol=PROTOCOL,
-        max_protocol=PROTOCOL,
-        client=ClientInfo(id="cli", version=__version__, platform=sys.platform, mode=target.mode),
-        scopes=tuple(sorted(ADMIN_SCOPES)),
-        caps=(SIGNOFF_CAP, BRIEF_CAP) if brief else (SIGNOFF_CAP,),
-    )
-
-    async def sign_in(token: str) -> None:
-        await connection.call(methods.CONNECT, replace(hello, auth=Auth(token=token)))
-
+    connection = Connection(socket, endpoint)
     try:
-        if target.folder is None:
-            await sign_in(target.token)
-        else:
-            challenge = await _challenge(socket, target.url)
-            await _sign_in_by_proof(sign_in, target.folder, target.url, challenge)
+        await connection.sign_in(brief=brief)
     except BaseException:
         await socket.close()
         raise
     return connection
 
 
-async def _sign_in_by_proof(
-    sign_in: Callable[[str], Awaitable[None]], folder: StateFolder, url: str, challenge: str
-) -> None:
-    try:
-        with write_proof.offered(folder, url, challenge) as secret:
-            await sign_in(secret)
-    except OSError as error:  # The socket's own errors have become `UnreachableError` by now.
-        raise UnreachableError(
-            f"cannot write to {folder.path}: {error.strerror}; "
-            "this command needs write access to the state folder, or an admin token as SIGNOFF_TOKEN"
-        ) from None
+async def call_once(endpoint: Endpoint, method: Method[P, R], params: P, *, brief: bool = False) -> R:
+    async with aclosing(await open_connection(endpoint, brief=brief)) as connection:
+        return await connection.call(method, params)
 
 
-async def _challenge(socket: ClientConnection, url: str) -> str:
-    """The nonce in the first frame that a gateway sends."""
-    with _failing_closed(url):
-        async with asyncio.timeout(REPLY_SECONDS):
-            frame = await socket.recv(decode=False)
-        return msgspec.json.decode(frame, type=_ChallengeEvent).payload.nonce
+class Reconnector:
+    """Keeps one connection, and opens a new one after a failure. Use it with `aclosing`.
+
+    `on_failure` is given each error. It returns to try again, or raises to give up.
+    The pause between tries doubles, up to `longest_pause` seconds.
+    """
+
+    def __init__(
+        self, endpoint: Endpoint, on_failure: Callable[[Exception], None], longest_pause: float, *, brief: bool = False
+    ) -> None:
+        self._open = partial(open_connection, endpoint, brief=brief)
+        self._on_failure = on_failure
+        self._longest_pause = longest_pause
+        self._connection: Connection | None = None
+
+    async def run(self, work: Callable[[Connection], Awaitable[T]]) -> T:
+        """Return the result of `work`, which is started again from its beginning after each failure."""
+        pause = _FIRST_PAUSE_SECONDS
+        while True:
+            try:
+                if self._connection is None:
+                    self._connection = await self._open()
+                    pause = _FIRST_PAUSE_SECONDS
+                return await work(self._connection)
+            except (UnreachableError, GatewayError) as error:
+                await self.aclose()
+                self._on_failure(error)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, self._longest_pause)
+
+    async def aclose(self) -> None:
+        if self._connection:
+            await self._connection.aclose()
+            self._connection = None
 
 
 @contextmanager
-def _failing_closed(url: str) -> Iterator[None]:
+def _network_errors(url: str) -> Iterator[None]:
+    """Turn each error of the socket, or of decoding, into the `UnreachableError` that fits it."""
     try:
         yield
     except (ConnectionClosed, ConnectionResetError, InvalidMessage, TimeoutError) as error:

@@ -24,14 +24,17 @@ T = TypeVar("T", bound=Restricted)
 
 
 def may_review(who: Principal, record: Restricted) -> bool:
-    """List it, hear of it, read it and answer it."""
+    """Whether `who` may list, watch, read and answer it."""
     if who.is_admin:
         return True
-    if not who.is_reviewer:
-        return False
+    return who.is_reviewer and is_open_to(who.device_id, record)
+
+
+def is_open_to(device_id: str | None, record: Restricted) -> bool:
+    """A reviewer list decides. Without one, a request made by a paired device is open to that device only."""
     if record.reviewers is not None:
-        return who.device_id in record.reviewers
-    return record.requester_device_id in (None, who.device_id)
+        return device_id in record.reviewers
+    return record.requester_device_id in (None, device_id)
 
 
 def reviewable(who: Principal, items: Iterable[T]) -> list[T]:
@@ -39,8 +42,8 @@ def reviewable(who: Principal, items: Iterable[T]) -> list[T]:
 
 
 def may_read(who: Principal, record: Record) -> bool:
-    """Get it and wait on it."""
-    return _asked(who, record) or (who.role == "agent" and owns(who, record)) or may_review(who, record)
+    """Whether `who` may get it and wait on it."""
+    return _is_asking_connection(who, record) or (who.role == "agent" and owns(who, record)) or may_review(who, record)
 
 
 def may_answer(who: Principal, record: Record) -> bool:
@@ -50,7 +53,9 @@ def may_answer(who: Principal, record: Record) -> bool:
 
 
 def may_answer_per_kind(who: Principal, record: Record) -> bool:
-    return may_answer(who, record) or (_asked(who, record) and who.has(APPROVALS) and record.reviewers is None)
+    return may_answer(who, record) or (
+        _is_asking_connection(who, record) and who.has(APPROVALS) and record.reviewers is None
+    )
 
 
 def may_cancel(who: Principal, record: Record) -> bool:
@@ -58,7 +63,7 @@ def may_cancel(who: Principal, record: Record) -> bool:
 
 
 def owns(who: Principal, record: Record) -> bool:
-    """Consume it and reattach to it."""
+    """Whether `who` holds the credential that asked, and so may consume it and reattach to it."""
     return who.credential == record.requester_id
 
 
@@ -73,5 +78,5 @@ def reviewers_for(who: Principal, asked: list[str] | None) -> tuple[str, ...] | 
     return listed
 
 
-def _asked(who: Principal, record: Record) -> bool:
+def _is_asking_connection(who: Principal, record: Record) -> bool:
     return who.connection == record.requester_connection

@@ -1,4 +1,4 @@
-"""Asking. Every failure is a verdict that is false, so a caller that only checks the verdict fails closed."""
+"""The clients that ask. Every failure returns a false verdict, so it is enough to check the verdict."""
 
 import functools
 import inspect
@@ -9,11 +9,9 @@ from msgspec.structs import replace
 
 from signoff.client import asking
 from signoff.client.asking import Verdict
-from signoff.client.blocking import blocking
-from signoff.client.command import describe_command
-from signoff.client.sessions import placed
-from signoff.client.target import Target
-from signoff.client.tools import describe_tool
+from signoff.client.blocking import blocking, blocking_method
+from signoff.client.describing import RequestOptions, describe_command, describe_tool
+from signoff.client.endpoint import Endpoint
 from signoff.protocol import limits
 from signoff.protocol.approvals import Approval, Severity
 from signoff.protocol.requests import Ask
@@ -57,42 +55,31 @@ class _Requester:
 
         def decorate(function: Callable[P, R]) -> Callable[P, R]:
             signature = inspect.signature(function)
-            ignored = _own_instance(function, signature) if ignore is None else ignore
+            ignored = _ignored_by_default(function, signature) if ignore is None else ignore
             title = name or f"{function.__module__}.{function.__qualname__}"
 
-            async def permit(*args: Any, **kwargs: Any) -> None:
+            async def require_allow(*args: Any, **kwargs: Any) -> None:
                 call = signature.bind(*args, **kwargs)
                 call.apply_defaults()
                 arguments = {key: value for key, value in call.arguments.items() if key not in ignored}
                 omitted = tuple(key for key in call.arguments if key in ignored)
-                if not (verdict := await self._tool(title, arguments, "info", options, omitted)):
+                verdict = await self._tool(title, arguments, "info", options, omitted)
+                if not verdict:
                     raise NotAllowedError(verdict)
 
             @functools.wraps(function)
             def gated(*args: P.args, **kwargs: P.kwargs) -> R:
-                blocking(permit(*args, **kwargs))
+                blocking(require_allow(*args, **kwargs))
                 return function(*args, **kwargs)
 
             @functools.wraps(function)
             async def gated_async(*args: P.args, **kwargs: P.kwargs) -> Any:
-                await permit(*args, **kwargs)
+                await require_allow(*args, **kwargs)
                 return await cast(Any, function)(*args, **kwargs)
 
             return cast(Callable[P, R], gated_async) if inspect.iscoroutinefunction(function) else gated
 
         return decorate
-
-    async def _command(
-        self,
-        command: str | Sequence[str],
-        cwd: str | None,
-        env: Mapping[str, str] | None,
-        warning: str | None,
-        options: Options,
-    ) -> Verdict:
-        return await self._ask(
-            lambda: replace(describe_command(command, cwd, env or {}), warning_text=warning), options
-        )
 
     async def _tool(
         self, name: str, arguments: object, severity: Severity, options: Options, omitted: tuple[str, ...] = ()
@@ -104,29 +91,18 @@ class _Requester:
         return await self._ask(describe, options)
 
     async def _ask(self, describe: Callable[[], Ask], given: Options) -> Verdict:
-        options: Options = {**self._defaults, **given}
-        agent, reviewers = options.get("agent"), options.get("reviewers")
-        session, link = placed(options.get("session"), options.get("parent"), agent)
-
-        def addressed() -> Ask:
-            return replace(
-                describe().only_once() if options.get("once") else describe(),
-                agent_id=agent,
-                session_key=session,
-                approval_reviewer_device_ids=None if reviewers is None else list(reviewers),
-                require_delivery_route=options.get("require_route", False),
-            )
-
+        options: dict[str, Any] = {**self._defaults, **given}
+        timeout = options.pop("timeout", limits.DEFAULT_WAIT_MS / 1000)
+        observer = asking.Observer(options.pop("on_pending", None))
         try:
-            target = Target.find("agent-token", self._url, self._token)
-            timeout = options.get("timeout", limits.DEFAULT_WAIT_MS / 1000)
-            return await asking.ask(target, addressed, timeout, asking.Observer(options.get("on_pending")), link)
+            endpoint = Endpoint.find(self._url, self._token, as_agent=True)
+            return await asking.ask(endpoint, describe, timeout, observer, RequestOptions(**options))
         except Exception as error:
             return Verdict.failed(error)
 
 
-def _own_instance(function: Callable[..., object], signature: inspect.Signature) -> tuple[str, ...]:
-    """`self`, if the function was defined in a class and that is its first parameter."""
+def _ignored_by_default(function: Callable[..., object], signature: inspect.Signature) -> tuple[str, ...]:
+    """The arguments that `gate` ignores by default: `self` for a method, and none for a plain function."""
     is_method = function.__qualname__.rpartition(".")[0].rpartition(".")[2] not in ("", "<locals>")
     return ("self",) if is_method and next(iter(signature.parameters), None) == "self" else ()
 
@@ -144,7 +120,11 @@ class AsyncSignoff(_Requester):
         **options: Unpack[Options],
     ) -> Verdict:
         """Ask about shell text or an argv. Nothing is run."""
-        return await self._command(command, cwd, env, warning, options)
+
+        def describe() -> Ask:
+            return replace(describe_command(command, cwd, env or {}), warning_text=warning)
+
+        return await self._ask(describe, options)
 
     async def tool(
         self, name: str, arguments: object, *, severity: Severity = "info", **options: Unpack[Options]
@@ -153,18 +133,7 @@ class AsyncSignoff(_Requester):
 
 
 class Signoff(_Requester):
-    """As `AsyncSignoff`, blocking. Ctrl-C cancels the request."""
+    """The blocking form of `AsyncSignoff`. Ctrl-C cancels the request."""
 
-    def command(
-        self,
-        command: str | Sequence[str],
-        *,
-        cwd: str | None = None,
-        env: Mapping[str, str] | None = None,
-        warning: str | None = None,
-        **options: Unpack[Options],
-    ) -> Verdict:
-        return blocking(self._command(command, cwd, env, warning, options))
-
-    def tool(self, name: str, arguments: object, *, severity: Severity = "info", **options: Unpack[Options]) -> Verdict:
-        return blocking(self._tool(name, arguments, severity, options))
+    command = blocking_method(AsyncSignoff.command)
+    tool = blocking_method(AsyncSignoff.tool)

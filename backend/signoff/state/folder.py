@@ -4,8 +4,6 @@ import fcntl
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +13,7 @@ class StartError(Exception):
 
 
 def new_token(role: str) -> str:
-    """The prefix lets the sanitizer and secret scanners know a token on sight."""
+    """The prefix lets the sanitizer and secret scanners recognize a token."""
     return f"signoff_{role}_{secrets.token_hex(24)}"
 
 
@@ -38,8 +36,12 @@ class StateFolder:
         return self.path / "config.toml"
 
     @property
+    def rules(self) -> Path:
+        return self.path / "rules.toml"
+
+    @property
     def moved(self) -> Path:
-        """It exists once a folder with a SQLite database has served from PostgreSQL."""
+        """A marker file. It exists once a folder with a SQLite database has served from PostgreSQL."""
         return self.path / "moved-to-postgresql"
 
     def prepare(self) -> None:
@@ -62,17 +64,14 @@ class StateFolder:
 
     def secret(self, entry: str) -> str:
         """The secret that an entry holds, made on first use. Gateways that start together get the same one."""
-        with self._locked():
-            if not (value := self.read(entry)):
-                self.write(entry, value := new_token(entry.partition("-")[0]))
-        return value
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
         folder = os.open(self.path, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
+            value = self.read(entry)
+            if not value:
+                value = new_token(entry.partition("-")[0])
+                self.write(entry, value)
             os.fsync(folder)
+            return value
         finally:
             os.close(folder)

@@ -1,22 +1,21 @@
-"""The approvals store: one record at a time, with writes that announce themselves once they are durable."""
+"""Reading one approval, and writing approvals. Each write publishes its wake-ups once it is committed."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from functools import partial
 
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, or_, select
 
-from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, GrantRecord, Outcome, Position, Record
-from signoff.protocol import limits
+from signoff.model.grant import GrantRecord
+from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Record, is_future
+from signoff.policy.coverage import Draft
 from signoff.store import grants, identity, sessions, transitions
-from signoff.store.database import Database, HeldElsewhere
+from signoff.store.database import CHUNK, Database, HeldElsewhere
 from signoff.store.listings import Listings
+from signoff.store.models import GrantRow, PairingCodeRow
 from signoff.store.rows import COLUMNS, TABLE, to_record
-from signoff.store.transitions import OVERDUE, PENDING, Ended, Inserted, Proposal
-from signoff.store.wakeups import Change, What
-
-CHUNK = 500
-"""Rows in one piece of a long job, so that none holds the writer or the event loop for long."""
+from signoff.store.transitions import OVERDUE, PAST_DEADLINE, PENDING, STATUS, Ended, Inserted, Proposal
+from signoff.store.wakeups import Change, ChangeType
 
 _c = TABLE.c
 _ALL = select(*COLUMNS)
@@ -40,30 +39,30 @@ class ApprovalStore:
         row = await self._database.read(lambda connection: connection.execute(query, {"key": key}).first())
         return None if row is None else to_record(row)
 
-    def insert(self, record: Record) -> Awaitable[Inserted]:
-        return self._submit(self._insert, record, _inserted)
+    def insert(self, draft: Draft) -> Awaitable[Inserted]:
+        return self._submit(self._insert, draft, _wakeups_for_insert)
 
-    def end(self, approval_id: str, outcome: Outcome | None, grant: GrantRecord | None = None) -> Awaitable[Ended]:
-        """Propose an outcome. An overdue row expires instead; with `None`, that is all that can happen."""
-        return self._submit(self._end, Proposal(approval_id, outcome, grant), partial(_changed, "ended"))
+    def end(self, approval_id: str, outcome: Outcome | None, grants: Sequence[GrantRecord] = ()) -> Awaitable[Ended]:
+        """Propose an outcome. An overdue row expires instead. With `None`, only expire the row if it is overdue."""
+        return self._submit(self._end, Proposal(approval_id, outcome, grants), partial(_wakeups_if_changed, "ended"))
 
     def consume(self, approval_id: str, digest: str, by: str) -> Awaitable[Ended]:
         return self._write(
             lambda connection: transitions.consume(connection, approval_id, digest, by, self.epoch, self._clock()),
-            partial(_changed, "updated"),
+            partial(_wakeups_if_changed, "updated"),
         )
 
     async def replace(self, old_id: str, new: Record) -> None:
         await self._write(
             lambda connection: transitions.replace(connection, old_id, new, self._clock()),
-            partial(_each, "updated"),
+            partial(_wakeups_for_each, "updated"),
         )
 
     def adopt(self, approval_id: str) -> Awaitable[bool]:
         return self._write(lambda connection: transitions.adopt(connection, approval_id, self.epoch))
 
     async def void_if_dead(self, record: Record) -> bool:
-        """Whether its epoch is dead. Once this has said so, it always will."""
+        """Whether the record's epoch is dead. A yes is stored, so it holds even if that gateway reconnects."""
         if record.runtime_epoch == self.epoch:
             return False
         if record.runtime_epoch == transitions.NO_EPOCH or not self.shared:
@@ -71,85 +70,69 @@ class ApprovalStore:
         return await self._write(lambda connection: transitions.void(connection, record.approval_id, self.epoch))
 
     async def expire_overdue(self) -> None:
+        await self._end_all(PAST_DEADLINE, EXPIRED)
+
+    async def expire_future_dated(self) -> None:
+        """End every request, unused allow, timed grant and pairing code that is dated ahead of the clock."""
+
+        def write(connection: Connection) -> None:
+            now = self._clock()
+            unused_allow = (STATUS == "allowed", _c.consumed_at_ms.is_(None), is_future(_c.resolved_at_ms, now))
+            timed_grant = (GrantRow.expires_at_ms.is_not(None), is_future(GrantRow.created_at_ms, now))
+            connection.execute(TABLE.update().where(*unused_allow).values(runtime_epoch=transitions.NO_EPOCH))
+            connection.execute(delete(GrantRow).where(*timed_grant))
+            connection.execute(delete(PairingCodeRow).where(is_future(identity.CODE_ISSUED_MS, now)))
+
+        await self._write(write)
         await self._end_all(OVERDUE, EXPIRED)
 
-    async def end_the_future(self) -> None:
-        """End all that has a time limit and is dated ahead of the clock, for good, since the clock may catch up."""
-
-        def end(connection: Connection) -> None:
-            for step in (transitions.void_after, grants.remove_timed_after, identity.remove_codes_after):
-                step(connection, self._clock() + limits.CLOCK_SLACK_MS)
-
-        await self._write(end)
-        await self.expire_overdue()
-
     async def cancel_orphans(self) -> None:
-        """Cancel what dead epochs left pending. One that has only lost its connection has a grace to come back."""
+        """Cancel what dead epochs left pending. A gateway that lost its connection first gets time to reconnect."""
         epochs = select(_c.runtime_epoch).where(PENDING, _c.runtime_epoch != self.epoch).distinct().subquery()
         query = select(epochs).where(~HeldElsewhere(epochs.c.runtime_epoch))
         if dead := await self._database.read(lambda connection: connection.scalars(query).all()):
             await asyncio.sleep(self._database.grace_seconds)
-            await self._cancel_all(_c.runtime_epoch.in_(dead) & ~HeldElsewhere(_c.runtime_epoch), RESTARTED)
+            await self._end_all(_c.runtime_epoch.in_(dead) & ~HeldElsewhere(_c.runtime_epoch), RESTARTED)
 
     async def cancel_abandoned(self, ids: list[str]) -> None:
-        """Those that another gateway has adopted were not abandoned."""
+        """Cancel these requests, except any that another gateway has adopted."""
         for start in range(0, len(ids), CHUNK):
             which = _c.approval_id.in_(ids[start : start + CHUNK]) & (_c.runtime_epoch == self.epoch)
-            await self._cancel_all(which, ABORTED)
+            await self._end_all(which, ABORTED)
 
     async def cancel_epoch(self) -> None:
-        await self._cancel_all(_c.runtime_epoch == self.epoch, RESTARTED)
-
-    async def cancel_requester(self, requester_id: str) -> None:
-        await self._cancel_all(_c.requester_id == requester_id, ABORTED)
+        await self._end_all(_c.runtime_epoch == self.epoch, RESTARTED)
 
     def link_session(self, key: str, owners: list[str], credential: str, *, override: bool) -> Awaitable[bool]:
         return self._write(lambda c: sessions.link(c, key, owners, credential, override=override, now=self._clock()))
-
-    def grant(self, grant_id: str) -> Awaitable[GrantRecord | None]:
-        return self._database.read(lambda connection: grants.get(connection, grant_id))
-
-    def grants(self, start: Position | None, *, back: bool) -> Awaitable[list[GrantRecord]]:
-        return self._database.read(lambda connection: grants.page(connection, start, CHUNK, self._clock(), back=back))
-
-    def overlapping_grants(self, grant: GrantRecord) -> Awaitable[list[GrantRecord]]:
-        return self._database.read(lambda connection: grants.overlapping(connection, grant, self._clock()))
-
-    def revoke_grant(self, grant_id: str) -> Awaitable[None]:
-        return self._write(lambda connection: grants.remove(connection, grant_id))
 
     async def prune(self) -> None:
         for prune in (transitions.prune, sessions.prune, grants.prune):
             while await self._write(partial(prune, now=self._clock(), limit=CHUNK)) == CHUNK:
                 pass
 
-    def _insert(self, connection: Connection, drafts: list[Record]) -> list[Inserted]:
+    def _insert(self, connection: Connection, drafts: list[Draft]) -> list[Inserted]:
         return transitions.insert(connection, drafts, self._clock())
 
     def _end(self, connection: Connection, proposals: list[Proposal]) -> list[Ended]:
         return transitions.end(connection, proposals, self._clock())
 
-    async def _cancel_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
-        """What is overdue has expired, whoever notices first."""
-        await self._end_all(which & ~OVERDUE, outcome)
-        await self.expire_overdue()
-
     async def _end_all(self, which: ColumnElement[bool], outcome: Outcome) -> None:
         def end_some(connection: Connection) -> list[Record]:
             return transitions.end_where(connection, which, outcome, self._clock(), CHUNK)
 
-        while len(await self._write(end_some, partial(_each, "ended"))) == CHUNK:
+        while len(await self._write(end_some, partial(_wakeups_for_each, "ended"))) == CHUNK:
             pass
 
 
-def _inserted(result: Inserted) -> list[Change]:
-    created, record = result
-    return [Change("requested" if record.pending else "settled", record)] if created and record else []
+def _wakeups_for_insert(result: Inserted) -> list[Change]:
+    created, record, _ = result
+    return [Change("requested" if record.pending else "ended-at-once", record)] if created and record else []
 
 
-def _changed(what: What, result: Ended) -> list[Change]:
-    return [Change(what, result.record)] if result.changed and result.record else []
+def _wakeups_if_changed(change_type: ChangeType, result: Ended) -> list[Change]:
+    return [Change(change_type, result.record)] if result.changed and result.record else []
 
 
-def _each(what: What, records: list[Record]) -> list[Change]:
-    return [Change(what, record) for record in records]
+def _wakeups_for_each(change_type: ChangeType, records: list[Record]) -> list[Change]:
+    return [Change(change_type, record) for record in records]

@@ -6,21 +6,22 @@ from typing import TypeVar
 
 from advanced_alchemy.filters import OrderBy
 from advanced_alchemy.repository import SQLAlchemySyncRepository
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
-from signoff.model.record import GrantRecord
+from signoff.model.record import ABORTED, Clock, is_future
 from signoff.protocol import limits
-from signoff.store import grants
-from signoff.store.database import Database
+from signoff.store import grants, transitions
+from signoff.store.database import CHUNK, Database
 from signoff.store.models import DeviceRow, PairingCodeRow, SeenTokenFileRow, TokenRow
-from signoff.store.wakeups import DevicesChanged, Revoked, Wakeup
-from signoff.store.writer import News
+from signoff.store.rows import TABLE
+from signoff.store.wakeups import Change, DevicesChanged, Revoked, Wakeup
+from signoff.store.writer import WakeupsFor
 
 T = TypeVar("T")
 
+CODE_ISSUED_MS = PairingCodeRow.expires_at_ms - limits.PAIRING_CODE_MS
 _OLDEST_FIRST = OrderBy("created_at_ms")
-_NO_LIMIT = 2**31 - 1
 
 
 class _Devices(SQLAlchemySyncRepository[DeviceRow]):
@@ -44,7 +45,7 @@ class _SeenTokenFiles(SQLAlchemySyncRepository[SeenTokenFileRow]):
 
 
 class _Repositories:
-    """Synchronous in form only: they run on an async connection, through `run_sync`."""
+    """They have a blocking interface, but run on an async connection through `run_sync`."""
 
     def __init__(self, session: Session) -> None:
         self.connection = session.connection()
@@ -55,8 +56,10 @@ class _Repositories:
 
 
 class IdentityStore:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
+        self._clock = clock
+        self.grants = grants.GrantStore(database, clock)
         self.wakeups = database.wakeups
 
     def by_secret(self, token_hash: str) -> Awaitable[TokenRow | DeviceRow | None]:
@@ -72,10 +75,6 @@ class IdentityStore:
     def tokens(self) -> Awaitable[Sequence[TokenRow]]:
         return self._read(lambda r: r.tokens.get_many(_OLDEST_FIRST))
 
-    def grants(self, now: int) -> Awaitable[list[GrantRecord]]:
-        """Every live grant, newest first."""
-        return self._database.read(lambda connection: grants.page(connection, None, _NO_LIMIT, now, back=False))
-
     def code_expiries(self, now: int) -> Awaitable[list[int]]:
         return self._read(lambda r: [row.expires_at_ms for row in r.codes.get_many(PairingCodeRow.expires_at_ms > now)])
 
@@ -89,27 +88,26 @@ class IdentityStore:
     def pair(self, device: Callable[[], DeviceRow]) -> Awaitable[DeviceRow]:
         return self._write(lambda r: _save(r, device()), _devices_changed)
 
-    def pair_by_code(
-        self, code_hash: str, now: int, device: Callable[[bool], DeviceRow], *, replaces: str | None, admin_only: bool
-    ) -> Awaitable[DeviceRow | None]:
+    async def pair_by_code(
+        self, code_hash: str, device: Callable[[bool], DeviceRow], *, replaces: str | None, admin_only: bool
+    ) -> DeviceRow | None:
         """Use up a live code, save its device and revoke the one that it `replaces`, in one transaction.
 
-        `device` is told if the code is an admin's.
+        `device` is told if the code is an admin's. Returns `None` if there is no such code.
         """
 
-        def redeem(r: _Repositories) -> DeviceRow | None:
-            live = PairingCodeRow.expires_at_ms.between(now + 1, now + limits.PAIRING_CODE_MS + limits.CLOCK_SLACK_MS)
+        def pair(r: _Repositories) -> tuple[DeviceRow | None, list[Wakeup]]:
+            now = self._clock()
+            live = (PairingCodeRow.expires_at_ms > now, ~is_future(CODE_ISSUED_MS, now))
             role = [PairingCodeRow.admin.is_(True)] if admin_only else []
-            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, live, *role)
+            used = r.codes.delete_where(PairingCodeRow.code_hash == code_hash, *live, *role)
             if not used:
-                return None
-            if replaces:
-                r.devices.delete_where(device_id=replaces)
-                grants.remove_credentials(r.connection, [replaces])
-            return _save(r, device(used[0].admin))
+                return None, []
+            revoked = self._revoke_device(r, replaces) if replaces else []
+            return _save(r, device(used[0].admin)), [*revoked, DevicesChanged()]
 
-        news: list[Wakeup] = [Revoked(replaces), DevicesChanged()] if replaces else [DevicesChanged()]
-        return self._write(redeem, lambda paired: news if paired else [])
+        paired, _ = await self._write(pair, lambda result: result[1])
+        return paired
 
     def rename_device(self, device_id: str, name: str) -> Awaitable[bool]:
         def rename(r: _Repositories) -> bool:
@@ -148,28 +146,36 @@ class IdentityStore:
 
         return self._write(add)
 
-    def remove_device(self, device_id: str) -> Awaitable[list[str]]:
-        return self._revoke(lambda r: [row.device_id for row in r.devices.delete_where(device_id=device_id)])
+    async def revoke_device(self, device_id: str) -> bool:
+        """Returns whether there was such a device."""
+        return bool(await self._write(lambda r: self._revoke_device(r, device_id), list))
 
-    def remove_token(self, name: str) -> Awaitable[list[str]]:
-        return self._revoke(lambda r: [row.token_id for row in r.tokens.delete_where(name=name)])
+    async def revoke_token(self, name: str) -> bool:
+        """Returns whether there was such a token."""
 
-    def _revoke(self, remove: Callable[[_Repositories], list[str]]) -> Awaitable[list[str]]:
-        def job(connection: Connection) -> list[str]:
-            grants.remove_credentials(connection, credentials := _in_session(connection, remove))
-            return credentials
+        def revoke(r: _Repositories) -> list[Wakeup]:
+            removed = r.tokens.delete_where(name=name)
+            return self._end_dependents(r.connection, removed[0].token_id) if removed else []
 
-        return self._database.writer.submit_job(job, lambda credentials: map(Revoked, credentials))
+        return bool(await self._write(revoke, list))
+
+    def _revoke_device(self, r: _Repositories, device_id: str) -> list[Wakeup]:
+        return self._end_dependents(r.connection, device_id) if r.devices.delete_where(device_id=device_id) else []
+
+    def _end_dependents(self, connection: Connection, credential: str) -> list[Wakeup]:
+        """In the transaction that deletes a credential, remove its grants and cancel its pending requests."""
+        grants.remove_for_credential(connection, credential)
+        wakeups: list[Wakeup] = [Revoked(credential)]
+        its_own = TABLE.c.requester_id == credential
+        while ended := transitions.end_where(connection, its_own, ABORTED, self._clock(), CHUNK):
+            wakeups += (Change("ended", record) for record in ended)
+        return wakeups
 
     def _read(self, job: Callable[[_Repositories], T]) -> Awaitable[T]:
         return self._database.read(lambda connection: _in_session(connection, job))
 
-    def _write(self, job: Callable[[_Repositories], T], news: News[T] | None = None) -> Awaitable[T]:
-        return self._database.writer.submit_job(lambda connection: _in_session(connection, job), news)
-
-
-def remove_codes_after(connection: Connection, time_ms: int) -> None:
-    connection.execute(delete(PairingCodeRow).where(PairingCodeRow.expires_at_ms > time_ms + limits.PAIRING_CODE_MS))
+    def _write(self, job: Callable[[_Repositories], T], wakeups: WakeupsFor[T] | None = None) -> Awaitable[T]:
+        return self._database.writer.submit_job(lambda connection: _in_session(connection, job), wakeups)
 
 
 def _devices_changed(_: object) -> list[DevicesChanged]:

@@ -1,8 +1,21 @@
 """The tables. Constraints rule out every row that the lifecycle cannot produce."""
 
 from advanced_alchemy.base import DefaultBase
-from sqlalchemy import JSON, BigInteger, CheckConstraint, ForeignKey, Index, Text, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    ColumnElement,
+    ForeignKey,
+    Index,
+    Text,
+    UniqueConstraint,
+    exists,
+    or_,
+)
 from sqlalchemy.orm import Mapped, mapped_column
+
+from signoff.model.record import BUILT_IN_CREDENTIALS
 
 _OUTCOMES = """
     CASE status
@@ -77,7 +90,7 @@ class ApprovalRow(DefaultBase):
     search_text: Mapped[str] = mapped_column(Text)
     """The presentation's words, case-folded and free of JSON's escapes."""
     outcome_search_text: Mapped[str | None] = mapped_column(Text)
-    """Who decided and their note, case-folded. It stands apart so that an answer need not rewrite a long text."""
+    """Who decided and their note, case-folded. It is separate so that an answer need not rewrite a long text."""
 
 
 class DeliveryRow(DefaultBase):
@@ -112,7 +125,11 @@ class DeliveryRow(DefaultBase):
 
 class GrantRow(DefaultBase):
     __tablename__ = "grants"
-    __table_args__ = (CheckConstraint("reach IN ('exact', 'prefix', 'tool', 'variables')", name="reach"),)
+    __table_args__ = (
+        CheckConstraint(
+            "reach IN ('exact', 'prefix', 'commands', 'tool', 'server', 'level', 'variables')", name="reach"
+        ),
+    )
 
     grant_id: Mapped[str] = mapped_column(primary_key=True)
     match_key: Mapped[str] = mapped_column(index=True)
@@ -133,6 +150,26 @@ class GrantRow(DefaultBase):
     grantor_device_id: Mapped[str | None]
     approval_id: Mapped[str]
     created_at_ms: Mapped[int] = mapped_column(BigInteger, index=True)
+    uses: Mapped[int] = mapped_column(BigInteger, server_default="0")
+    last_used_at_ms: Mapped[int | None] = mapped_column(BigInteger)
+
+
+class RuleHitsRow(DefaultBase):
+    __tablename__ = "rule_hits"
+
+    rule_id: Mapped[str] = mapped_column(primary_key=True)
+    hits: Mapped[int] = mapped_column(BigInteger)
+    last_hit_at_ms: Mapped[int] = mapped_column(BigInteger)
+
+
+class SuspensionRow(DefaultBase):
+    """It has one row while automatic allows are suspended, and otherwise none."""
+
+    __tablename__ = "suspensions"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    suspended_by: Mapped[str]
+    created_at_ms: Mapped[int] = mapped_column(BigInteger)
 
 
 class SessionRow(DefaultBase):
@@ -204,3 +241,12 @@ class SecretRow(DefaultBase):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[str]
+
+
+def credential_exists(credential: ColumnElement[str]) -> ColumnElement[bool]:
+    """False once the credential is revoked."""
+    return or_(
+        *(credential == name for name in BUILT_IN_CREDENTIALS),
+        exists().where(TokenRow.token_id == credential),
+        exists().where(DeviceRow.device_id == credential),
+    )

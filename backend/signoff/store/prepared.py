@@ -9,22 +9,24 @@ from functools import lru_cache, singledispatch
 from operator import itemgetter
 from typing import Any, cast
 
-from sqlalchemy import BindParameter, ClauseElement, Connection, Dialect, bindparam
+from sqlalchemy import BigInteger, BindParameter, ClauseElement, Connection, Dialect, bindparam
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.util import await_
 
 Values = Mapping[str, Any]
 
+NOW = bindparam("now", type_=BigInteger)
+
 
 @singledispatch
 def fetch(driver: object, sql: str, values: Sequence[Any]) -> Awaitable[Any]:
-    """Each engine registers how its driver does this."""
+    """Run a statement and return its rows. Each engine registers this for its driver."""
     raise NotImplementedError
 
 
 @singledispatch
 def execute_many(driver: object, sql: str, batch: list[Sequence[Any]]) -> Awaitable[int]:
-    """As `fetch`. It returns how many rows changed."""
+    """Run a statement once for each item, and return how many rows changed. Each engine registers this too."""
     raise NotImplementedError
 
 
@@ -53,8 +55,8 @@ class Prepared:
 
     def many(self, connection: Connection, batch: Sequence[Values]) -> int:
         """Run it once for each item, and return how many rows changed in all."""
-        sql, arrange, _ = self._compiled(connection.dialect, (), 0)
-        return await_(execute_many(_driver(connection), sql, [arrange(values) for values in batch]))
+        sql, arrange, constants = self._compiled(connection.dialect, (), 0)
+        return await_(execute_many(_driver(connection), sql, [arrange({**constants, **values}) for values in batch]))
 
     def _compile(self, dialect: Dialect, names: tuple[str, ...], size: int) -> tuple[str, Any, Values]:
         compiled = cast(SQLCompiler, self._statement.compile(dialect=dialect, column_keys=list(names) or None))

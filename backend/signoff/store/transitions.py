@@ -4,28 +4,34 @@ These run inside the writer's transaction.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import structs
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, literal, or_, select
 
-from signoff.model.audience import walk
-from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, GrantRecord, Outcome, Record
-from signoff.policy import coverage
+from signoff.model.grant import GrantRecord
+from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, Outcome, Record, is_future
+from signoff.policy.coverage import Draft
 from signoff.protocol import limits
-from signoff.store import grants, sessions
+from signoff.store import automation, grants, sessions
 from signoff.store.database import is_alive
-from signoff.store.prepared import Prepared, keys
+from signoff.store.models import credential_exists
+from signoff.store.prepared import NOW, Prepared, keys
 from signoff.store.rows import COLUMNS, TABLE, is_corrupt, outcome_search_text, to_record, to_row
 from signoff.store.writer import DivideBatchError
 
 _c = TABLE.c
 PENDING = _c.status == "pending"
-OVERDUE = or_(_c.expires_at_ms <= bindparam("now"), _c.created_at_ms - limits.CLOCK_SLACK_MS > bindparam("now"))
+STATUS = _c.status + ""
+"""The status, as an expression. It keeps a planner without statistics off the (status, deadline) index."""
+PAST_DEADLINE = _c.expires_at_ms <= NOW
+# Adding 0 makes SQLite read a corrupt value as a number, and not as later than every number.
+OVERDUE = or_(PAST_DEADLINE, is_future(_c.created_at_ms + 0, NOW))
+"""The index on deadlines cannot narrow an OR. A frequent search for rows must use `PAST_DEADLINE`."""
 ALIVE = is_alive(_c.runtime_epoch)
 NO_EPOCH = "void"
-"""Replaces the epoch of an allow that was found void, since a gateway that was cut off can come back."""
+"""Stored as the epoch of a void allow, so that it stays void even if its gateway reconnects."""
 
 _IDS = _c.approval_id.in_(keys())
 _SELECT = Prepared(select(*COLUMNS).where(_IDS))
@@ -35,34 +41,33 @@ _locators = [_new["approval_id"], _new["resolution_ref"]]
 _insert = TABLE.insert().from_select(
     list(_new),
     select(*_new.values()).where(
-        *(~exists().where(column == new) for column in (_c.approval_id, _c.resolution_ref) for new in _locators)
+        *(~exists().where(column == new) for column in (_c.approval_id, _c.resolution_ref) for new in _locators),
+        credential_exists(_new["requester_id"]),  # It may have been revoked while this write was queued.
     ),
 )
 _INSERT = Prepared(_insert)
 
 # The SET clause comes from the keys of the parameters.
 _UPDATE = TABLE.update().returning(*COLUMNS)
-# Joining an empty string keeps a planner without statistics on the primary key, and off the deadline index.
-_still_pending = (_c.status + "") == "pending"
-_END = Prepared(_UPDATE.where(_IDS, _still_pending, ~OVERDUE))
-_EXPIRE = Prepared(_UPDATE.where(_IDS, _still_pending, OVERDUE))
-_ADOPT = Prepared(_UPDATE.where(_IDS, _still_pending, ALIVE))
+_END = Prepared(_UPDATE.where(_IDS, STATUS == "pending", ~OVERDUE))
+_EXPIRE = Prepared(_UPDATE.where(_IDS, STATUS == "pending", OVERDUE))
+_ADOPT = Prepared(_UPDATE.where(_IDS, STATUS == "pending", ALIVE))
 _VOID = Prepared(_UPDATE.where(_IDS, ~ALIVE))
 _OVERWRITE = Prepared(_UPDATE.where(_IDS))
 _unused = (_IDS, _c.consumed_at_ms.is_(None), _c.binding_digest == bindparam("digest"))
-_REDEEM = Prepared(
+_CONSUME = Prepared(
     _UPDATE.where(
         *_unused,
-        _c.status + "" == "allowed",
+        STATUS == "allowed",
         ALIVE,
-        _c.resolved_at_ms + limits.CONSUME_MS > bindparam("now"),
-        _c.resolved_at_ms - limits.CLOCK_SLACK_MS <= bindparam("now"),
+        _c.resolved_at_ms + limits.CONSUME_MS > NOW,
+        ~is_future(_c.resolved_at_ms, NOW),
     )
 )
 _REPLACE = Prepared(
     _UPDATE.where(
         *_unused,
-        or_(_c.reason == RESTARTED.reason, and_(_c.status + "" == "allowed", ~ALIVE)),
+        or_(_c.reason == RESTARTED.reason, and_(STATUS == "allowed", ~ALIVE)),
         _c.requester_id == bindparam("requester"),
         _c.replaced_by.is_(None),
     )
@@ -73,6 +78,7 @@ class Inserted(NamedTuple):
     created: bool
     record: Record | None
     """The row that has this id, unless the id is taken as another row's reference."""
+    requester_revoked: bool = False
 
 
 class Ended(NamedTuple):
@@ -87,36 +93,37 @@ class Proposal(NamedTuple):
     approval_id: str
     outcome: Outcome | None
     """With `None`, only find out whether the row is overdue."""
-    grant: GrantRecord | None = None
+    grants: Sequence[GrantRecord] = ()
 
 
 def by_id(connection: Connection, ids: Collection[str]) -> dict[str, Record]:
     return _fetch(connection, _SELECT, {}, ids)
 
 
-def insert(connection: Connection, drafts: list[Record], now: int) -> list[Inserted]:
+def insert(connection: Connection, drafts: list[Draft], now: int) -> list[Inserted]:
     """The audience is fixed here and grants are matched here, from what this transaction sees."""
-    links = sessions.links_above(connection, {key for draft in drafts for key in draft.audience})
-    granted = grants.by_key(connection, {key for draft in drafts for key in coverage.wanted_keys(draft)}, now)
-    records = []
-    for draft in drafts:
-        if (source := draft.source_session_key or "") in links:
-            draft = structs.replace(draft, audience=walk(source, links))
-        record, grant = coverage.apply(draft, granted)
-        if grant and grant.environment is None and draft.grant_basis:
-            grants.set_environment(connection, grant.grant_id, draft.grant_basis.environment or {})
-            granted |= grants.by_key(connection, [grant.match_key], now)
-        records.append(record)
+    links = sessions.links_above(connection, {key for draft in drafts for key in draft.record.audience})
+    placed = []
+    for record, demands in drafts:
+        source = record.source_session_key or ""
+        if source in links:
+            record = structs.replace(record, audience=sessions.audience(source, links))
+        placed.append(Draft(record, demands))
+    results = automation.decide(connection, placed, now)
+    records = [decided.record for decided in results]
     if _INSERT.many(connection, [to_row(record) for record in records]) == len(records):
+        automation.count(connection, results, now)
         return [Inserted(True, record) for record in records]
     if len(records) > 1:
-        raise DivideBatchError  # Some id was taken, and a count cannot say which.
+        raise DivideBatchError  # Some row was refused, and a count cannot say which.
+    if not connection.scalar(select(credential_exists(literal(records[0].requester_id)))):
+        return [Inserted(False, None, requester_revoked=True)]
     approval_id = records[0].approval_id
     return [Inserted(False, by_id(connection, [approval_id]).get(approval_id))]
 
 
 def end(connection: Connection, proposals: list[Proposal], now: int) -> list[Ended]:
-    """Try each outcome on its row. Only a winner's grant is written."""
+    """Try each outcome on its row. Only a winner's grants are written."""
     first: dict[str, int] = {}
     by_outcome: dict[Outcome, list[str]] = defaultdict(list)
     for position, (approval_id, outcome, _) in enumerate(proposals):
@@ -126,7 +133,7 @@ def end(connection: Connection, proposals: list[Proposal], now: int) -> list[End
     won: dict[str, Record] = {}
     for outcome, ids in by_outcome.items():
         won |= _fetch(connection, _END, _ending(outcome, now), ids)
-    # Nobody wins a row whose text is lost. This is still the transaction that ended it.
+    # A row that cannot be decoded must not be allowed. Nothing is committed yet, so its outcome can be replaced.
     unreadable = [key for key, record in won.items() if is_corrupt(record) and record.reason != CORRUPT.reason]
     changed = won | _fetch(connection, _OVERWRITE, _ending(CORRUPT, now), unreadable)
 
@@ -138,22 +145,23 @@ def end(connection: Connection, proposals: list[Proposal], now: int) -> list[End
     for position, (approval_id, _, _) in enumerate(proposals):
         applied = first.get(approval_id) == position and won.get(approval_id) is records.get(approval_id, False)
         results.append(Ended(applied, changed.pop(approval_id, None) is not None, records.get(approval_id)))
-    grants.add(
-        connection, [p.grant for p, result in zip(proposals, results, strict=True) if p.grant and result.applied]
-    )
+    winners = (proposal for proposal, result in zip(proposals, results, strict=True) if result.applied)
+    grants.add(connection, [grant for proposal in winners for grant in proposal.grants])
     return results
 
 
 def end_where(
     connection: Connection, which: ColumnElement[bool], outcome: Outcome, now: int, limit: int
 ) -> list[Record]:
-    chosen = select(_c.approval_id).where(PENDING, which).limit(limit)
-    statement = _UPDATE.where(_c.approval_id.in_(chosen), _still_pending)
-    return [to_record(row) for row in connection.execute(statement, _ending(outcome, now))]
+    """End up to `limit` pending rows with `outcome`, and return them. An overdue row expires instead."""
+    ids = connection.scalars(select(_c.approval_id).where(PENDING, which).limit(limit), {"now": now}).all()
+    ended = {} if outcome is EXPIRED else _fetch(connection, _END, _ending(outcome, now), ids)
+    ended |= _fetch(connection, _EXPIRE, _ending(EXPIRED, now), [key for key in ids if key not in ended])
+    return [*ended.values()]
 
 
 def adopt(connection: Connection, approval_id: str, epoch: str) -> bool:
-    """Move a pending request to the gateway where its requester now waits. A dead gateway's stays, to be cancelled."""
+    """Move a pending request to the gateway where its requester now waits. It fails if the old epoch is dead."""
     return bool(_ADOPT.rows(connection, {"runtime_epoch": epoch, "epoch": epoch}, [approval_id]))
 
 
@@ -161,24 +169,18 @@ def void(connection: Connection, approval_id: str, epoch: str) -> bool:
     return bool(_VOID.rows(connection, {"runtime_epoch": NO_EPOCH, "epoch": epoch}, [approval_id]))
 
 
-def void_after(connection: Connection, time_ms: int) -> None:
-    unused = (_c.resolved_at_ms > time_ms, _c.status + "" == "allowed", _c.consumed_at_ms.is_(None))
-    connection.execute(TABLE.update().where(*unused).values(runtime_epoch=NO_EPOCH))
-
-
 def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
+    """Mark an allow as used. If its binding differs or it is too late, store that as the `refusal`."""
     values = {"consumed_at_ms": now, "consumed_by": by, "refusal": None, "updated_at_ms": now}
-    used = _fetch(
-        connection,
-        _REDEEM,
-        values | {"digest": digest, "epoch": epoch, "now": now},
-        [approval_id],
-    )
+    used = _fetch(connection, _CONSUME, values | {"digest": digest, "epoch": epoch, "now": now}, [approval_id])
     record = (used or by_id(connection, [approval_id])).get(approval_id)
     if used or not (record and record.status == "allowed" and record.consumed_at_ms is None):
         return Ended(bool(used), bool(used), record)
-    is_late = now - (record.resolved_at_ms or now) >= limits.CONSUME_MS
-    refusal = "changed" if record.binding_digest != digest else "late" if is_late else record.refusal
+    refusal = record.refusal
+    if record.binding_digest != digest:
+        refusal = "changed"
+    elif now - (record.resolved_at_ms or now) >= limits.CONSUME_MS:
+        refusal = "late"
     if refusal == record.refusal:
         return Ended(False, False, record)
     noted = _fetch(connection, _OVERWRITE, {"refusal": refusal, "updated_at_ms": now}, [approval_id])
@@ -186,7 +188,7 @@ def consume(connection: Connection, approval_id: str, digest: str, by: str, epoc
 
 
 def replace(connection: Connection, old_id: str, new: Record, now: int) -> list[Record]:
-    """Point a request that a restart lost at the same question, asked again by the same requester."""
+    """Link a request that a restart cancelled or voided to `new`, if the requester and the binding are the same."""
     same = {"requester": new.requester_id, "digest": new.binding_digest, "epoch": new.runtime_epoch}
     values = {"replaced_by": new.approval_id, "runtime_epoch": NO_EPOCH, "updated_at_ms": now}
     return [*_fetch(connection, _REPLACE, same | values, [old_id]).values()]

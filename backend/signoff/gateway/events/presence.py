@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from signoff.channels.runtime import Channels
+from signoff.channels.context import ChannelRegistry
 from signoff.gateway.events.broadcaster import Broadcaster
 from signoff.model.access import may_review
 from signoff.model.principal import Principal
@@ -29,7 +29,7 @@ class Report(Struct):
 
 
 class Presence:
-    def __init__(self, store: GatewayStore, broadcaster: Broadcaster, channels: Channels) -> None:
+    def __init__(self, store: GatewayStore, broadcaster: Broadcaster, channels: ChannelRegistry) -> None:
         self._store = store
         self._broadcaster = broadcaster
         self._channels = channels
@@ -37,16 +37,12 @@ class Presence:
         self._sharing = asyncio.Lock()
         store.wakeups.subscribe(self._on_commit)
 
-    async def is_watched(self, record: Record) -> bool:
-        """Whether another live connection shows approvals and may review this one."""
-        return self._broadcaster.has_route(record) or any(
-            kind == record.kind and may_review(who, record)
-            for other in await self._others()
-            for kind, who in other.watchers
-        )
-
     async def has_route(self, record: Record) -> bool:
-        return self._channels.has_route(record) or await self.is_watched(record)
+        """Whether a channel, or another connection to any gateway, can bring this request to one of its reviewers."""
+        if self._channels.has_route(record) or self._broadcaster.has_route(record):
+            return True
+        others = await self._others()
+        return any(kind == record.kind and may_review(who, record) for other in others for kind, who in other.watchers)
 
     async def connected(self) -> set[str]:
         return self._broadcaster.connected().union(*(other.connected for other in await self._others()))
@@ -65,7 +61,7 @@ class Presence:
                 return
             self._broadcaster.changed.clear()
             report = Report(
-                self._broadcaster.watchers(), self._broadcaster.connected(), self._channels.health(on_duty=True)
+                self._broadcaster.watchers(), self._broadcaster.connected(), self._channels.health(leader_only=True)
             )
             if report != self._shared:
                 self._shared = None

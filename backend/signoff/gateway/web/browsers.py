@@ -4,7 +4,6 @@ Cookies go to every port of a host, so a program on this machine could be handed
 the key, which lives in storage that belongs to this origin alone.
 """
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 from litestar.connection import ASGIConnection
@@ -32,19 +31,16 @@ def cookie_of(gateway: Gateway, connection: Connection) -> str:
 
 
 def new_cookie(gateway: Gateway, connection: Connection, value: str) -> Cookie:
+    """An empty value deletes the cookie."""
     return Cookie(
         key=cookie_name(gateway),
         value=value,
         path=gateway.settings.base_path or "/",
-        max_age=_COOKIE_SECONDS,
+        max_age=_COOKIE_SECONDS if value else 0,
         httponly=True,
         samesite="lax",  # A strict cookie is not sent when a link is opened from a chat.
         secure=connection.headers.get("origin", "").startswith("https://"),
     )
-
-
-def expired_cookie(gateway: Gateway, connection: Connection) -> Cookie:
-    return replace(new_cookie(gateway, connection, ""), max_age=0)
 
 
 def is_own_origin(gateway: Gateway, connection: Connection) -> bool:

@@ -1,4 +1,4 @@
-"""SQLite. One gateway holds the file's lock, so every other epoch is dead and there is nobody to tell."""
+"""SQLite. One gateway holds the file's lock, so every other epoch is dead and there is no other gateway to notify."""
 
 import codecs
 import errno
@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,6 +28,9 @@ from signoff.store.writer import UnusableError, Work
 T = TypeVar("T")
 
 LOCK_WAIT_SECONDS = 2
+
+# Read bytes that are not UTF-8 as NUL, which no valid value holds. The driver would fail the whole statement instead.
+codecs.register_error("signoff-nul", lambda error: ("\0", cast(UnicodeDecodeError, error).end))
 
 
 class Sqlite(Database):
@@ -56,13 +60,13 @@ class Sqlite(Database):
     def follow(self, connected: Callable[[], Collection[str]]) -> None:
         pass
 
-    async def on_duty(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
+    async def run_as_leader(self, name: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
         await work()
 
 
 @asynccontextmanager
 async def open_sqlite(path: Path) -> AsyncIterator[Database]:
-    with _sole_use(path):
+    with _exclusive_lock(path):
         engine = create_async_engine(
             URL.create("sqlite+aiosqlite", database=str(path)),
             connect_args={"isolation_level": "IMMEDIATE", "timeout": LOCK_WAIT_SECONDS},
@@ -80,12 +84,11 @@ async def open_sqlite(path: Path) -> AsyncIterator[Database]:
 
 
 @contextmanager
-def _sole_use(path: Path) -> Iterator[None]:
-    # SQLite gives its side files the mode of this one. The lock is a file apart, because closing any
+def _exclusive_lock(path: Path) -> Iterator[None]:
+    # SQLite gives its side files the mode of this one. The lock is a separate file, because closing any
     # descriptor of the database would drop SQLite's own locks.
     path.touch(mode=0o600)
-    lock = os.open(f"{path.resolve()}.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
+    with open(f"{path.resolve()}.lock", "ab", opener=partial(os.open, mode=0o600)) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -93,13 +96,9 @@ def _sole_use(path: Path) -> Iterator[None]:
                 f"another gateway is already using {path}; stop it (a second needs its own SIGNOFF_STATE_DIR)"
             ) from None
         yield
-    finally:
-        os.close(lock)
 
 
 def _configure(connection: Any, _record: object) -> None:
-    # The driver would fail a whole statement over one damaged value. No sound one holds a NUL.
-    codecs.register_error("signoff-nul", lambda error: ("\0", cast(UnicodeDecodeError, error).end))
     connection.driver_connection.text_factory = methodcaller("decode", "utf-8", "signoff-nul")
     cursor = connection.cursor()
     cursor.execute("PRAGMA journal_mode = WAL")
