@@ -34,6 +34,7 @@ EDIT = r"""
 """
 RUN = r"""
     # It runs code, or changes what a later part runs.
+    bash -o keyword -c 'ls A=1'
     ./job.sh ¦ source job.sh ¦ sh ¦ sh < job.sh ¦ chmod +x job.sh ¦ A=1 ls ¦ read a ¦ printf -v a b ¦ nohup ls
     printf %n PATH ¦ printf %d PATH=0 ¦ printf '\x25n' PATH ¦ LC_ALL=zh_CN.GBK ¦ COLUMNS=TOKEN
     cp src/cat . && cat ¦ touch HEAD ¦ touch bin/ls ¦ git -C bare log ¦ cd bare/refs && git log
@@ -74,6 +75,7 @@ BEYOND = r"""
     grep -e {a,../a.txt} ¦ grep -e"$(true)" -e ../a.txt ¦ cat <(true)$(cat list) ¦ cd odd && sort */x ¦ mkdir -p ./-o/x
     # Words that another version reads otherwise
     head a.txt -n ../a.txt ¦ uniq a.txt -c ¦ touch new -d ../x ¦ sed 'w x' -e p ¦ grep --context a ../a.txt
+    sh -c '[[ a > b ]]' ¦ sh -c '[[ a || ./job.sh == 1 ]]'
     ls -I .. ¦ sed -ni '' /usr/include ¦ sed -i '' -n /usr/include ¦ du --exclude -d ..
     # Streams
     echo <a.txt >/dev/stdin ¦ echo 1<a.txt >/dev/stdout ¦ echo <a.txt 1<&0 >/dev/stdout ¦ rm /dev/null

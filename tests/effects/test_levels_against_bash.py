@@ -71,7 +71,8 @@ class Grammar:
             return wrapper + self.simple() + redirection
         inner = self.script(depth - 1)
         forms = ["( {} )", "{{ {}; }}", 'echo "$({})"', "echo $({})", "cat <({})", "if {}; then ls; fi"]
-        others = [f"bash -c {shlex.quote(inner)}", f"[[ {self.word()} {self.pick(['-eq', '==', '-nt'])} 1 ]]"]
+        condition = f"[[ {self.word()} {self.pick(['-eq', '==', '-nt', '>', '||'])} {self.word()} ]]"
+        others = [condition, *(f"{self.pick(['bash', 'sh'])} -c {shlex.quote(each)}" for each in (inner, condition))]
         return self.pick([*(form.format(inner) for form in forms), *others])
 
     def simple(self):

@@ -100,7 +100,7 @@ async def test_a_prefix_covers_any_arguments_but_no_flag_and_nothing_else_that_r
     for command in covered:
         assert not await coder.is_asked(coder.run(command)), command
     pushes = ["--force origin main", "origin +main", "--forc", "-uf", "origin :main", "--receive-pack=x", "$ARGS", "*"]
-    others = ["A=1 git push", "git -c a=b push", "cd .. && git push", "git add .env", "ls ~/.ssh", "ls > x", "ls; id"]
+    others = ["A=1 git push", "git -c a=b push", "cd .. && git push", "git add .env", "ls ~/.ssh", "ls > x", "ls; halt"]
     for command in (*(f"git push {words}" for words in pushes), *others):
         assert await coder.is_asked(coder.run(command)), command
 

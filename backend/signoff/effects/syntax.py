@@ -242,6 +242,9 @@ class Syntax:
         if leaves[0].type == "[":
             return Step(words=self._words(leaves))
         operands = [word for leaf in leaves[1:-1] if leaf.is_named for word in self._words([leaf])]
+        # A shell with no `[[` would redirect, or start another command. No level covers `test --`.
+        if any(leaf.type in ("&&", "||", "<", ">") for leaf in leaves):
+            operands.append(Word("--", [-1] * 2))
         return Step(words=[Word("test", [-1] * 4), *operands])
 
     def _case(self, node: Node) -> Step:
