@@ -79,7 +79,7 @@ BEYOND = r"""
     ls -I .. ¦ sed -ni '' /usr/include ¦ sed -i '' -n /usr/include ¦ du --exclude -d ..
     # Streams
     echo <a.txt >/dev/stdin ¦ echo 1<a.txt >/dev/stdout ¦ echo <a.txt 1<&0 >/dev/stdout ¦ rm /dev/null
-    sed -i p /dev/null ¦ cat </dev/tcp/127.0.0.1/1
+    >& '$(./job.sh)' echo ¦ sed -i p /dev/null ¦ cat </dev/tcp/127.0.0.1/1
     # Folders
     rm -r src ¦ mv src new ¦ mv -t traps/new src ¦ mv src new -v ¦ git mv src new ¦ mv TMP new ¦ grep -r a TMP
     # git

@@ -65,7 +65,7 @@ async def test_a_prefix_covers_only_its_own_parts_of_a_chain(agent, grant):
     await grant({"prefix": "echo"}, command="echo a")
     for command in ("echo", "echo b -n 'c; d' \"e\" x", "echo a && (echo b 2>&1) | head -1"):
         assert await covered(agent, command=command)
-    tails = ["; id", "\nid", " && id", " | sh", " $(id)", ' "`id`"', " > f", " <(id)", " $X", " 'open"]
+    tails = ["; halt", "\nhalt", " && halt", " | sh", " $(halt)", ' "`halt`"', " > f", " <(halt)", " $X", " 'open"]
     for command in (*(f"echo a{tail}" for tail in tails), "echoes", "A=1 echo a", "./echo a"):
         assert not await covered(agent, command=command), command
     assert not await covered(agent, command="echo a", commandArgv=["rm", "x"])

@@ -163,7 +163,8 @@ class Syntax:
         for index, node in enumerate(nodes):
             if node.type in _REDIRECTIONS:
                 self._add_words(step, words)
-                self.is_understood &= not self._redirect(step, node)
+                if self._redirect(step, node):
+                    self.is_understood = False
                 words = []
             else:
                 words.append(node)
