@@ -1,7 +1,7 @@
 """Describing one simple command as a part: the level that it needs, and the words that a prefix must name."""
 
 from signoff.effects import levels, programs
-from signoff.effects.programs import Invocation
+from signoff.effects.invocation import Invocation
 from signoff.effects.reading import Part, Rank, Reading, Role
 from signoff.effects.targets import Directories
 from signoff.effects.words import Word
@@ -30,6 +30,9 @@ def describe(part: Part, call: Invocation, words: list[Word], where: Directories
         rank = max(rank, Rank.RUN)
     may_be_a_package = part.program > 0 and program is programs.SCRIPT and words[0].value[0] not in "./~$"
     if not words[0].is_known or may_be_a_package:  # `npx owner/name` downloads it.
+        rank = Rank.BEYOND
+    # The table ignores the case of a name, but `LS` may be another program than `ls`.
+    if rank < Rank.RUN and any(map(str.isupper, words[0].value.rpartition("/")[2])):
         rank = Rank.BEYOND
 
     if not _fits_a_prefix(call, words) or (call.commands and not inner):

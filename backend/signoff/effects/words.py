@@ -64,7 +64,17 @@ class Word(Struct, gc=False):
     @property
     def is_process(self) -> bool:
         """Whether it is `<(…)` or `>(…)`, which names a pipe and no file."""
-        return bool(self.scripts) and self.value[:2] in ("<(", ">(") and not self.kinds.strip(COMPUTED)
+        is_alone = len(self.scripts) == 1 and self.value.endswith(")") and not self.kinds.strip(COMPUTED)
+        return is_alone and self.value[:2] in ("<(", ">(")
+
+    @property
+    def may_multiply(self) -> bool:
+        """Whether it may become several words, as `$x`, `*` and `{a,b}` may."""
+        return self.splits or GLOB in self.kinds or self.is_opened_by("{") or self.is_opened_by("[")
+
+    def is_opened_by(self, opener: str) -> bool:
+        """Whether it has a list in braces, or a glob in brackets, that is not followed here."""
+        return (opener, CONSTANT) in zip(self.value, self.kinds, strict=False)
 
     @property
     def is_known(self) -> bool:

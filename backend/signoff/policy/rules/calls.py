@@ -8,7 +8,8 @@ from fnmatch import translate
 from functools import cached_property
 
 from signoff.effects import programs
-from signoff.effects.programs import Invocation, Program
+from signoff.effects.invocation import Invocation
+from signoff.effects.programs import Program
 from signoff.effects.reading import Argument, Reading, Role
 from signoff.effects.syntax import Script
 from signoff.effects.words import GLOB, UNKNOWN, Word

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from signoff.effects import programs
+from signoff.effects.invocation import Invocation
 from signoff.effects.parser import Budget
 from signoff.effects.syntax import Syntax
 from signoff.effects.words import COMPUTED, CONSTANT, GLOB, Word
@@ -24,7 +24,7 @@ class Command:
         self._values: list[str] = []
         """The words that may be an option's value, and so may come anywhere."""
         self._options: list[tuple[str, list[str]]] = []
-        subcommands = programs.Invocation(calls.table_entry(self.words[0]), self.words[1:]).subcommands
+        subcommands = Invocation(calls.table_entry(self.words[0]), self.words[1:]).subcommands
         follows_option = False
         for written in (word.value for word in self.words[1:]):
             name, equals, value = written.partition("=")

@@ -4,7 +4,7 @@ import re
 
 from signoff.effects import places, programs, read_command, read_tool
 from signoff.effects.assessment import Assessment
-from signoff.effects.programs import Invocation
+from signoff.effects.invocation import Invocation
 from signoff.effects.reading import Rank, Reading
 from signoff.policy.rules import calls
 from signoff.policy.rules.commands import Command
