@@ -43,7 +43,7 @@ class Assessment:
         self.links: dict[str, str] = {}
         """The real path of each named path that leads somewhere other than it says."""
         self.knows_every_target = not reading.has_unknown_target
-        self._cwd = cwd or "/~"
+        self.cwd = cwd or "/~"
         self._declared = declared
         self._protected = (state_folder, *(facts.protected if facts else ()))
         self.found: list[tuple[PathUse, Found]] = [*self._resolve()]
@@ -64,7 +64,7 @@ class Assessment:
         return any(use.role != "program" and found.kind != "nowhere" for use, found in self.found)
 
     def of_another_form(self, reading: Reading) -> "Assessment":
-        return Assessment(reading, self._cwd, None, self._declared, self._protected[0])
+        return Assessment(reading, self.cwd, None, self._declared, self._protected[0])
 
     def stays_within(self, folders: tuple[str, ...]) -> bool:
         """Whether every path that it names is in one of these. Something like `/v1/users` is no path."""
@@ -101,7 +101,7 @@ class Assessment:
             if use.role != "program" and not is_just_a_word:
                 written = use.lookup.path
                 written = Template(written).safe_substitute(HOME=_UNKNOWN_HOME) if "$" in written else written
-                path = posixpath.normpath(posixpath.join(self._cwd, written))
+                path = posixpath.normpath(posixpath.join(self.cwd, written))
                 digest = self._declared.get(path)
                 yield use, Found(path=path, real=path, kind="file" if digest else "absent", digest=digest)
 
@@ -135,7 +135,7 @@ class Assessment:
 
     def as_written(self, path: str) -> str:
         """Where it would be if the only links were those above the request's directory."""
-        path, cwd = posixpath.normpath(path), posixpath.normpath(self._cwd)
+        path, cwd = posixpath.normpath(path), posixpath.normpath(self.cwd)
         if self.facts and places.is_within(path, cwd):
             return posixpath.normpath(posixpath.join(self.facts.directory, posixpath.relpath(path, cwd)))
         return path
@@ -158,7 +158,7 @@ class Assessment:
 
     def _flag_for_writing(self, real: str) -> Flag | None:
         if self.facts is None:
-            return Flag.SYSTEM_WRITE if places.is_system(real) and not places.is_within(real, self._cwd) else None
+            return Flag.SYSTEM_WRITE if places.is_system(real) and not places.is_within(real, self.cwd) else None
         if self.is_temporary(real) or real.startswith(("/dev/fd/", "/dev/pts/")):
             return None
         if self.facts.home and self.facts.home != "/" and places.is_within(real, self.facts.home):

@@ -152,7 +152,7 @@ class IdentityService:
 
     async def requesters(self) -> list[Principal]:
         """The holder of each token that can ask."""
-        holders = [_built_in("local"), *map(_principal, await self._store.tokens())]
+        holders = [_LOCAL_AGENT, *map(_principal, await self._store.tokens())]
         return [holder for holder in holders if holder.may_ask]
 
     async def create_token(self, wanted: NewToken) -> Token:

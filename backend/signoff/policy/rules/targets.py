@@ -22,7 +22,7 @@ _QUOTED_PATH = re.compile(r"""(?<=["'])[\w.~-]++(?=["'])|(?<![\w./~:-])[\w.~-]*+
 
 
 def stated_directory(assessment: Assessment) -> str:
-    return posixpath.normpath(assessment._cwd)
+    return posixpath.normpath(assessment.cwd)
 
 
 def places_of(assessment: Assessment, path: str) -> list[Place]:
