@@ -102,7 +102,7 @@ async def test_clearing_takes_only_the_unused_grants_that_were_counted_and_may_b
 async def test_a_reviewer_suspends_an_admin_resumes_and_a_restart_changes_nothing(rig, coder, caplog):
     caplog.set_level(logging.INFO, "signoff.approvals.grants")
     await pair(rig)
-    assert re.search("Automatic allows are on.*Suspend.*No grants", await text_of(rig, "/grants"))
+    assert re.search("Automatic allows are not suspended.*Suspend.*No grants", await text_of(rig, "/grants"))
     await (await coder.run("git status")).grant("level:read")
     reviewer = await rig.reviewer()
     first = await reviewer.call("grant.suspend")

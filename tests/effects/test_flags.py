@@ -102,7 +102,7 @@ async def test_from_real_paths(rig, coder):
     "command",
     [
         *("a|" * 8000, "echo 'open", "cat <<a " * 200, "$(" * 5000, "(" * 40 + "x" + ")" * 40, "x " * 50_000),
-        *("nice " * 100 + "x", "eval " * 100 + "x", "r\\\nm x", "x - 2>y", "x >& '$(y)'", "x &>y z", "`a` `b`"),
+        *("nice " * 100 + "x", "eval " * 100 + "x", "r\\\nm x", "x\t-\t2>y", "x >& '$(y)'", "x &>y z", "`a` `b`"),
         *("cat <<E\n  $(x)\nE", "cat <<E\n`x`\nE", "cat <<E\n  E\nx\nE", 'echo "a"#b; x\\\ny', "coproc x", "((i++))"),
         *("x <<<\ny", ">& '$(y)' x", "x <<< `a \\`b\\``"),
     ],

@@ -20,6 +20,7 @@ async def test_the_level_on_offer_is_the_lowest_that_covers_the_request(coder):
         "git status && git diff 2>&1 | head": "level:read",
         "cat a.py > b.py": "level:edit",
         "cat <<'EOF' > job.py\nprint(1)\nEOF\npython job.py": "level:run",
+        "python - <<'EOF'\nprint(1 - 2)\nEOF": "level:run",
         "git push": "commands",
         "cat ../notes": "commands",
         "git push > ../log": "exact",
@@ -121,3 +122,8 @@ async def test_where_only_a_level_is_on_offer_nobody_gives_it_without_naming_it(
     plain = (await (await rig.reviewer()).call("approval.get", id=call.id))["approval"]
     assert plain["presentation"]["allowedDecisions"] == ["allow-once", "deny"]
     await call.answer("deny")
+
+
+async def test_code_on_stdin_is_offered_no_prefix(coder):
+    for command in ("echo 1 | python -", "python /dev/stdin <<< 1"):
+        assert "prefixes" not in await coder.card(coder.run(command))

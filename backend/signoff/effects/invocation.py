@@ -13,6 +13,8 @@ _NUMBER = re.compile(r"-\d+")
 _IN_PLACE = ("-i", "--in-place")
 _BACKUP_SUFFIX = re.compile(r"[._-]?(?:bak|backup|orig|old|tmp)|~")
 
+STDIN = ("-", "/dev/stdin")
+
 
 class Invocation:
     """The words after a program's name, each with its role."""
@@ -48,7 +50,7 @@ class Invocation:
         if row.subcommands and not self._has_subcommand:
             return False
         if row.input in ("code", "shell"):
-            return any(argument.role == "script" for argument in self.arguments)
+            return any(each.role == "script" and each.word.value not in STDIN for each in self.arguments)
         return bool(row.plain_code) or {*STARTS_A_COMMAND, "code", "shell", "other"}.isdisjoint(roles)
 
     def takes_many_like(self, argument: Argument) -> bool:

@@ -23,7 +23,8 @@ A limit on time is not enough. A syntax error that ends a long pipeline takes qu
 """
 
 # To bash these are parts of a word. The grammar would take them for blanks, or count them as several bytes.
-_MISREAD = re.compile(r"(?P<escaped_backslash>\\\\)|\\[ \t]|(?<=\n)\\\w|[^\t\n -~]", re.ASCII)
+# It also drops a lone dash before a redirection, as in `python - <<EOF`.
+_MISREAD = re.compile(r"(?P<escaped_backslash>\\\\)|\\[ \t]|(?<=\n)\\\w|[^\t\n -~]|(?<= )-(?= )", re.ASCII)
 _HERE_DOCUMENT = re.compile(r"""<<<|<<(?P<delimiter>-?[ \t]*(?:(['"]?)[\w.,-]{1,64}\2|\\\w{1,64})(?=\s))?""", re.ASCII)
 _SCANNER_BYTES = 900
 """The grammar keeps open here-documents in a buffer of 1 KiB, and can write past its end."""
@@ -45,7 +46,7 @@ class Budget:
 
 def parse(text: str, budget: Budget) -> Node | None:
     """The root, whose byte offsets are positions in `text`. It is `None` if that would take too much."""
-    if "\\" in text or not (text.isascii() and text.isprintable()):
+    if "\\" in text or " - " in text or not (text.isascii() and text.isprintable()):
         text = _MISREAD.sub(lambda found: found["escaped_backslash"] or "," * len(found[0]), text)
     source = (_with_few_here_documents(text) if "<<" in text else text).encode()
     if len(source) <= _ALWAYS_QUICK:

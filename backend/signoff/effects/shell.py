@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from signoff.effects import parts, programs, targets
 from signoff.effects.guesses import commands_among
-from signoff.effects.invocation import Invocation
+from signoff.effects.invocation import STDIN, Invocation
 from signoff.effects.parser import Budget
 from signoff.effects.programs import Program
 from signoff.effects.reading import Argument, Part, Reading, Role, Unseen
@@ -318,7 +318,7 @@ class ShellReader:
         """Give a program its input, and return its own output."""
         row, roles = call.program.row, {argument.role for argument in call.arguments}
         handed_on = "shell" in roles or any(role != "each" for role, _ in call.commands)
-        has_script = any(a.role in _RUNS and a.word.value not in ("-", "/dev/stdin") for a in call.arguments)
+        has_script = any(a.role in _RUNS and a.word.value not in STDIN for a in call.arguments)
         if row.input != "data" and not handed_on:
             self._variables.depend_on(fed, Unseen.HIDDEN_INPUT)
             if row.input != "hidden" and not has_script:

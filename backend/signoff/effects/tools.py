@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from signoff.effects.parser import Budget
-from signoff.effects.reading import Rank, Reading, Role, Unseen
+from signoff.effects.reading import Argument, Rank, Reading, Role, Unseen
 from signoff.effects.shell import ShellReader
 from signoff.effects.targets import HERE, add_host, add_path
 from signoff.effects.words import HOME, LITERAL, Word
@@ -70,8 +70,9 @@ def _add_command(reading: Reading, text: str, budget: Budget) -> None:
     ShellReader(guess := Reading(), budget).read(text)
     if guess.is_parsed:
         reading.add_guess(guess)
-    elif budget.is_spent():
-        reading.has_unknown_target = True
+    else:  # Rules still look for their words in it, as they do in any inline code.
+        reading.commands.append([Argument(Word.of("sh"), "program"), Argument(Word.of(text), "code")])
+        reading.has_unknown_target |= budget.is_spent()
     reading.flags |= guess.flags
 
 

@@ -33,7 +33,7 @@ def switch(view: ViewContext, suspension: Suspension | None) -> VdomDict:
         return html.div(
             {"class": "automation", "key": "on"},
             icon(Icon.REPEAT),
-            html.p(html.strong("Automatic allows are on."), " What a grant or a rule covers runs without asking."),
+            html.p(html.strong("Automatic allows are not suspended."), " Suspend them to be asked about everything."),
             _button(view, "Suspend", _SUSPEND_QUESTION, methods.GRANT_SUSPEND),
         )
     if not view.caller.is_admin:
