@@ -1,6 +1,6 @@
 // Keeps the address and the browser's history in step with the page
 
-import { isOnline, send } from "./connection.js";
+import { send } from "./connection.js";
 import { all, currentUrl, focused, openModal, pageData } from "./page.js";
 
 let filterTimer = 0;
@@ -9,7 +9,7 @@ let isLeavingModalEntry = false;
 // Asks the gateway to draw the current address.
 export function navigate() {
   clearTimeout(filterTimer);
-  if (isOnline) send({ type: "navigate", url: currentUrl() });
+  send({ type: "navigate", url: currentUrl() });
 }
 
 // An open modal has its own entry in the history, so that Back closes it and stays in the view.

@@ -21,9 +21,9 @@ let clockOffset = Date.now() - performance.now();
 // The gateway's time, from its pongs. They take time to arrive, so this is never ahead of the gateway's clock.
 export const gatewayNow = () => Math.floor(performance.now() + clockOffset);
 
-/** @param {object} message */
+/** A message sent while offline is dropped, never queued. @param {object} message */
 export function send(message) {
-  socket?.send(JSON.stringify(message));
+  if (isOnline) socket?.send(JSON.stringify(message));
 }
 
 function expectReply(ms = REPLY_MS) {
@@ -64,14 +64,15 @@ export function connect(opened) {
 // Tells the gateway what is on screen, so that it draws the same again after a reconnect.
 function sendHello() {
   const modal = openModal()?.dataset;
-  send({
+  const hello = {
     type: "hello",
     key: browserKey(),
     url: currentUrl(),
     approval: app.dataset.approval,
     zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
     open: modal && { id: modal.modal, closings: Number(modal.closings) },
-  });
+  };
+  socket?.send(JSON.stringify(hello));
 }
 
 /** @param {GatewayMessage} message */

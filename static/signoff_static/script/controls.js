@@ -2,7 +2,7 @@
 
 import { applyFilters, navigate } from "./address.js";
 import { answer, saveNote } from "./answers.js";
-import { connect, isOnline, ping, send } from "./connection.js";
+import { connect, ping, send } from "./connection.js";
 import { pair, signOut } from "./device.js";
 import { refresh } from "./display.js";
 import { acceptsClick } from "./guards.js";
@@ -66,12 +66,8 @@ function actInBrowser(control, event) {
   return true;
 }
 
-/**
- * A click made offline is dropped, never queued.
- * @param {Control} control @param {string} handler @param {object} [more]
- */
+/** @param {Control} control @param {string} handler @param {object} [more] */
 function sendClick(control, handler, more) {
-  if (!isOnline) return;
   const fields = { ...Object.fromEntries(new FormData(control.form ?? undefined)), value: control.dataset.value, ...more };
   send({ type: "layout-event", target: handler, data: [fields] });
   ping();
@@ -79,19 +75,11 @@ function sendClick(control, handler, more) {
 
 /** @param {Event} event */
 export function onInput(event) {
-  const { form, name, type, value } = targetOf(event);
+  const { form, name, type, value, dataset, checked } = targetOf(event);
   if (form?.hasAttribute("data-filters")) applyFilters(form, type === "search" ? 120 : 0);
-  if (!form?.dataset.request) return;
-  if (name === "note") saveNote(form.dataset.request, value);
-  refresh();
-}
-
-/** @param {Event} event */
-export function onChange(event) {
-  const { dataset, checked } = targetOf(event);
-  if (!dataset.picks) return;
-  setPicked(dataset.picks, checked);
-  refresh();
+  if (dataset.picks) setPicked(dataset.picks, checked);
+  if (form?.dataset.request && name === "note") saveNote(form.dataset.request, value);
+  if (dataset.picks || form?.dataset.request) refresh();
 }
 
 /** @param {SubmitEvent} event */

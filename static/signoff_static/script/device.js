@@ -13,11 +13,9 @@ const otherTabs = new BroadcastChannel(`signoff-device:${socketPath}`);
 let shownDevice;
 let isChangingDevice = false;
 
-// Removes what the last user left in this tab: their answer and notes, and by reloading, the page and any search in the
-// address. Only a tab that has drawn nothing but the pairing form may skip the reload.
-function clearTab({ skipReload = false } = {}) {
+// Removes what the last user left in this tab: their answer, their notes, the page and any search in the address.
+function clearTab() {
   forgetAnswerAndNotes();
-  if (skipReload) return;
   app.hidden = true;
   markLoading();
   const reload = () => {
@@ -39,7 +37,7 @@ function checkDevice() {
   if (shownDevice && shownDevice !== UNPAIRED) return clearTab();
   shownDevice = device;
   if (device !== UNPAIRED) return;
-  clearTab({ skipReload: true });
+  forgetAnswerAndNotes(); // This tab has drawn nothing but the pairing form, so it needs no reload.
   forgetPush();
 }
 

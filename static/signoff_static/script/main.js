@@ -4,7 +4,7 @@
 import { navigate, onPopState } from "./address.js";
 import { askAboutLostAnswer } from "./answers.js";
 import { checkConnection, connect, connectionEvents, ping } from "./connection.js";
-import { onChange, onClick, onInput, onSubmit } from "./controls.js";
+import { onClick, onInput, onSubmit } from "./controls.js";
 import { watchDevice } from "./device.js";
 import { markOverflow, refresh, tick } from "./display.js";
 import { onPointerDown, updateGuards } from "./guards.js";
@@ -33,7 +33,6 @@ watchDevice();
 
 app.addEventListener("click", onClick);
 app.addEventListener("input", onInput);
-app.addEventListener("change", onChange);
 app.addEventListener("submit", onSubmit);
 app.addEventListener("focusout", onFocusOut);
 app.addEventListener("close", (event) => reportClosed(targetOf(event)), true);

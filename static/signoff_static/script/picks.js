@@ -1,6 +1,6 @@
 // The requests that are ticked in the queue. They stay ticked on its other pages, until they end or are cleared.
 
-import { isOnline, send } from "./connection.js";
+import { send } from "./connection.js";
 import { all, app, required } from "./page.js";
 
 const MAX_PICKED = 500;
@@ -9,9 +9,7 @@ const ids = new Set();
 /** @type {ReadonlySet<string>} */
 export const picked = ids;
 
-export function sendPicks() {
-  if (isOnline) send({ type: "picked", ids: [...ids] });
-}
+export const sendPicks = () => send({ type: "picked", ids: [...ids] });
 
 /** @param {string} id @param {boolean} [isPicked] */
 export function setPicked(id, isPicked) {
