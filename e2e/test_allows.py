@@ -9,8 +9,9 @@ import tempfile
 import pytest
 from playwright.sync_api import expect
 
-from e2e.support.browser import button, expect_state
+from e2e.support.browser import button, expect_state, open_offers
 from e2e.support.gateway import SIGNOFF
+from e2e.support.terminal import Terminal
 from e2e.test_hooks import RECORDED
 from tests.support.coder import write
 from tests.support.waiting import until
@@ -82,8 +83,7 @@ def test_a_grant_for_writing_stays_in_the_project_and_off_the_agents_settings(ag
 def test_a_flag_beats_a_prefix_and_shows_on_every_surface(agent, gateway, phone):
     hook, request = agent.start("Bash", {"command": "git push origin a"})
     phone.goto(gateway.url + request["urlPath"])
-    phone.get_by_label("What a grant covers").select_option(label="Let local run git push with any arguments, here")
-    button(phone, "Always allow").click()
+    button(open_offers(phone), "Run git push with any arguments, in shop").click()
     expect(phone.get_by_role("status")).to_contain_text("git push … (any arguments)")
     assert (verdict(hook)["permissionDecision"], agent.run("git push -u origin b")) == ("allow", None)
 
@@ -106,6 +106,24 @@ def test_a_flag_beats_a_prefix_and_shows_on_every_surface(agent, gateway, phone)
         "git push …",
     )
     assert rows["git push --force origin main"]["flags"].startswith("Force-pushes")
+
+
+def test_the_run_level_is_chosen_for_nobody_even_as_the_only_offer(agent, gateway, phone):
+    hook, request = agent.start("Bash", {"command": "sh absent.sh"})
+    refused = gateway.cli("approve", request["id"], "--always", admin=True)
+    assert (refused.returncode, "any code that it writes (--offer level:run)" in refused.stderr) == (1, True)
+    with Terminal([SIGNOFF, "approve", request["id"], "--always"], gateway.env()) as terminal:
+        terminal.expect("1  Edit files and run code[^?]*Enter to stop")
+        terminal.type("y")
+        assert terminal.process.wait(30) == 77
+    phone.goto(gateway.url + request["urlPath"])
+    button(phone, "Always allow").click()
+    offer = phone.get_by_role("button", name="any code that it writes")
+    expect(offer).to_be_enabled()
+    assert gateway.get(request["id"])["status"] == "pending"
+    offer.click()
+    assert verdict(hook)["permissionDecision"] == "allow"
+    expect(phone.get_by_role("status")).to_contain_text("the run level")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from e2e.support.browser import button, enter_code, expect_accessible, expect_state, pair
+from e2e.support.browser import button, enter_code, expect_accessible, expect_state, open_offers, pair
 from e2e.support.gateway import Gateway
 from tests.support.waiting import until
 
@@ -93,12 +93,12 @@ def test_always_allow_says_what_it_covers_and_its_grant_can_be_widened_and_revok
     phone.goto(run.link)
     expect_state(phone, "pending")
     expect(phone.locator(".always")).to_contain_text("Let local run exactly this command")
-    phone.get_by_label("What a grant covers").select_option(label="Let local run echo with any arguments, here")
     phone.get_by_label("How long a grant lasts").select_option(label="for an hour")
-    button(phone, "Always allow").click()
+    open_offers(phone).get_by_role("button", name="Run echo with any arguments").click()
     assert run.finish()[:2] == (0, "first\n")
     again = gateway.cli("run", "--", "echo", "second")
     (grant,) = gateway.json("grants")
+    assert "expiresAtMs" in grant
     assert (again.stdout, f"Allowed by grant {grant['id']}" in again.stderr) == ("second\n", True)
     phone.get_by_role("link", name="Manage grants").click()
     expect_state(phone, "ready")

@@ -107,6 +107,24 @@ def test_on_a_terminal_approve_shows_the_request_and_asks(gateway, typed, status
     assert gateway.get(approval_id)["status"] == status
 
 
+@pytest.mark.parametrize(
+    ("flags", "typed", "granted"),
+    [
+        (["--always"], "", []),
+        (["--always"], "y", ["git status s"]),
+        (["--for", "hour"], "2", ["git status"]),
+        (["--prefix", "git status s"], "y", ["git status s"]),
+    ],
+)
+def test_on_a_terminal_a_person_picks_an_offer_by_its_number(gateway, flags, typed, granted):
+    approval_id = gateway.ask(command="git status s")
+    with Terminal([SIGNOFF, "approve", approval_id, *flags], gateway.env()) as terminal:
+        terminal.expect(r"un git status (s )?with any arguments, here[\s\S]*\[y/N\]")
+        terminal.type(typed)
+        assert terminal.process.wait(30) == (0 if granted else 77)
+    assert [grant["what"] for grant in gateway.call("grant.list")["items"]] == granted
+
+
 def test_pair_draws_a_qr_where_a_phone_can_reach_and_links_use_the_public_url(tmp_path):
     with Gateway(tmp_path, "--public-url", "https://gate.example/ops") as gateway:
         assert gateway.spawn("ask", "Go?").link.startswith("https://gate.example/ops/approve/plugin%3A")

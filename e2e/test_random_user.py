@@ -22,7 +22,7 @@ pytestmark = pytest.mark.timeout(SECONDS + 120)
 SCREENS = {"desktop": DESKTOP, "phone": PHONE | {"viewport": {"width": 360, "height": 560}}}
 SCENES = (
     *(User.write_a_note, User.type_in_no_field, User.type_after_an_answer, User.search_as_a_request_opens),
-    *(User.answer, User.answer_and_wait, User.answer_twice, User.outstay_a_deadline),
+    *(User.answer, User.answer_and_wait, User.answer_twice, User.choose_an_offer, User.outstay_a_deadline),
     *(User.tick_and_deny, User.open_a_row_twice, User.pair),
 )
 MISHAPS = {
@@ -49,6 +49,7 @@ FIRST = {
         (User.pair, User.nothing, "link"),
         (User.answer, User.short_stall, "link"),
         (User.answer_twice, User.nothing, "modal"),
+        (User.choose_an_offer, User.nothing, "modal"),
         (User.write_a_note, User.restart, "modal"),
         (User.write_a_note, User.answer_elsewhere, "modal"),
         (User.outstay_a_deadline, User.nothing, "modal"),

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from e2e.support.browser import button, enter_code, expect_state
+from e2e.support.browser import button, enter_code, expect_state, open_offers
 from e2e.support.fit import expect_to_fit
 from e2e.test_allows import Agent, verdict
 
@@ -45,10 +45,10 @@ def test_every_state_of_a_request_fits(new_page, gateway, relay, tmp_path, width
     expect(button(page, "Always allow")).to_be_visible()
     check("ready")
     check("pending", command["urlPath"])
-    page.get_by_label("What a grant covers").select_option(index=1)
+    offers = open_offers(page)
     check("pending")
     with relay.delaying():
-        button(page, "Always allow").click()
+        offers.get_by_role("button", name="Run pytest").click()
         expect_state(page, "resolving")
     check("resolved-here")
     verdict(hook)

@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from e2e.support.browser import DESKTOP, button, expect_accessible, expect_state, pair
+from e2e.support.browser import DESKTOP, button, expect_accessible, expect_state, open_offers, pair
+from e2e.test_allows import Agent, verdict
 from e2e.test_control_app import expect_showing, fill_queue, modal, row, rows, statuses, wait_until_armed
 from tests.support.waiting import until
 
@@ -110,9 +111,9 @@ def test_a_key_that_is_held_down_answers_one_request(desk, gateway):
 def test_a_second_tap_on_pair_cannot_land_on_a_decision(new_page, gateway):
     page, approval_id = new_page(viewport={"width": 360, "height": 560}), gateway.ask()
     page.add_init_script("""new MutationObserver(() => {
-        const always = document.querySelector("[data-answers=allow-always]");
-        if (always && !window.tapped) always.click();
-        window.tapped ||= Boolean(always);
+        const always = document.querySelectorAll("[data-answers=allow-always]");
+        if (!window.tapped) for (const each of always) each.click();
+        window.tapped ||= always.length > 0;
     }).observe(document, {subtree: true, childList: true})""")
     page.goto(f"{gateway.url}/approve/{approval_id}")
     page.get_by_label("Pairing code").fill(gateway.call("device.pair.code")["code"])
@@ -140,6 +141,34 @@ def test_a_tap_is_ignored_on_a_row_or_a_request_that_has_just_taken_anothers_pla
     expect_showing(page, "two", "2 of 2")
     wait_until_armed(page)
     assert statuses(gateway, [*ids, urgent]) == ["allowed", "pending", "pending"]
+
+
+def test_no_key_or_second_tap_lands_on_an_offer_and_the_list_stays_with_its_request(desk, gateway, relay, tmp_path):
+    hook, request = Agent(gateway, tmp_path.resolve()).start("Bash", {"command": "pytest -x"})
+    first = gateway.ask(command="git status", timeoutMs=60_000)
+    row(pair(desk, gateway, relay.url), "git status").click()
+    offers = open_offers(desk)
+    button(desk, "Following request").click()
+    expect_showing(desk, "pytest -x", "2 of 2")
+    expect(offers).to_be_hidden()
+
+    desk.evaluate("""addEventListener("click", ({target}) => {
+        if (target.closest("[data-opens]")) document.querySelector("[data-offer='level:run']").click();
+    }, {once: true})""")
+    desk.get_by_role("button", name="more choice").dblclick()
+    button(desk, "Hide the choices").click()
+    opener = desk.get_by_role("button", name="more choice")
+    expect(opener).to_be_enabled()
+    opener.press("Enter")
+    expect(offers).to_be_focused()
+    expect(offers.get_by_role("button").last).to_be_enabled()
+    desk.keyboard.type("\n\n 3\n")
+    relay.cut()
+    expect_accessible(desk)
+    offers.get_by_role("button", name="Run pytest").click()
+    assert verdict(hook)["permissionDecision"] == "allow"
+    assert [grant["reach"] for grant in gateway.call("grant.list")["items"]] == ["commands"]
+    assert statuses(gateway, [first, request["id"]]) == ["pending", "allowed"]
 
 
 def test_a_tap_on_a_stalled_link_is_void_and_the_page_says_so(page, gateway):
@@ -174,7 +203,7 @@ def test_choosing_a_term_leaves_the_note_alone_and_the_outcome_follows_its_grant
     phone.get_by_label("How long a grant lasts").select_option(label="for an hour")
     phone.set_viewport_size({"width": 360, "height": 500})
     button(phone, "Always allow").click()
-    expect(phone.get_by_role("status")).to_contain_text("The grant: make deploy, for an hour")
+    expect(phone.get_by_role("status")).to_contain_text("Granted: make deploy, for an hour")
     approval = gateway.get(approval_id)
     assert "note" not in approval
     gateway.call("grant.revoke", id=approval["grantId"])

@@ -123,7 +123,7 @@ def test_callback_data_fits_and_never_shortens_an_id(key, kind, decision):
 
 
 @many
-@given(TEXT | st.text("1epoad:x", max_size=6))
+@given(TEXT | st.text("1epoad:x2", max_size=7))
 def test_callback_data_means_nothing_unless_it_could_have_been_ours(data):
     assert (action := ApprovalAction.unpack(data)) is None or action.pack(10**6) == data
 

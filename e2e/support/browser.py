@@ -38,6 +38,11 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def open_offers(page):
+    page.get_by_role("button", name="more choice").click()
+    return page.get_by_role("group", name="What a grant covers")
+
+
 def enter_code(page, code):
     page.get_by_label("Pairing code").fill(code)
     button(page, "Pair").click()

@@ -11,7 +11,11 @@
   const modal = () => document.querySelector("dialog[open][aria-label='Review a request']");
   const onScreen = () => jobIn((modal() ?? document).querySelector("article")?.textContent);
   const controls = () => [...document.querySelectorAll("a, button, input, textarea")].filter((each) => each.checkVisibility());
-  const actOf = (control) => (control.type === "checkbox" ? "tick" : ANSWERS[nameOf(control)]);
+  const isOffer = (control) => control.closest("[aria-label='What a grant covers']") !== null;
+  const actOf = (control) => {
+    if (isOffer(control)) return "allow-always";
+    return control.type === "checkbox" ? "tick" : ANSWERS[nameOf(control)];
+  };
   const jobOf = (control) => jobIn(nameOf(control)) ?? onScreen();
   const unticked = () => controls().filter((each) => each.type === "checkbox" && !each.checked).map(jobOf);
 
@@ -78,7 +82,7 @@
     controls: controls().flatMap((control) => {
       const { x, y } = point(control, across);
       if (!control.contains(document.elementFromPoint(x, y))) return [];
-      const role = control.type === "checkbox" ? "checkbox" : control.localName;
+      const role = control.type === "checkbox" ? "checkbox" : isOffer(control) ? "offer" : control.localName;
       const live = !control.matches(":disabled, [aria-disabled=true]");
       return [{ role, name: nameOf(control), job: jobOf(control), x, y, live }];
     }),

@@ -179,6 +179,22 @@ class RandomUser:
         self.answer(mishap, where)
         self._release_all()
 
+    def choose_an_offer(self, mishap, where):
+        """Open the list with a double tap. Then read it, and either press an offer or type something else."""
+        sight = self._open(where)
+        opener = self.person.watch(lambda now: [c for c in now.controls if c.live and "more choice" in c.name], 1)
+        if not opener:
+            return
+        self._double_tap(opener[0])
+        self.person.pause(READING_S)
+        offers = self.person.watch(lambda now: [c for c in now.controls if c.live and c.role == "offer"], 1)
+        if not offers or self.chance.random() < 0.3:
+            self.person.type(self.chance.choice(ENDINGS))
+        elif (offer := self.chance.choice(offers)).job == sight.job and offer.job not in self._spared:
+            mishap(offer.job)
+            self._double_tap(offer)
+            self.person.mean("allow-always", offer.job)
+
     def outstay_a_deadline(self, mishap, where):
         """The request expires under a note or a finger, and the person carries on."""
         job = self._ask(timeout_ms=2500)

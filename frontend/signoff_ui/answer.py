@@ -4,7 +4,6 @@ The script does the rest. It ignores accidental presses, and adds the time to ea
 """
 
 import asyncio
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from reactpy import html
@@ -13,12 +12,13 @@ from reactpy.types import VdomChild, VdomDict
 from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.protocol import errors, limits, methods
-from signoff.protocol.approvals import Approval, Decision, Resolved
+from signoff.protocol.approvals import Approval, Decision, Offer, Resolved
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.grants import GrantTerms
 from signoff.protocol.requests import ById, Resolve
 from signoff_ui.context import Context, PageAnswer
 from signoff_ui.icons import Icon, icon
+from signoff_ui.text import inline
 
 _POLL_SECONDS = 0.25
 _KEYS: dict[Decision, str] = {"allow-once": "a", "deny": "d"}
@@ -89,14 +89,17 @@ async def _read_back(context: Context, answer: PageAnswer, approval_id: str) -> 
         await asyncio.sleep(_POLL_SECONDS)
 
 
-def decision_button(decision: Decision, style: str, *label: VdomChild, has_key: bool = True) -> VdomDict:
+def decision_button(
+    decision: Decision, style: str, *label: VdomChild, has_key: bool = True, offer: Offer | None = None
+) -> VdomDict:
     """Answers the request that its form names. It is not a submit button, so Enter in a field answers nothing."""
     key = _KEYS.get(decision) if has_key else None
     attributes = {
-        "key": decision,
+        "key": f"{decision} {offer.id}" if offer else decision,
         "type": "button",
         "class": f"button {style}",
         "data-answers": decision,
+        "data-offer": offer and offer.id,
         "data-keys": key,
     }
     return html.button(attributes, *label)
@@ -130,7 +133,7 @@ def answer_form(
         html.div(
             {"class": "beside", "key": "beside"},
             _note(pending=pending) if pending or not is_answered_here(approval, context) else None,
-            button("allow-always", "small"),
+            _always_button(approval) if "allow-always" in offered else None,
         ),
         html.div({"class": "choices", "key": "choices"}, choices) if any(choices) else None,
     )
@@ -151,28 +154,63 @@ def _note(*, pending: bool) -> VdomDict:
     )
 
 
-def _coverage(approval: Approval) -> VdomDict:
-    """What "Always allow" would cover. For a grant, the two choices read as one sentence."""
+def _always_button(approval: Approval) -> VdomDict:
+    """It gives the offer that is shown above it. If no offer may be chosen for the reviewer, it opens the list."""
+    label, offer = wording.DECISION_LABELS["allow-always"], grant_words.page_offer(approval.presentation)
+    if approval.consumable and offer is None:
+        return _list_opener("button small", label)
+    return decision_button("allow-always", "small", label, offer=offer)
+
+
+def _coverage(approval: Approval) -> list[VdomDict]:
+    """What "Always allow" covers and for how long, and above that the list of all offers, which starts closed."""
     if not approval.consumable:
-        return html.p({"class": "always", "key": "always"}, grant_words.always_covers(approval))
-    offers = {offer.id: grant_words.permission(approval, offer) for offer in approval.presentation.offers}
-    terms = {
-        term: words for term, words in grant_words.TERMS.items() if term != "session" or approval.source.session_key
-    }
-    return html.div(
-        {"class": "always", "key": "always"},
-        _choice("offer", "What a grant covers", offers),
-        _choice("term", "How long a grant lasts", terms),
+        return [html.p({"class": "always", "key": "always"}, grant_words.always_covers(approval))]
+    offers, shown = approval.presentation.offers, grant_words.page_offer(approval.presentation)
+    sentence = shown and inline(grant_words.permission(approval, shown))
+    row = {"class": "always", "key": "always"}
+    if offers == (shown,):
+        return [html.div(row, html.p({"class": "offer"}, html.span(sentence)), _term(approval))]
+    invitation = wording.count(len(offers) - 1, "more choice") if shown else "See what can be granted"
+    opener = _list_opener(
+        "choice offer",
+        html.span({"class": "while-closed"}, sentence, " ", html.strong(invitation)),
+        html.strong({"class": "while-open"}, "Hide the choices"),
     )
+    return [_offer_list(approval), html.div(row, opener, _term(approval))]
 
 
-def _choice(name: str, label: str, options: Mapping[str, str]) -> VdomDict:
+def _list_opener(style: str, *label: VdomChild) -> VdomDict:
+    attributes = {"type": "button", "class": style, "aria-expanded": "false", "data-opens": True, "data-guard": True}
+    return html.button(attributes, *label)
+
+
+def _offer_list(approval: Approval) -> VdomDict:
+    """Each offer is a decision button, so it is guarded like any other when the list opens."""
+    buttons = [
+        decision_button(
+            "allow-always",
+            "grant",
+            icon(Icon.WARNING if offer.id == grant_words.RUN_LEVEL else Icon.CHECK),
+            html.span(inline(offer.text)),
+            offer=offer,
+        )
+        for offer in approval.presentation.offers
+    ]
+    lead = html.p("Press one to allow this request. From then on, ", html.strong(inline(approval.requester)), " may:")
+    attributes = {"class": "offers", "key": "offers", "role": "group", "aria-label": "What a grant covers"}
+    return html.div(attributes | {"tabindex": -1}, lead, buttons)
+
+
+def _term(approval: Approval) -> VdomDict:
     """A <select> cuts off long text. So it is invisible, and lies over a copy of the chosen text, which can wrap."""
-    if len(options) == 1:
-        return html.p({"class": name}, *options.values())
-    listed = [html.option({"value": value}, text) for value, text in options.items()]
+    options = [
+        html.option({"value": term}, words)
+        for term, words in grant_words.TERMS.items()
+        if term != "session" or approval.source.session_key
+    ]
     return html.div(
-        {"class": f"choice {name}"},
+        {"class": "choice term"},
         html.span({"aria-hidden": "true", "data-chosen": True}),
-        html.select({"name": name, "aria-label": label}, listed),
+        html.select({"name": "term", "aria-label": "How long a grant lasts"}, options),
     )

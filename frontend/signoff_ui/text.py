@@ -50,14 +50,16 @@ def fits(text: str, kind: TextKind, budget: int) -> bool:
     return budget >= 0 and next(islice(stretches(text, kind), budget, None), None) is None
 
 
-def code_block(label: str, text: str, kind: TextKind, budget: int = MAX_ELEMENTS) -> VdomDict:
-    """Text in a box that scrolls, with numbered lines."""
+def code_block(
+    label: str, text: str, kind: TextKind, budget: int = MAX_ELEMENTS, highlights: Sequence[Span] = ()
+) -> VdomDict:
+    """Text in a box that scrolls, with numbered lines. In a command, each of `highlights` gets its style as a class."""
     lines = text.count("\n") + 1
     body: Sequence[VdomChild]
     if not fits(text, kind, budget):
         body = [numbered(isolated(text, kind))]
     elif kind == "command":
-        drawn = list(_command_lines(text, budget))
+        drawn = list(_command_lines(text, budget, highlights))
         body = [html.span({"class": "line"}, line, "\n") for line in drawn] if lines > 1 else drawn[0]
     elif lines > 1:
         body = [text_line("line", line, kind) for line in text.split("\n")]
@@ -83,13 +85,18 @@ def _size(text: str) -> str | None:
     return count(len(text), "character") if len(text) > 200 else None
 
 
-def _command_lines(command: str, budget: int) -> Iterator[list[VdomChild]]:
+def _command_lines(command: str, budget: int, highlights: Sequence[Span]) -> Iterator[list[VdomChild]]:
     spans = colours(command)
     styles = [_chain_or_operator(command, span) for span in spans] if len(spans) <= budget else []
     isolates = [*stretches(command, "command")]
     start = 0
+    highlights = () if isolates else highlights  # Cutting a right-to-left stretch in two could reorder its words.
     for line in command.split("\n"):
-        yield _pieces(command, start, start + len(line), isolates, styles)
+        drawn: list[VdomChild] = []
+        for each in _covering(highlights, start, start + len(line)):
+            pieces = _pieces(command, each.start, each.end, isolates, styles)
+            drawn += [html.span({"class": each.style}, pieces)] if each.style else pieces
+        yield drawn
         start += len(line) + 1
 
 

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from tests.support.coder import Coder
 from tests.support.services import RefusalError, Slack, Telegram
 from tests.support.waiting import eventually
 
@@ -126,6 +127,45 @@ async def test_a_message_carries_the_flags_that_were_stored(rig, chat):
     asked = await rig.admin.ask(command="git push --force origin main")
     (flag,) = asked.accepted["approval"]["presentation"]["flags"]
     assert flag in (await chat.nth(1))["text"]
+
+
+@only_telegram
+async def test_always_allow_gives_the_offer_that_the_message_names(rig, chat, tmp_path):
+    coder = Coder(rig, await rig.token(name="coder"), tmp_path.resolve())
+
+    async def ask(command):
+        count = len(chat.messages)
+        return await coder.run(command), await chat.nth(count + 1)
+
+    call, message = await ask("cat a")
+    assert "Always allow: Let coder run cat with any arguments, in shop." in message["text"]
+    to_the_level = message["buttons"]["Always allow"].replace("1ea1:", "1ea2:")
+    assert "not on offer" in await chat.tap(message, to_the_level)
+    assert (await chat.tap(message, message["buttons"]["Always allow"])).startswith("Always allowed: cat … (any")
+    await call.answer("deny")
+
+    call, message = await ask("cat b && touch c")
+    assert "New: touch c\nCovered: cat b, by the grant for cat\n" in message["text"]
+    assert "touch … (any" in await chat.type(f"/approve {call.id} allow-always")
+    await call.answer("deny")
+
+    call, message = await ask("python -c 'print(1)'")
+    assert (call.offers, "Let coder run exactly this" in message["text"]) == (["exact", "level:run"], True)
+    await call.answer("deny")
+    call, message = await ask("sh absent.sh")
+    assert (call.offers, list(message["buttons"])) == (["level:run"], ["Allow once", "Deny", "Review"])
+    assert "not on offer" in await chat.type(f"/approve {call.id} allow-always")
+    await call.answer("deny")
+
+
+@only_telegram
+async def test_a_message_of_an_older_version_gives_only_the_exact_grant(rig, chat):
+    tapped, message = await rig.admin.ask(command="git status -s"), await chat.nth(1)
+    await chat.tap(message, f"1ea:{tapped.id}")
+    typed, _ = await rig.admin.ask(command="git status -b"), await chat.nth(2)
+    rig.gateway.channels.registry.channels[chat.name].announced.clear()  # As if another run had sent it.
+    await chat.type(f"/approve {typed.id} allow-always")
+    assert [grant["reach"] for grant in (await rig.admin.call("grant.list"))["items"]] == ["exact", "exact"]
 
 
 async def test_a_restricted_request_goes_to_and_is_answered_in_a_tied_target_only(rig, chat):

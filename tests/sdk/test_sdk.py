@@ -161,6 +161,16 @@ async def test_a_reviewer_that_gives_up_after_a_lost_reply_says_that_the_outcome
             await AsyncReviewer(relay.url, ADMIN_TOKEN).answer(asked.id, "deny")
 
 
+async def test_a_reviewer_chooses_an_offer_and_one_that_is_absent_changes_nothing(rig, agent):
+    asked, reviewer = await agent.ask(command="git status -s"), Reviewer(rig.url, ADMIN_TOKEN)
+    with pytest.raises(signoff.sdk.GatewayError, match="on offer: exact, commands"):
+        await asyncio.to_thread(reviewer.answer, asked.id, "allow-always", offer="tool")
+    approval, applied = await asyncio.to_thread(
+        reviewer.answer, asked.id, "allow-always", offer="commands", term="hour"
+    )
+    assert (applied, approval.grant_text) == (True, "git status … (any arguments), for an hour")
+
+
 async def test_the_blocking_reviewer_lists_and_watches(rig, agent):
     asked, reviewer = await agent.ask(), Reviewer(rig.url, ADMIN_TOKEN)
 

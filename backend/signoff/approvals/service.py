@@ -132,7 +132,7 @@ class ApprovalService:
         given = []
         if makes_grant and record.pending:
             given = grants.new_grants(self._keys, who, record, terms or GrantTerms(), self._clock())
-            text = "; ".join(grant_words.whole(grant.snapshot()) for grant in given)
+            text = grant_words.together([grant.snapshot() for grant in given])
             outcome = replace(outcome, grant_id=given[0].grant_id, grant_text=text)
         resolution = await self._end(record, outcome, given)
         self._metrics.count_answer(outcomes.race(resolution.applied, resolution.record, decision))

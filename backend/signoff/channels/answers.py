@@ -8,14 +8,17 @@ from signoff.channels.configured import ConfiguredChannel, Target
 from signoff.channels.context import ChannelContext
 from signoff.model.principal import Principal
 from signoff.plugin_sdk import ApprovalAction, Reply, Sender
+from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import DECISIONS, Kind
+from signoff.protocol.approvals import DECISIONS, Approval, Offer
 from signoff.protocol.errors import GatewayError
+from signoff.protocol.grants import GrantTerms
 
 log = logging.getLogger(__name__)
 
 _HELP = "Nothing changed. Type: /approve ID allow-once, or /approve ID deny, with a note after it if you like."
+_NOT_ON_OFFER = "Nothing changed. That answer is not on offer here; open the request in Signoff."
 _REPLY_CHARS = 200
 
 
@@ -39,7 +42,7 @@ class AnswerHandler:
         self._channel.listen_problem = problem
 
     async def answer(self, sender: Sender, action: ApprovalAction) -> Reply:
-        return await self._reply(sender, action.id, action.decision, kind=action.kind)
+        return await self._reply(sender, action.id, action.decision, tapped=action)
 
     async def command(self, sender: Sender, words: str) -> Reply:
         key, word, note, *_ = *words.split(maxsplit=2), "", "", ""
@@ -48,14 +51,20 @@ class AnswerHandler:
             return Reply(_HELP)
         return await self._reply(sender, key, decision, note)
 
-    async def _reply(self, sender: Sender, key: str, decision: str, note: str = "", kind: Kind | None = None) -> Reply:
+    async def _reply(
+        self, sender: Sender, key: str, decision: str, note: str = "", tapped: ApprovalAction | None = None
+    ) -> Reply:
         try:
-            reply = await self._resolve(sender, key, decision, note, kind)
+            reply = await self._resolve(sender, key, decision, note, tapped)
         except GatewayError as error:
             reply = Reply(f"Your answer was not recorded: {error}.")
-        return reply._replace(text=reply.text[:_REPLY_CHARS])
+        if len(reply.text) <= _REPLY_CHARS:
+            return reply
+        return reply._replace(text=reply.text[: _REPLY_CHARS - len(wording.CUT)] + wording.CUT)
 
-    async def _resolve(self, sender: Sender, key: str, decision: str, note: str, kind: Kind | None) -> Reply:
+    async def _resolve(
+        self, sender: Sender, key: str, decision: str, note: str, tapped: ApprovalAction | None
+    ) -> Reply:
         context, channel = self._context, self._channel
         if context.task_died.done():
             raise errors.unavailable(context.task_died.result())
@@ -67,11 +76,18 @@ class AnswerHandler:
         record = await context.approvals.find(key)
         if record is None or not target.may_see(record):
             return Reply("That request does not exist, or is not yours to answer.")
-        message = compose.compose(context.snapshot(record), channel.plugin, context.clock())
+        approval = context.snapshot(record)
+        message = compose.compose(approval, channel.plugin, context.clock())
         offered = [action.decision for action in message.actions if isinstance(action, ApprovalAction)]
         if record.pending and decision not in offered:
-            return Reply("Nothing changed. That answer is not on offer here; open the request in Signoff.")
-        if kind not in (None, record.kind):
+            return Reply(_NOT_ON_OFFER)
+        terms = None
+        if record.pending and record.consumable and decision == "allow-always":
+            offer = self._promised_offer(approval, tapped, sender.address if sender.address in targets else None)
+            if offer is None:
+                return Reply(_NOT_ON_OFFER)
+            terms = GrantTerms(offer=offer.id)
+        if tapped and tapped.kind != record.kind:
             offered = []  # The service then denies the request, as it does for a wrong kind on any surface.
 
         who = Principal(
@@ -82,10 +98,27 @@ class AnswerHandler:
             surface=channel.type,
             is_channel=True,
         )
-        applied, _ = await context.approvals.resolve(who, key, decision, note, lambda _: offered)
+        applied, _ = await context.approvals.resolve(who, key, decision, note, lambda _: offered, terms=terms)
         # Read it again, because `resolve` withholds the request's text from a runtime.
         approval = context.snapshot(await context.approvals.find(key) or record)
         if applied:
-            return Reply(f"{wording.headline(approval)}.")
+            granted = f": {approval.grant_text}" if approval.grant_text else ""
+            return Reply(f"{wording.headline(approval)}{granted}.")
         outcome = compose.compose(approval, channel.plugin, context.clock())
         return Reply(f"Already resolved. {wording.outcome(approval)}.", outcome)
+
+    def _promised_offer(self, approval: Approval, tapped: ApprovalAction | None, address: str | None) -> Offer | None:
+        """The offer that the sender's message named. `address` is that of the sender's chat, if it is a target.
+
+        A message from an older version promised the exact grant. So a wider one needs proof that the message named it:
+        the button says so, or for a typed command, this run sent the message.
+        """
+        shown = approval.presentation
+        offer, exact = grant_words.chat_offer(shown), grant_words.find_offer(shown, grant_words.EXACT)
+        if tapped is None:
+            sent_to = self._channel.announced.get(approval.id, set())
+            was_sent = address in sent_to if address else bool(sent_to)
+            return offer if was_sent else exact
+        if tapped.offer is None:
+            return exact
+        return offer if offer and shown.offers.index(offer) == tapped.offer else None

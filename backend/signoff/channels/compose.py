@@ -24,10 +24,7 @@ def compose(approval: Approval, channel: Channel[Any], now: int) -> Message:
     body, whole = _body(approval, show_text=channel.settings.show_text)
 
     def build(body: str, *, whole: bool) -> Message:
-        offered = shown.allowed_decisions if whole else ("deny",)
-        answers = [
-            ApprovalAction(approval.id, approval.kind, d, wording.DECISION_LABELS[d], reference) for d in offered
-        ]
+        answers = [each for each in _answers(approval, reference) if whole or each.decision == "deny"]
         actions: list[Action] = [*answers] if pending and channel.interactive else []
         actions += [UrlAction("Review" if pending else "Details", approval.url)] if approval.url else []
         return Message(
@@ -79,12 +76,26 @@ def trial(path: str, url: str | None) -> Message:
     )
 
 
+def _answers(approval: Approval, reference: str) -> list[ApprovalAction]:
+    """A button for each decision. "Always allow" names its offer, and is left out if no offer suits a chat."""
+    shown, answers = approval.presentation, []
+    offer = grant_words.chat_offer(shown)
+    for decision in shown.allowed_decisions:
+        action = ApprovalAction(approval.id, approval.kind, decision, wording.DECISION_LABELS[decision], reference)
+        if decision != "allow-always" or not approval.consumable:
+            answers.append(action)
+        elif offer:
+            answers.append(replace(action, offer=shown.offers.index(offer)))
+    return answers
+
+
 def _body(approval: Approval, *, show_text: bool) -> tuple[str, bool]:
     """The text, and whether it is all of the request. Warnings come first, so that they are never cut off."""
     shown = approval.presentation
     rows = [(n.label, n.text) for n in wording.notices(shown) if show_text or n.label != wording.EFFECT]
     if show_text:
         rows += wording.subject(shown, with_detail=False)
+        rows += grant_words.part_rows(shown)
         rows += [(f"{label} (as stated)", text) for label, text in wording.claims(shown, approval.source.session_key)]
     # Lines are numbered, so that a requester cannot fake a row such as "Directory: ...".
     text = "\n".join(
@@ -98,7 +109,8 @@ def _guidance(approval: Approval, actions: list[Action], now: int, *, whole: boo
     if not whole:
         lines.append("This is only part of the request. Read all of it before you allow it.")
     if any(isinstance(action, ApprovalAction) and action.decision == "allow-always" for action in actions):
-        lines.append(f"Always allow: {grant_words.always_covers(approval)}")
+        offer = grant_words.chat_offer(approval.presentation)
+        lines.append(f"Always allow: {grant_words.always_covers(approval, offer)}")
     if not approval.url:
         lines.append(f"It is {approval.id} in the Signoff queue.")
     return " ".join(lines)

@@ -52,6 +52,8 @@ class ConfiguredChannel:
         self.last_sent_at_ms: int | None = None
         self.leadership: object | None = None
         """Set while this gateway is the one that runs the channel. It is a new object at each takeover."""
+        self.announced: dict[str, set[str]] = {}
+        """For each pending approval, the addresses to which this run sent its message."""
         if (self.type == PUSH) != (name == PUSH):
             raise StartError(
                 f"bad setting in [channels.{name}]: there is one push channel, and `type` cannot rename it"

@@ -55,6 +55,7 @@ class TargetWorker:
 
     def on_ended(self, record: Record) -> None:
         self._outbox.on_ended(record)
+        self.channel.announced.pop(record.approval_id, None)
         if record.approval_id in self._sent:
             self._update_soon(record)
 
@@ -144,6 +145,7 @@ class TargetWorker:
             records.extend(outgoing.records.values())
             if outgoing.approval_id:
                 message = compose.compose(context.snapshot(records[0]), plugin, self._clock())
+                self.channel.announced.setdefault(outgoing.approval_id, set()).add(self.target.address)
             else:
                 requester = records[0].requester_name
                 message = compose.summary(requester, len(records), context.queue_path, context.queue_url())

@@ -3,9 +3,9 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Literal, NoReturn, TextIO
+from typing import Literal, NoReturn, TextIO, TypeVar
 
 import msgspec
 
@@ -14,6 +14,9 @@ EXIT_USAGE = 2
 EXIT_UNREACHABLE = 69
 EXIT_NOT_ALLOWED = 77
 
+YES = ("y", "yes")
+
+T = TypeVar("T")
 TableRow = Sequence[str]
 Style = Literal["bold", "dim", "good", "bad", "warning"]
 _SGR: dict[Style, str] = {"bold": "1", "dim": "2", "good": "32", "bad": "31", "warning": "33"}
@@ -78,9 +81,17 @@ def require_terminal(action: str) -> None:
 
 
 def confirm(question: str) -> None:
-    print(f"{styled(question, 'bold', sys.stderr)} [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    choose(question, dict.fromkeys(YES))
+
+
+def choose(question: str, replies: Mapping[str, T]) -> T:
+    """What the typed reply stands for. Any other reply, even an empty one, ends the command."""
+    hint = " [y/N]" if "y" in replies else ""
+    print(f"{styled(question, 'bold', sys.stderr)}{hint} ", end="", file=sys.stderr, flush=True)
+    reply = sys.stdin.readline().strip().lower()
+    if reply not in replies:
         raise CommandError("not confirmed; nothing was changed", EXIT_NOT_ALLOWED)
+    return replies[reply]
 
 
 def die_by(number: signal.Signals) -> NoReturn:

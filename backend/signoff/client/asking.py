@@ -16,6 +16,7 @@ from signoff.client.describing import RequestOptions
 from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.client.facts import gather
 from signoff.presentation import wording
+from signoff.presentation.grants import grounds_sentence
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, One, Status
 from signoff.protocol.binding import fingerprint
@@ -58,6 +59,8 @@ class Verdict:
     def __str__(self) -> str:
         """Sentences to show to a person or a model."""
         text = f"{self.explanation}." if self else f"Not approved. {self.explanation}."
+        if self.approval and self.approval.is_automatic and (grounds := grounds_sentence(self.approval)):
+            text = f"{text} {grounds}"
         return f"{text} Note: {self.note}" if self.note else text
 
 

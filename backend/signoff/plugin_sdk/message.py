@@ -1,5 +1,6 @@
 """The portable message. The gateway decides what it says and offers, and a channel only renders it."""
 
+import re
 from typing import Self
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from signoff.protocol.approvals import KINDS, Decision, Kind
 _KINDS: dict[str, Kind] = {kind[0]: kind for kind in KINDS}
 _DECISIONS: dict[str, Decision] = {"o": "allow-once", "a": "allow-always", "d": "deny"}
 _LETTERS = {value: letter for letters in (_KINDS, _DECISIONS) for letter, value in letters.items()}
+_PACKED = re.compile(r"1(?P<kind>[a-z])(?P<decision>[a-z])(?P<offer>[0-9])?:(?P<key>.+)", re.DOTALL)
 
 
 class ApprovalAction(Struct, frozen=True):
@@ -18,19 +20,23 @@ class ApprovalAction(Struct, frozen=True):
     label: str = ""
     reference: str = ""
     """43 characters that identify the approval where its id is too long."""
+    offer: int | None = None
+    """For `allow-always`, the position of the offer that the message names. Without one, the grant is the exact one."""
 
     def pack(self, most_bytes: int) -> str:
         """Encode this as a button's callback data, for `unpack`. It holds none of the request's text."""
-        lead = f"1{_LETTERS[self.kind]}{_LETTERS[self.decision]}:"
+        offer = "" if self.offer is None else self.offer
+        lead = f"1{_LETTERS[self.kind]}{_LETTERS[self.decision]}{offer}:"
         return lead + (self.id if len(lead + self.id) <= most_bytes else self.reference)
 
     @classmethod
     def unpack(cls, data: str) -> Self | None:
         """Returns `None` for data that `pack` did not make. A chat client can send any data."""
-        lead, _, key = data.partition(":")
-        if len(lead) == 3 and lead[0] == "1" and lead[1] in _KINDS and lead[2] in _DECISIONS and key:
-            return cls(key, _KINDS[lead[1]], _DECISIONS[lead[2]])
-        return None
+        found = _PACKED.fullmatch(data)
+        if not (found and found["kind"] in _KINDS and found["decision"] in _DECISIONS):
+            return None
+        offer = int(found["offer"]) if found["offer"] else None
+        return cls(found["key"], _KINDS[found["kind"]], _DECISIONS[found["decision"]], offer=offer)
 
 
 class UrlAction(Struct, frozen=True):

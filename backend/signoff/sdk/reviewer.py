@@ -10,6 +10,7 @@ from signoff.client.endpoint import Endpoint
 from signoff.client.reviewing import Answered
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, Decision
+from signoff.protocol.grants import GrantTerms, Term
 from signoff.protocol.listings import Filter
 from signoff.protocol.requests import ById, Resolve
 
@@ -31,8 +32,22 @@ class AsyncReviewer:
         """Yield each pending approval once, and wait for more. It reconnects by itself."""
         return reviewing.watch(self._endpoint, Filter(agent=agent, session=session))
 
-    async def answer(self, approval_id: str, decision: Decision, note: str | None = None) -> Answered:
-        return await reviewing.answer(self._endpoint, Resolve(id=approval_id, decision=decision, note=note))
+    async def answer(
+        self,
+        approval_id: str,
+        decision: Decision,
+        note: str | None = None,
+        *,
+        offer: str | None = None,
+        term: Term | None = None,
+    ) -> Answered:
+        """For `allow-always`, `offer` is the id of one of `presentation.offers`. The default is the exact one.
+
+        A grant that is not on offer raises `GatewayError`, and changes nothing.
+        """
+        grant = GrantTerms(offer=offer, term=term or "forever") if offer or term else None
+        params = Resolve(id=approval_id, decision=decision, note=note, grant=grant)
+        return await reviewing.answer(self._endpoint, params)
 
 
 class Reviewer:
@@ -57,5 +72,13 @@ class Reviewer:
                 run(arrivals.aclose())
                 raise
 
-    def answer(self, approval_id: str, decision: Decision, note: str | None = None) -> Answered:
-        return blocking(self._reviewer.answer(approval_id, decision, note))
+    def answer(
+        self,
+        approval_id: str,
+        decision: Decision,
+        note: str | None = None,
+        *,
+        offer: str | None = None,
+        term: Term | None = None,
+    ) -> Answered:
+        return blocking(self._reviewer.answer(approval_id, decision, note, offer=offer, term=term))

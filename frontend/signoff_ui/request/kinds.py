@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
-from signoff.protocol.approvals import ExecPresentation, Field, Kind, PluginPresentation
+from signoff.protocol.approvals import ExecPresentation, Kind, PluginPresentation
 from signoff_ui.direction import TextKind
 from signoff_ui.icons import Icon, icon
 from signoff_ui.request.arguments import argument_blocks, path_blocks
+from signoff_ui.request.parts import new_spans, part_list
 from signoff_ui.text import code_block, inline, prose
 
 
@@ -32,8 +33,9 @@ def _tool_call_title(shown: PluginPresentation, _: bool) -> VdomChild:
 
 
 def _command_body(shown: ExecPresentation) -> list[VdomChild]:
-    forms = [Field(label="Command", text=shown.command_text), *shown.variants]
-    command, *others = (code_block(form.label, form.text, "command") for form in forms)
+    command = code_block("Command", shown.command_text, "command", highlights=new_spans(shown))
+    others = [parts] if (parts := part_list(shown)) else []
+    others += [code_block(form.label, form.text, "command") for form in shown.variants]
     others += [code_block("Options", shown.options, "text")] if shown.options else []
     return [_subject([command], shown.cwd, others)]
 

@@ -3,6 +3,7 @@
 from reactpy import html
 from reactpy.types import VdomDict
 
+from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, Status
@@ -36,6 +37,7 @@ def outcome(approval: Approval, context: Context, *, grant_ended: bool) -> VdomD
     else:
         how = wording.outcome(approval)
     effect = wording.use(approval) if approval.status == "allowed" else "Nothing was allowed."
+    grounds = grant_words.grounds(approval)
     refused = wording.was_refused(approval)
     return html.section(
         {
@@ -49,13 +51,14 @@ def outcome(approval: Approval, context: Context, *, grant_ended: bool) -> VdomD
         html.h1(wording.headline(approval)),
         html.p(inline(how), " (", timestamp(approval.resolved_at_ms or 0), ")."),
         html.p(effect) if effect else None,
+        html.p(f"{grounds[0]}: ", inline(grounds[1], "command"), ".") if grounds else None,
         _grant(approval, context, grant_ended) if approval.grant_id else None,
         html.blockquote({"dir": "auto"}, prose(approval.note)) if approval.note else None,
     )
 
 
-def _grant(approval: Approval, context: Context, has_ended: bool) -> list[VdomDict]:
-    covered = [html.p("The grant: ", inline(approval.grant_text, "command"), ".")] if approval.grant_text else []
+def _grant(approval: Approval, context: Context, has_ended: bool) -> VdomDict:
+    """A record knows the id of only its first grant, so the sentence names it."""
     if has_ended:
-        return [*covered, html.p(html.strong("That grant has since been revoked, or has run out."))]
-    return [*covered, html.a({"href": context.path("/grants")}, "Manage grants")]
+        return html.p(html.strong(f"Grant {approval.grant_id} has since been revoked, or has run out."))
+    return html.a({"href": context.path("/grants")}, "Manage grants")

@@ -18,7 +18,8 @@ export function answer(button) {
   const form = required(button.form);
   const ids = form.dataset.request ? [form.dataset.request] : [...picked];
   const fields = Object.fromEntries(new FormData(form));
-  unconfirmedAnswer = { ...fields, type: "answer", ids, decision: button.dataset.answers, at: gatewayNow() };
+  const { answers: decision, offer } = button.dataset;
+  unconfirmedAnswer = { ...fields, type: "answer", ids, decision, offer, at: gatewayNow() };
   saveInTab("answer", { ...unconfirmedAnswer, note: "" });
   sendAndAwaitConfirmation(unconfirmedAnswer);
   ping();

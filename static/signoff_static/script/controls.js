@@ -9,6 +9,7 @@ import { acceptsClick } from "./guards.js";
 import { download, oneAtATime } from "./http.js";
 import { releaseFocus } from "./keys.js";
 import { dismiss } from "./modal.js";
+import { toggleOffers } from "./offers.js";
 import { app, pageData, required, targetOf } from "./page.js";
 import { clickHandlerOf } from "./patching.js";
 import { clearPicks, setPicked } from "./picks.js";
@@ -50,6 +51,9 @@ function actInBrowser(control, event) {
   }
   if ("answers" in dataset) {
     answer(control);
+    refresh();
+  } else if ("opens" in dataset) {
+    toggleOffers(required(control.form));
     refresh();
   } else if ("unpicks" in dataset) {
     clearPicks();

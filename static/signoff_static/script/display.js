@@ -5,6 +5,7 @@ import { showAnswer, showNotes } from "./answers.js";
 import { gatewayNow, showConnection } from "./connection.js";
 import { updateGuards } from "./guards.js";
 import { isIdle, showModal } from "./modal.js";
+import { showOffers } from "./offers.js";
 import { all, isInField, pageData } from "./page.js";
 import { showPicks } from "./picks.js";
 
@@ -13,6 +14,7 @@ const announced = new WeakSet();
 // A patch undoes the script's changes to the page. This makes them all again, and is safe to call at any time.
 export function refresh() {
   document.title = pageData().title ?? "Signoff";
+  showOffers();
   showModal();
   syncModalHistory();
   showAnswer();

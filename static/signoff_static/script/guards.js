@@ -51,6 +51,7 @@ export function prolongGuards() {
 export function acceptsClick(control, event) {
   if (!control.matches(GUARDED)) return true;
   updateGuards();
+  if (!guards.get(control)?.isUsable) return false; // It is hidden, so nobody can have read it.
   const isRepeat = event.detail > 1 && !control.matches("input");
   const beganEarly = event.detail > 0 && pressedWhileGuarded === control;
   if (!isGuarded(control) && !isRepeat && !beganEarly) return true;

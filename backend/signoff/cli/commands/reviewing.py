@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from signoff.cli import terminal
 from signoff.cli.calls import call, run_to_completion, with_connection
-from signoff.cli.card import print_card, time_left
+from signoff.cli.card import offer_with_flag, print_card, time_left
 from signoff.cli.terminal import CommandError, local_time, print_json, print_list
 from signoff.client import reviewing
 from signoff.client.connection import Connection
@@ -16,8 +16,8 @@ from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.presentation.export import Format, export
 from signoff.protocol import methods
-from signoff.protocol.approvals import Approval, Decision
-from signoff.protocol.grants import GrantTerms
+from signoff.protocol.approvals import Approval, Decision, Offer
+from signoff.protocol.grants import GrantTerms, Term
 from signoff.protocol.listings import Filter, Listing, Paging
 from signoff.protocol.methods import Method
 from signoff.protocol.requests import ById, Resolve
@@ -59,12 +59,13 @@ def approve(args: Namespace) -> None:
     if endpoint.folder or always:
         approval = call(endpoint, methods.APPROVAL_GET, ById(id=_id(args))).approval
         if always and "allow-always" not in approval.presentation.allowed_decisions:
-            raise CommandError(
-                f"{grant_words.no_grant(approval.presentation) or 'This can only be allowed once.'} Nothing was changed."
-            )
-        if endpoint.folder and approval.status == "pending":
+            why = grant_words.no_grant(approval.presentation) or "This can only be allowed once."
+            raise CommandError(f"{why} Nothing was changed.")
+        if approval.status == "pending" and always:
+            terms = _agree_on_grant(args, endpoint, approval, terms)
+        elif approval.status == "pending":
             print_card(approval, endpoint.link(approval), sys.stderr)
-            terminal.confirm(_grant_question(approval, terms) if always else "Allow this once?")
+            terminal.confirm("Allow this once?")
     _answer(endpoint, args, "allow-always" if always else "allow-once", terms if terms != GrantTerms() else None)
 
 
@@ -72,15 +73,46 @@ def deny(args: Namespace) -> None:
     _answer(Endpoint.admin(), args, "deny", None)
 
 
-def _grant_question(approval: Approval, terms: GrantTerms) -> str:
-    offers = {offer.id: offer for offer in approval.presentation.offers}
-    if not offers:
+def _agree_on_grant(args: Namespace, endpoint: Endpoint, approval: Approval, terms: GrantTerms) -> GrantTerms:
+    """Let a person pick an offer, or confirm the one that the flags name. A script with a token is asked nothing."""
+    offers = approval.presentation.offers
+    is_named = args.offer or args.prefix or args.whole_tool
+    has_choice = not is_named and any(offer.id != grant_words.EXACT for offer in offers)
+    if has_choice and (endpoint.folder or _is_interactive(args)):
+        print_card(approval, endpoint.link(approval), sys.stderr, with_offers=False)
+        return GrantTerms(offer=_pick_offer(approval, terms.term).id, term=terms.term)
+
+    offer = grant_words.find_offer(approval.presentation, terms.offer_id)
+    if offers and offer is None:
+        problem = "that grant is not on offer" if is_named else "this request has no exact grant"
+        choices = "".join(f"\n  {offer_with_flag(each)}" for each in offers)
+        raise CommandError(f"{problem}, so nothing was changed. Choose one of these:{choices}")
+    if endpoint.folder:
+        print_card(approval, endpoint.link(approval), sys.stderr, with_offers=False)
+        terminal.confirm(_grant_question(approval, offer, terms.term))
+    return terms
+
+
+def _is_interactive(args: Namespace) -> bool:
+    return not args.json and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+
+
+def _pick_offer(approval: Approval, term: Term) -> Offer:
+    """Only the exact offer can be taken with a plain yes. Any other needs its number."""
+    replies = {str(number): offer for number, offer in enumerate(approval.presentation.offers, 1)}
+    print(f"\nWithout asking, {grant_words.TERMS[term]}, {approval.requester} may:", file=sys.stderr)
+    for number, offer in replies.items():
+        print(f"  {number}  {offer.text}", file=sys.stderr)
+    if replies["1"].id != grant_words.EXACT:
+        return terminal.choose("Type the number of the one to grant, or Enter to stop:", replies)
+    replies |= dict.fromkeys(terminal.YES, replies["1"])
+    return terminal.choose("Type the number of the one to grant, or y for the first.", replies)
+
+
+def _grant_question(approval: Approval, offer: Offer | None, term: Term) -> str:
+    if offer is None:
         return f"{grant_words.always_covers(approval)} Always allow?"
-    if terms.offer_id not in offers:
-        raise CommandError(f"that grant is not on offer (on offer: {', '.join(offers)}); nothing was changed")
-    return (
-        f"{grant_words.permission(approval, offers[terms.offer_id])}, without asking, {grant_words.TERMS[terms.term]}?"
-    )
+    return f"{grant_words.permission(approval, offer)}, without asking, {grant_words.TERMS[term]}?"
 
 
 def _answer(endpoint: Endpoint, args: Namespace, decision: Decision, terms: GrantTerms | None) -> None:
@@ -93,6 +125,8 @@ def _answer(endpoint: Endpoint, args: Namespace, decision: Decision, terms: Gran
         raise CommandError(f"{outcome}." if applied else f"Too late. {outcome}.")
     if not args.json:
         print(f"It was already answered. {outcome}." if applied is False else f"{outcome}.")
+        if grounds := grant_words.grounds_sentence(approval):
+            print(grounds)
 
 
 def _listing(method: Method[Paging, Listing], wanted: Filter, most: int | None) -> list[Approval]:
