@@ -182,7 +182,7 @@ class RandomUser:
     def choose_an_offer(self, mishap, where):
         """Open the list with a double tap. Then read it, and either press an offer or type something else."""
         sight = self._open(where)
-        opener = self.person.watch(lambda now: [c for c in now.controls if c.live and "more choice" in c.name], 1)
+        opener = self.person.watch(lambda now: [c for c in now.controls if c.live and "more choice" in c.name], 2)
         if not opener:
             return
         self._double_tap(opener[0])
@@ -312,7 +312,8 @@ class RandomUser:
             3_000_000 - 1000 * number - round(1000 * (time.monotonic() - self._began)) if urgent else 3_600_000
         )
         self.log(f"{job} arrives, with {timeout_ms // 1000} s to live")
-        self.ids[job] = self.gateway.ask(command=f"touch {job}", cwd="/srv/app", timeoutMs=timeout_ms)
+        # The job is the program, so it has a wider offer, and that grant covers no other job.
+        self.ids[job] = self.gateway.ask(command=f"{job} --now", cwd="/srv/app", timeoutMs=timeout_ms)
         return job
 
     def _answer_elsewhere(self, job, decision):
