@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 from typing import NamedTuple
 
+from signoff import sanitize
 from signoff.approvals.intake import Intake, source_session
 from signoff.approvals.kinds import BY_KIND
 from signoff.effects.assessment import Assessment
@@ -11,15 +12,16 @@ from signoff.effects.reading import Unseen
 from signoff.model import access
 from signoff.model.keys import Keys
 from signoff.model.principal import Principal
-from signoff.model.record import Record, resolution_ref
+from signoff.model.record import EditBasis, Record, resolution_ref
 from signoff.policy import demands
 from signoff.policy.coverage import Draft
 from signoff.policy.demands import ActiveRules
 from signoff.protocol import limits
+from signoff.protocol.answers import Edit
 from signoff.protocol.approvals import Presentation
-from signoff.protocol.binding import fingerprint
+from signoff.protocol.binding import canonical, fingerprint
 from signoff.protocol.facts import Facts
-from signoff.protocol.requests import Ask
+from signoff.protocol.requests import Ask, McpTool, PluginAsk
 from signoff.sanitize import Tag
 
 
@@ -68,6 +70,14 @@ def binding_digest(keys: Keys, request_fingerprint: str) -> str:
     return keys.digest("binding", request_fingerprint.encode())
 
 
+def edit_digest(keys: Keys, edit: Edit | None) -> str | None:
+    return keys.digest("edit", canonical(edit)) if edit else None
+
+
+def call_digest(keys: Keys, call_key: str) -> str:
+    return keys.digest("call", call_key.encode())[:32]
+
+
 def draft(issuer: Issuer, who: Principal, intake: Intake, facts: Facts | None, handling: Handling, now: int) -> Draft:
     """The time this takes grows with the request, so a large one belongs in a thread."""
     keys, ask, kind = issuer.keys, intake.ask, intake.ask.kind
@@ -96,11 +106,31 @@ def draft(issuer: Issuer, who: Principal, intake: Intake, facts: Facts | None, h
         runtime_epoch=issuer.epoch,
         binding_digest=binding_digest(keys, fingerprint(ask, facts)),
         grant_basis=None,
+        edit_basis=_edit_basis(ask, facts, keys.tag) if presentation.editable else None,
+        call_digest=ask.call_key and call_digest(keys, ask.call_key),
         created_at_ms=now,
         expires_at_ms=now + (ask.timeout_ms or handling.default_wait_ms),
         updated_at_ms=now,
     )
     return Draft(record, wanted)
+
+
+def _edit_basis(ask: Ask, facts: Facts | None, tag: Tag) -> EditBasis:
+    def clean(text: str) -> str:
+        return sanitize.line(text, tag)
+
+    machine = facts and Facts(
+        found=(),
+        directory=clean(facts.directory),
+        project=tuple(map(clean, facts.project)),
+        home=facts.home and clean(facts.home),
+        temporary=tuple(map(clean, facts.temporary)),
+        protected=tuple(map(clean, facts.protected)),
+    )
+    if not isinstance(ask, PluginAsk):
+        return EditBasis(machine)
+    mcp_tool = ask.mcp_tool and McpTool(server=clean(ask.mcp_tool.server), tool=clean(ask.mcp_tool.tool))
+    return EditBasis(machine, ask.tool_name and clean(ask.tool_name), mcp_tool)
 
 
 def _id_digits(keys: Keys, who: Principal, idempotency_key: str | None) -> str:

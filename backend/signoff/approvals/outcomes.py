@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from signoff import sanitize
 from signoff.model.principal import Principal
-from signoff.model.record import Outcome, Record, is_future, placeholder
+from signoff.model.record import Digests, Outcome, Record, is_future, placeholder
 from signoff.protocol import limits
 from signoff.protocol.approvals import Decision, ResolverKind
 from signoff.protocol.errors import Unusable
@@ -49,7 +49,13 @@ def withheld(record: Record) -> Record:
     """The outcome without the request, for a caller that may answer and not read."""
     blank = placeholder(record.kind, "(withheld)")
     return replace(
-        record, presentation=blank, source_agent_id=None, source_session_key=None, note=None, grant_text=None
+        record,
+        presentation=blank,
+        source_agent_id=None,
+        source_session_key=None,
+        note=None,
+        grant_text=None,
+        reply=None,
     )
 
 
@@ -71,7 +77,7 @@ def is_stale(record: Record, now: int) -> bool:
     return answered_ms + limits.CONSUME_MS <= now or is_future(answered_ms, now)
 
 
-def why_unusable(record: Record, digest: str, by: str, *, void: bool) -> Unusable | None:
+def why_unusable(record: Record, digests: Digests, by: str, *, void: bool) -> Unusable | None:
     """Why the database did not consume an allow, or `None` if this same attempt has already consumed it."""
     if record.status != "allowed":
         return "NOT_ALLOWED"
@@ -79,6 +85,6 @@ def why_unusable(record: Record, digest: str, by: str, *, void: bool) -> Unusabl
         return "ALREADY_USED"
     if void:
         return "GATEWAY_RESTARTED"
-    if record.binding_digest != digest:
+    if record.digests != digests:
         return "BINDING_MISMATCH"
     return "TOO_LATE" if record.consumed_by is None else None

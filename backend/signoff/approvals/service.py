@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from signoff.approvals import drafts, outcomes
+from signoff.approvals import drafts, edits, outcomes, questions
 from signoff.approvals.drafts import Handling
 from signoff.approvals.metrics import Metrics
 from signoff.approvals.waiters import ReattachTimers, Waiters
@@ -16,15 +16,16 @@ from signoff.effects.assessment import lookups
 from signoff.model import access
 from signoff.model.grant import GrantRecord
 from signoff.model.principal import Principal
-from signoff.model.record import ABORTED, CORRUPT, NO_ROUTE, Clock, Outcome, Record
+from signoff.model.record import ABORTED, ANSWERED_IN_TERMINAL, CORRUPT, NO_ROUTE, Clock, Digests, Outcome, Record
 from signoff.policy import grants
 from signoff.policy.coverage import Draft
 from signoff.presentation import grants as grant_words
 from signoff.protocol import errors, limits
+from signoff.protocol.answers import Edit, Reply
 from signoff.protocol.approvals import Kind
 from signoff.protocol.facts import Facts, Lookup
 from signoff.protocol.grants import GrantTerms
-from signoff.protocol.requests import Ask
+from signoff.protocol.requests import Ask, Resolve
 from signoff.store.approvals import ApprovalStore
 from signoff.store.rows import is_corrupt
 from signoff.store.wakeups import Change, Wakeup
@@ -112,20 +113,19 @@ class ApprovalService:
     async def resolve(
         self,
         who: Principal,
-        key: str,
-        decision: str,
-        note: str | None,
+        answer: Resolve,
         offered: Callable[[Record], Container[str]],
         per_kind: Kind | None = None,
-        terms: GrantTerms | None = None,
-        answered_at_ms: int | None = None,
     ) -> Resolution:
         """Answer by id or reference. `offered` gives the decisions that the caller could have been shown."""
         permits = access.may_answer_per_kind if per_kind else access.may_answer
-        record = _authorize(who, await self._locate(key, or_ref=not per_kind), permits, per_kind)
-        if answered_at_ms is not None and abs(self._clock() - answered_at_ms) > limits.FRESH_ANSWER_MS:
+        record = _authorize(who, await self._locate(answer.id, or_ref=not per_kind), permits, per_kind)
+        if answer.answered_at_ms is not None and abs(self._clock() - answer.answered_at_ms) > limits.FRESH_ANSWER_MS:
             raise errors.stale_answer()
-        outcome = outcomes.answer(who, decision, note, offered(record), self._keys.tag)
+        decision, terms = answer.decision, answer.grant
+        outcome = outcomes.answer(who, decision, answer.note, offered(record), self._keys.tag)
+        if outcome.reason == "user" and record.pending and (reply := await self._reply(who, record, answer)):
+            outcome = replace(outcome, reply=reply, edit_digest=drafts.edit_digest(self._keys, reply.edit))
         makes_grant = outcome.decision == "allow-always" and record.consumable
         if terms and outcome.reason == "user" and not makes_grant:
             raise errors.invalid("grant is for allow-always, on the request of a client that consumes its allows")
@@ -140,8 +140,15 @@ class ApprovalService:
             return resolution._replace(record=outcomes.withheld(resolution.record))
         return resolution
 
-    async def cancel(self, who: Principal, approval_id: str) -> Resolution:
-        return await self._end(_authorize(who, await self._locate(approval_id), access.may_cancel), ABORTED)
+    async def preview(self, who: Principal, approval_id: str, edit: Edit) -> tuple[str, ...]:
+        """The flags of a request with this edit. Raises what `resolve` would, and changes nothing."""
+        record = _authorize(who, await self._locate(approval_id), access.may_review)
+        reply = await asyncio.to_thread(edits.check, self._issuer, record, edit)
+        return reply.edit_flags if reply else record.presentation.flags
+
+    async def cancel(self, who: Principal, approval_id: str, *, answered_in_terminal: bool = False) -> Resolution:
+        record = _authorize(who, await self._locate(approval_id), access.may_cancel)
+        return await self._end(record, ANSWERED_IN_TERMINAL if answered_in_terminal else ABORTED)
 
     async def find(self, key: str) -> Record | None:
         """Read by id or reference, for a channel. The caller must check who may see the record."""
@@ -151,14 +158,16 @@ class ApprovalService:
         if not await self._has_route(record):
             await self._store.end(record.approval_id, NO_ROUTE)
 
-    async def consume(self, who: Principal, approval_id: str, fingerprint: str, nonce: str) -> Record:
+    async def consume(
+        self, who: Principal, approval_id: str, fingerprint: str, edit: Edit | None, nonce: str
+    ) -> Record:
         """Use an allow, once. A retry with the same nonce gets the same success."""
         _authorize(who, await self._locate(approval_id), access.owns)
-        digest = drafts.binding_digest(self._keys, fingerprint)
+        digests = Digests(drafts.binding_digest(self._keys, fingerprint), drafts.edit_digest(self._keys, edit) or "")
         by = self._keys.digest("nonce", nonce.encode())
-        applied, _, current = await self._store.consume(approval_id, digest, by)
+        applied, _, current = await self._store.consume(approval_id, digests, by)
         record = _found(current)
-        reason = None if applied else outcomes.why_unusable(record, digest, by, void=await self.is_void(record))
+        reason = None if applied else outcomes.why_unusable(record, digests, by, void=await self.is_void(record))
         if reason is None:
             return record
         if reason == "TOO_LATE" and not outcomes.is_stale(record, self._clock()):
@@ -214,6 +223,20 @@ class ApprovalService:
         attached = self._reattach_timers.attach(who.credential, approval_id) if cancel_if_dropped else nullcontext()
         with attached, self._waiters.watch(approval_id) as ended:
             yield ended
+
+    async def _reply(self, who: Principal, record: Record, answer: Resolve) -> Reply | None:
+        asked = record.presentation.questions
+        if answer.decision != "allow-once" and (answer.answers is not None or answer.edit is not None):
+            raise errors.bad_answer("`answers` and `edit` go only with allow-once")
+        if answer.answers is not None and not asked:
+            raise errors.bad_answer("this request has no questions to answer")
+        if answer.edit is not None:
+            if not access.may_read(who, record):
+                raise errors.bad_answer("only a reviewer who may read the request can edit it")
+            return await asyncio.to_thread(edits.check, self._issuer, record, answer.edit)
+        if asked and answer.decision == "allow-once":
+            return Reply(answers=questions.check(asked, answer.answers))
+        return None
 
     async def _draft(self, who: Principal, ask: Ask, handling: Handling, inspect: Inspector | None) -> Draft:
         if ask.inspect and inspect is None:

@@ -14,6 +14,7 @@ from signoff.protocol import errors, limits
 from signoff.protocol.approvals import DECISIONS, Approval, Offer
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.grants import GrantTerms
+from signoff.protocol.requests import Resolve
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +99,9 @@ class AnswerHandler:
             surface=channel.type,
             is_channel=True,
         )
-        applied, _ = await context.approvals.resolve(who, key, decision, note, lambda _: offered, terms=terms)
+        applied, _ = await context.approvals.resolve(
+            who, Resolve(id=key, decision=decision, note=note, grant=terms), lambda _: offered
+        )
         # Read it again, because `resolve` withholds the request's text from a runtime.
         approval = context.snapshot(await context.approvals.find(key) or record)
         if applied:

@@ -22,7 +22,7 @@ from signoff.protocol.approvals import Approval, One, Status
 from signoff.protocol.binding import fingerprint
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.facts import Facts, GiveFacts, Inspect, Lookup
-from signoff.protocol.requests import Ask, ById, Consume
+from signoff.protocol.requests import Ask, Cancel, Consume
 
 _FIRST_REPLY_SECONDS = 10
 _CONSUME_SECONDS = 30
@@ -119,7 +119,7 @@ class _Asking:
         if self._approval:
             with suppress(UnreachableError, GatewayError, TimeoutError):
                 async with asyncio.timeout(_CANCEL_SECONDS):
-                    await call_once(endpoint, methods.APPROVAL_CANCEL, ById(id=self._approval.id), brief=True)
+                    await call_once(endpoint, methods.APPROVAL_CANCEL, Cancel(id=self._approval.id), brief=True)
 
     def on_failure(self, error: Exception) -> None:
         if isinstance(error, NonsenseError) or (isinstance(error, GatewayError) and not error.shape.retryable):
@@ -177,8 +177,10 @@ class _Asking:
             self._nonce = secrets.token_hex(16)
             self._give_up_at = max(self._give_up_at, time.monotonic() + _CONSUME_SECONDS)
         request = self._describe()
+        if approval.edit and not request.editable:
+            raise NonsenseError("the gateway allowed an edit that was not asked for")
         facts = await asyncio.to_thread(gather, request, self._lookups)
-        params = Consume(id=approval.id, nonce=self._nonce, fingerprint=fingerprint(request, facts))
+        params = Consume(id=approval.id, nonce=self._nonce, fingerprint=fingerprint(request, facts), edit=approval.edit)
         return (await connection.call(methods.APPROVAL_CONSUME, params)).approval
 
     def _seconds_left(self) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import msgspec
+from msgspec.structs import replace
 
 from signoff.model.principal import Principal
 from signoff.protocol.facts import Facts
@@ -29,9 +30,9 @@ class Broadcast:
 
 class Caller(ABC):
     def __init__(self, principal: Principal, caps: Iterable[str]) -> None:
-        self.principal = principal
         self.caps = frozenset(caps)
         self.is_plain_v4 = SIGNOFF_CAP not in self.caps
+        self.principal = replace(principal, is_plain_v4=True) if self.is_plain_v4 else principal
         self.revoked = False
         self.inspections: dict[str, Future[Facts]] = {}
         """For each request that is waiting for facts about the requester's machine, by ticket."""

@@ -11,6 +11,7 @@ from signoff.approvals.metrics import Metrics
 from signoff.approvals.rules import RuleService
 from signoff.approvals.service import ApprovalService
 from signoff.approvals.sessions import SessionService
+from signoff.approvals.withdrawals import WithdrawalService
 from signoff.channels.runtime import Channels
 from signoff.gateway.events.broadcaster import Broadcaster
 from signoff.gateway.events.presence import Presence
@@ -34,6 +35,7 @@ class Gateway:
     lists: ApprovalLists
     grants: GrantService
     rules: RuleService
+    withdrawals: WithdrawalService
     sessions: SessionService
     metrics: Metrics
     identity: IdentityService

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from signoff.gateway.exposure.urls import Urls
 from signoff.model.record import Record, placeholder
 from signoff.protocol import limits
+from signoff.protocol.answers import Reply
 from signoff.protocol.approvals import Approval, Resolver, Source
 
 
@@ -17,8 +18,8 @@ def snapshot(record: Record, urls: Urls) -> Approval:
 
 
 def brief(approval: Approval) -> Approval:
-    """The approval with a placeholder for its presentation, if that is long."""
-    if approval.presentation.length <= limits.BRIEF_CHARS:
+    """The approval with a placeholder for its presentation, if that is long. Answers need their questions."""
+    if approval.presentation.length <= limits.BRIEF_CHARS or approval.presentation.questions:
         return approval
     return replace(approval, presentation=placeholder(approval.kind, "(too long to send back; open its link)"))
 
@@ -35,6 +36,7 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
         else record.resolver_name,
         surface=record.resolver_surface,
     )
+    reply = record.reply or Reply()
     return Approval(
         id=record.approval_id,
         status=record.status,
@@ -56,4 +58,8 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
         replaced_by=record.replaced_by,
         grant_id=record.grant_id,
         grant_text=record.grant_text,
+        answers=reply.answers,
+        edit=reply.edit,
+        edit_flags=reply.edit_flags,
+        terminal=record.terminal,
     )

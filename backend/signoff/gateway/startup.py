@@ -14,6 +14,7 @@ from signoff.approvals.rules_file import RulesFile
 from signoff.approvals.service import ApprovalService
 from signoff.approvals.sessions import SessionService
 from signoff.approvals.sweeper import Sweeper
+from signoff.approvals.withdrawals import WithdrawalService
 from signoff.channels.configured import PUSH
 from signoff.channels.context import ChannelContext, ChannelRegistry
 from signoff.channels.runtime import Channels
@@ -81,6 +82,7 @@ async def open_gateway(
         lists=ApprovalLists(approvals, store.listings, keys),
         grants=GrantService(grants, automation, clock),
         rules=RuleService(rules, issuer, automation, grants, clock),
+        withdrawals=WithdrawalService(store, keys),
         sessions=SessionService(approvals, store, keys),
         metrics=metrics,
         identity=IdentityService(identities, keys, clock, partial(write_proof.accept, state, urls.local)),

@@ -98,7 +98,10 @@ def subscription(result: Subscription) -> object:
     return replace(result, approval_replay=replace(replay, approvals=narrowed))
 
 
-def check_lengths(ask: Ask) -> None:
+def check_request(ask: Ask) -> None:
+    """A plain v4 client would not be told of an edit or an answer, so it may not ask for one."""
+    if ask.editable or (isinstance(ask, PluginAsk) and ask.questions):
+        raise errors.invalid("`editable` and `questions` are for a signoff-v1 connection")
     if not isinstance(ask, PluginAsk):
         return
     if len(ask.title) > limits.V4_TITLE_CHARS:
@@ -168,6 +171,6 @@ def _plugin(shown: PluginPresentation, cutter: _Cutter) -> Json:
         "pluginId": shown.plugin_id,
         "toolName": shown.tool_name,
     }
-    if shown.detail:
-        narrow["detail"] = cutter.text(shown.detail, limits.V4_DETAIL_CHARS)
+    if detail := "\n\n".join(filter(None, (shown.plan, shown.detail))):
+        narrow["detail"] = cutter.text(detail, limits.V4_DETAIL_CHARS)
     return narrow

@@ -25,6 +25,8 @@ T = TypeVar("T", bound=Restricted)
 
 def may_review(who: Principal, record: Restricted) -> bool:
     """Whether `who` may list, watch, read and answer it."""
+    if _cannot_be_shown(who, record):
+        return False
     if who.is_admin:
         return True
     return who.is_reviewer and is_open_to(who.device_id, record)
@@ -47,6 +49,8 @@ def may_read(who: Principal, record: Record) -> bool:
 
 
 def may_answer(who: Principal, record: Record) -> bool:
+    if _cannot_be_shown(who, record):
+        return False
     # A reviewer list can name a runtime only through the device that a channel's target is tied to.
     unrestricted_or_listed = record.reviewers is None or who.device_id in record.reviewers
     return may_review(who, record) or (who.role == "runtime" and unrestricted_or_listed)
@@ -80,3 +84,7 @@ def reviewers_for(who: Principal, asked: list[str] | None) -> tuple[str, ...] | 
 
 def _is_asking_connection(who: Principal, record: Record) -> bool:
     return who.connection == record.requester_connection
+
+
+def _cannot_be_shown(who: Principal, record: Restricted) -> bool:
+    return who.is_plain_v4 and isinstance(record, Record) and bool(record.presentation.questions)

@@ -23,6 +23,8 @@ class Principal(Struct, frozen=True, kw_only=True):
     connection: str = field(default_factory=lambda: secrets.token_hex(8))
     surface: Surface = "socket"
     is_channel: bool = False
+    is_plain_v4: bool = False
+    """It cannot answer a question, and so is never shown one."""
 
     def has(self, scope: str) -> bool:
         return scope in self.scopes or ADMIN in self.scopes

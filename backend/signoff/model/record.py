@@ -4,12 +4,13 @@ import base64
 import hashlib
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
 from signoff.model.grant import GrantBasis
 from signoff.protocol import limits
+from signoff.protocol.answers import Reply
 from signoff.protocol.approvals import (
     PRESENTATIONS,
     Decision,
@@ -20,7 +21,10 @@ from signoff.protocol.approvals import (
     ResolverKind,
     Status,
     Surface,
+    Terminal,
 )
+from signoff.protocol.facts import Facts
+from signoff.protocol.requests import McpTool
 
 Clock = Callable[[], int]
 """Milliseconds since the Unix epoch."""
@@ -59,13 +63,37 @@ class Outcome(Struct, frozen=True):
     resolver_surface: Surface | None = None
     grant_id: str | None = None
     grant_text: str | None = None
+    reply: Reply | None = None
+    edit_digest: str | None = None
+    terminal: Terminal | None = None
 
 
 EXPIRED = Outcome("expired", "timeout")
 ABORTED = Outcome("cancelled", "run-aborted")
+ANSWERED_IN_TERMINAL = Outcome("cancelled", "run-aborted", terminal="answered")
 RESTARTED = Outcome("cancelled", "gateway-restart")
 NO_ROUTE = Outcome("denied", "no-route", "deny")
 CORRUPT = Outcome("denied", "storage-corrupt", "deny")
+
+
+class Digests(NamedTuple):
+    """What an allow is bound to."""
+
+    digest: str
+    edit: str
+    """Empty where there is no edit."""
+
+
+class EditBasis(Struct, frozen=True):
+    """What is needed to read an edit of a request, and that its presentation does not hold. It is sanitized."""
+
+    machine: Facts | None
+    """The requester's project and home folder, with no paths found and no environment."""
+    tool_name: str | None = None
+    mcp_tool: McpTool | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.tool_name)
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -79,6 +107,8 @@ class Record(Struct, frozen=True, gc=False):
     audience: tuple[str, ...]
     reviewers: tuple[str, ...] | None
     grant_basis: GrantBasis | None
+    edit_basis: EditBasis | None
+    call_digest: str | None
     approval_id: str
     resolution_ref: str
     kind: Kind
@@ -111,6 +141,9 @@ class Record(Struct, frozen=True, gc=False):
     replaced_by: str | None = None
     grant_id: str | None = None
     grant_text: str | None = None
+    reply: Reply | None = None
+    edit_digest: str | None = None
+    terminal: Terminal | None = None
 
     @property
     def is_automatic(self) -> bool:
@@ -123,6 +156,10 @@ class Record(Struct, frozen=True, gc=False):
         if self.is_automatic:
             return "grant" if self.grant_id else "rule"
         return self.reason
+
+    @property
+    def digests(self) -> Digests:
+        return Digests(self.binding_digest, self.edit_digest or "")
 
     @property
     def pending(self) -> bool:

@@ -15,10 +15,10 @@ _ASSUMED = "assumed"
 """In place of a digest."""
 
 
-def facts(reading: Reading, directory: str) -> Facts:
+def facts(reading: Reading, directory: str, home: str | None = None) -> Facts:
     """The directory is the project, no path is a link, and every script and variable exists."""
     found_home = _HOME.match(directory)
-    home = found_home[0] if found_home else _UNKNOWN_HOME
+    home = home or (found_home[0] if found_home else _UNKNOWN_HOME)
     roles: dict[Lookup, set[Role]] = {}
     for use in reading.paths:
         roles.setdefault(use.lookup, set()).add(use.role)

@@ -99,7 +99,14 @@ class ToolCallWords:
         return [self._shown.tool_name, self._shown.description, self.detail]
 
     def searched(self) -> list[str | None]:
-        return [self.title, self._shown.description, self._shown.tool_name, self.detail]
+        return [
+            self.title,
+            self._shown.description,
+            self._shown.tool_name,
+            self.detail,
+            self._shown.plan,
+            *(each.question for each in self._shown.questions),
+        ]
 
 
 def words_for(shown: Presentation) -> CommandWords | ToolCallWords:

@@ -62,6 +62,8 @@ def outcome(approval: Approval) -> str:
     """How an approval ended, as a sentence without its full stop."""
     if approval.reason is None:
         return "Waiting for an answer"
+    if _was_withdrawn(approval):
+        return "It was answered in the terminal" + (", and it ran" if approval.terminal == "ran" else "")
     if approval.reason != "user" or approval.resolver is None:
         return _WHY[approval.reason]
     surface = approval.resolver.surface or ""
@@ -71,16 +73,30 @@ def outcome(approval: Approval) -> str:
 
 
 def headline(approval: Approval) -> str:
+    if _was_withdrawn(approval):
+        return "Answered in the terminal"
+    if approval.terminal == "ran" and (approval.status != "allowed" or approval.edit):
+        return f"{_decided(approval)}, but {'the original' if approval.edit else 'it'} ran"
     return "Allowed, but not run" if was_refused(approval) else _decided(approval)
 
 
+def _was_withdrawn(approval: Approval) -> bool:
+    return approval.reason == "run-aborted" and approval.terminal is not None
+
+
 def was_refused(approval: Approval) -> bool:
-    return approval.refusal is not None and approval.consumed_at_ms is None
+    return approval.refusal is not None and approval.consumed_at_ms is None and approval.terminal is None
 
 
 def _decided(approval: Approval) -> str:
     if approval.is_automatic:
         return f"{approval.status.capitalize()} by a {approval.reason_label}"
+    if approval.reason == "user" and approval.presentation.questions:
+        return "Answered" if approval.status == "allowed" else "Declined"
+    if approval.reason == "user" and approval.presentation.plan:
+        return "Approved" if approval.status == "allowed" else "Sent back"
+    if approval.edit:
+        return "Edited and allowed"
     if approval.status == "allowed":
         return "Always allowed" if approval.decision == "allow-always" else "Allowed once"
     return approval.status.capitalize()
@@ -88,6 +104,8 @@ def _decided(approval: Approval) -> str:
 
 def use(approval: Approval) -> str | None:
     """Whether an allow was used, where the gateway can know."""
+    if approval.terminal == "ran" and not _was_withdrawn(approval):
+        return "The call ran as it was first asked, because it was allowed in the agent’s terminal."
     if approval.status != "allowed" or not approval.consumable:
         return None
     if approval.consumed_at_ms is not None:

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from msgspec import UNSET, Meta, UnsetType
 
+from signoff.protocol.answers import Answers, Edit, Question
 from signoff.protocol.frames import Params, Payload
 
 Kind = Literal["exec", "plugin"]
@@ -14,6 +15,8 @@ Reason = Literal[
     "user", "malformed-verdict", "no-route", "storage-corrupt", "timeout", "run-aborted", "gateway-restart"
 ]
 Refusal = Literal["changed", "late"]
+Terminal = Literal["answered", "ran"]
+"""The agent's own prompt was answered. With `ran`, the call then ran as first asked, whatever the outcome here."""
 Severity = Literal["info", "warning", "critical"]
 ResolverKind = Literal["device", "channel", "runtime", "token", "system"]
 """`token` is an admin's credential that is no device. `system` is the gateway itself, a grant or a rule."""
@@ -115,6 +118,8 @@ class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
     """Given only if some are covered already."""
     rule_message: str | None = None
     """From the rule that says to ask."""
+    editable: tuple[str, ...] = ()
+    """`command`, or the names of the arguments that a reviewer may change."""
     once_because: str | None = None
     """Why the gateway offers no grant."""
     changed_variables: tuple[str, ...] = ()
@@ -123,6 +128,8 @@ class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
 
 class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
     kind: ClassVar[Kind] = "exec"
+    questions: ClassVar[tuple[Question, ...]] = ()
+    plan: ClassVar[None] = None
 
     command_text: str
     variants: tuple[Field, ...] = ()
@@ -158,6 +165,9 @@ class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin")
     """`detail` again, value by value, if it is a JSON object."""
     omitted: tuple[str, ...] = ()
     """The names of arguments whose values the requester does not show."""
+    questions: tuple[Question, ...] = ()
+    plan: str | None = None
+    """Markdown."""
     plugin_id: str | None = None
     tool_name: str | None = None
 
@@ -167,7 +177,7 @@ class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin")
 
     @property
     def length(self) -> int:
-        return len(self.detail or "")
+        return len(self.detail or "") + len(self.plan or "")
 
 
 Presentation = ExecPresentation | PluginPresentation
@@ -212,6 +222,11 @@ class Approval(Payload, frozen=True, kw_only=True):
     """The grant that this answer made, or that allowed this request."""
     grant_text: str | None = None
     """What each grant or rule covered, in its own words."""
+    answers: Answers | None = None
+    edit: Edit | None = None
+    """It was allowed only with this change."""
+    edit_flags: tuple[str, ...] = ()
+    terminal: Terminal | None = None
 
     @property
     def kind(self) -> Kind:
@@ -263,6 +278,10 @@ class Decided(One, frozen=True, kw_only=True):
     """Only in the first reply to a request in two phases, which has no decision yet."""
     decision: Decision | UnsetType | None = UNSET
     terminal_reason: Reason | UnsetType | None = UNSET
+
+
+class Withdrawn(Payload, frozen=True, kw_only=True):
+    ids: list[str]
 
 
 class Watching(Payload, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from signoff.protocol.frames import ErrorShape
 
 NOT_FOUND = "APPROVAL_NOT_FOUND"
+CANNOT_BE_STORED = "holds a secret or an invisible character, which Signoff cannot store or pass on"
 
 Unusable = Literal["NOT_ALLOWED", "BINDING_MISMATCH", "ALREADY_USED", "GATEWAY_RESTARTED", "TOO_LATE"]
 
@@ -56,6 +57,11 @@ def already_resolved(status: str) -> GatewayError:
 def not_on_offer(decision: str) -> GatewayError:
     message = f"decision {decision} was not on offer, so the approval is now denied"
     return invalid(message, reason="APPROVAL_DECISION_UNAVAILABLE")
+
+
+def bad_answer(problem: str) -> GatewayError:
+    """The request stays pending."""
+    return invalid(problem, reason="ANSWER_REFUSED")
 
 
 def stale_answer() -> GatewayError:

@@ -21,6 +21,9 @@ ARGUMENTS_BYTES = 2 * TEXT_BYTES + 64 * KIB
 BRIEF_CHARS = 32 * KIB
 PAGE_CHARS = 2048 * KIB
 """A page of a listing ends early when its requests are this long together."""
+QUESTIONS = 4
+OPTIONS = 6
+ANSWER_CHARS = 4_000
 NOTE_CHARS = 500
 SESSION_KEY_BYTES = 2 * KIB
 

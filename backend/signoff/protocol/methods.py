@@ -2,7 +2,7 @@
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from signoff.protocol import approvals, channels, grants, identity, listings, requests, rules, sessions
+from signoff.protocol import answers, approvals, channels, grants, identity, listings, requests, rules, sessions
 from signoff.protocol.approvals import Kind
 from signoff.protocol.facts import GiveFacts
 from signoff.protocol.frames import Ok, Params, Payload
@@ -29,7 +29,9 @@ APPROVAL_WAIT = Method("approval.wait", requests.Wait, approvals.Progress)
 APPROVAL_GET = Method("approval.get", ById, approvals.One)
 APPROVAL_RESOLVE = Method("approval.resolve", requests.Resolve, approvals.Resolved)
 APPROVAL_CONSUME = Method("approval.consume", requests.Consume, approvals.Consumed)
-APPROVAL_CANCEL = Method("approval.cancel", ById, approvals.Resolved)
+APPROVAL_CANCEL = Method("approval.cancel", requests.Cancel, approvals.Resolved)
+APPROVAL_WITHDRAW = Method("approval.withdraw", requests.Withdraw, approvals.Withdrawn)
+APPROVAL_PREVIEW = Method("approval.preview", requests.PreviewEdit, answers.EditPreview)
 APPROVAL_WATCH = Method("approval.watch", requests.Watch, approvals.Watching)
 APPROVAL_GRANT = Method("approval.grant", ById, grants.GrantStanding)
 APPROVAL_DELIVERIES = Method("approval.deliveries", ById, channels.Deliveries)

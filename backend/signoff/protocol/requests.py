@@ -7,6 +7,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from signoff.protocol import errors, limits
+from signoff.protocol.answers import AskedQuestion, Edit, GivenAnswers
 from signoff.protocol.approvals import Decision, Kind, Scope, Severity
 from signoff.protocol.frames import Name, Params
 from signoff.protocol.grants import GrantTerms
@@ -66,6 +67,10 @@ class _Ask(Params, frozen=True, kw_only=True):
     replaces: Name | None = None
     inspect: bool = False
     """Whether the requester will answer an `Inspect` reply. It needs a socket."""
+    editable: bool = False
+    """Whether the requester will run a reviewer's edit in place of what it asked."""
+    call_key: Name | None = None
+    """Names this call within its session, for `approval.withdraw`."""
 
     # Accepted and ignored. Nothing here can turn a timeout into an allow.
     ask_fallback: Any = None
@@ -160,13 +165,17 @@ class PluginAsk(_Ask, frozen=True, kw_only=True):
     allowed_decisions: Annotated[list[Decision], Meta(min_length=1)] | None = None
     omitted: Annotated[tuple[Label, ...], Meta(max_length=100)] = ()
     """The names of arguments whose values `detail` does not show."""
+    questions: Annotated[tuple[AskedQuestion, ...], Meta(max_length=limits.QUESTIONS)] = ()
+    plan: str | None = None
+    """Markdown."""
 
     @property
     def size(self) -> int:
-        return len(self.detail or "") + len(self.description)
+        return len(self.detail or "") + len(self.description) + len(self.plan or "") + 4096 * len(self.questions)
 
     def bound_content(self) -> tuple[object, ...]:
-        return self.title, self.description, self.detail, self.scope
+        call = (self.title, self.description, self.detail, self.scope)
+        return (*call, self.questions, self.plan) if self.questions or self.plan else call
 
     def bound_context(self, scripts: Mapping[str, str]) -> tuple[object, ...]:
         tool = (self.plugin_id, self.tool_name, self.mcp_tool)
@@ -197,6 +206,8 @@ class Resolve(Answer, frozen=True, kw_only=True):
     kind: str | None = None
     """Required of plain v4 clients. Without it the gateway looks the kind up."""
     grant: GrantTerms | None = None
+    answers: GivenAnswers | None = None
+    edit: Edit | None = None
     answered_at_ms: int | None = None
     """The gateway's time when the person answered. The answer is void if it arrives over five seconds from then."""
 
@@ -223,12 +234,31 @@ class Redeem(Create, frozen=True, kw_only=True):
     """The HTTP body that consumes an allow: the request again, as it is now. A retry must have the same nonce."""
 
     nonce: Name
+    edit: Edit | None = None
+    """The approval's own, as proof that the requester has seen it. The request itself is the one first asked."""
 
 
 class Consume(Redeem, frozen=True, kw_only=True):
     id: Name
     fingerprint: Name | None = None
     """In place of the request, from a requester that sent facts: see `binding.fingerprint`."""
+
+
+class PreviewEdit(ById, frozen=True, kw_only=True):
+    edit: Edit
+
+
+class Cancel(ById, frozen=True, kw_only=True):
+    answered_in_terminal: bool = False
+
+
+class Withdraw(Params, frozen=True, kw_only=True):
+    """Tells what happened in the agent's own terminal. It reaches only the caller's own requests in this session."""
+
+    session_key: Name
+    agent_id: Label | None = None
+    ran: Name | None = None
+    """The `call_key` of a call that ran. Without one, the agent's turn is over, and no request of it still waits."""
 
 
 class Wait(ById, frozen=True, kw_only=True):

@@ -7,7 +7,17 @@ from functools import partial
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, or_, select
 
 from signoff.model.grant import GrantRecord
-from signoff.model.record import ABORTED, EXPIRED, RESTARTED, Clock, Outcome, Record, is_future
+from signoff.model.record import (
+    ABORTED,
+    ANSWERED_IN_TERMINAL,
+    EXPIRED,
+    RESTARTED,
+    Clock,
+    Digests,
+    Outcome,
+    Record,
+    is_future,
+)
 from signoff.policy.coverage import Draft
 from signoff.store import grants, identity, sessions, transitions
 from signoff.store.database import CHUNK, Database, HeldElsewhere
@@ -46,15 +56,35 @@ class ApprovalStore:
         """Propose an outcome. An overdue row expires instead. With `None`, only expire the row if it is overdue."""
         return self._submit(self._end, Proposal(approval_id, outcome, grants), partial(_wakeups_if_changed, "ended"))
 
-    def consume(self, approval_id: str, digest: str, by: str) -> Awaitable[Ended]:
+    def consume(self, approval_id: str, digests: Digests, by: str) -> Awaitable[Ended]:
         return self._write(
-            lambda connection: transitions.consume(connection, approval_id, digest, by, self.epoch, self._clock()),
+            lambda connection: transitions.consume(connection, approval_id, digests, by, self.epoch, self._clock()),
             partial(_wakeups_if_changed, "updated"),
         )
 
     async def replace(self, old_id: str, new: Record) -> None:
         await self._write(
             lambda connection: transitions.replace(connection, old_id, new, self._clock()),
+            partial(_wakeups_for_each, "updated"),
+        )
+
+    async def latest_call(self, requester_id: str, session_key: str, call_digest: str) -> Record | None:
+        which = (_c.source_session_key == session_key, _c.requester_id == requester_id, _c.call_digest == call_digest)
+        query = _ALL.where(*which, _c.replaced_by.is_(None)).order_by(_c.created_at_ms.desc(), _c.expires_at_ms.desc())
+        row = await self._database.read(lambda connection: connection.execute(query.limit(1)).first())
+        return None if row is None else to_record(row)
+
+    def withdraw_session(self, requester_id: str, session_key: str) -> Awaitable[list[Record]]:
+        """End the pending requests that stand for a prompt in the agent's terminal."""
+        which = (_c.source_session_key == session_key) & (_c.requester_id == requester_id) & _c.call_digest.is_not(None)
+        return self._write(
+            lambda c: transitions.end_where(c, which & ~OVERDUE, ANSWERED_IN_TERMINAL, self._clock(), CHUNK),
+            partial(_wakeups_for_each, "ended"),
+        )
+
+    async def mark_as_run(self, approval_id: str) -> None:
+        await self._write(
+            lambda connection: transitions.mark_as_run(connection, approval_id, self._clock()),
             partial(_wakeups_for_each, "updated"),
         )
 

@@ -81,11 +81,16 @@ class ApprovalRow(DefaultBase):
     replaced_by: Mapped[str | None]
     grant_id: Mapped[str | None]
     grant_text: Mapped[str | None]
+    call_digest: Mapped[str | None]
+    edit_digest: Mapped[str | None]
+    terminal: Mapped[str | None]
 
     # JSON kept as text and decoded by the store, so that one corrupt value spoils only its own row.
     audience: Mapped[str] = mapped_column(Text)
     reviewers: Mapped[str | None] = mapped_column(Text)
     grant_basis: Mapped[str | None] = mapped_column(Text)
+    edit_basis: Mapped[str | None] = mapped_column(Text)
+    reply: Mapped[str | None] = mapped_column(Text)
     presentation: Mapped[str] = mapped_column(Text)
     search_text: Mapped[str] = mapped_column(Text)
     """The presentation's words, case-folded and free of JSON's escapes."""

@@ -9,8 +9,9 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Table
 
 from signoff.model.grant import GrantBasis
-from signoff.model.record import Outcome, Record, placeholder
+from signoff.model.record import EditBasis, Outcome, Record, placeholder
 from signoff.presentation.kinds import words_for
+from signoff.protocol.answers import Reply
 from signoff.protocol.approvals import KINDS
 from signoff.protocol.sessions import short_session
 from signoff.store.models import ApprovalRow
@@ -23,6 +24,8 @@ _UNDECODABLE = (ValueError, TypeError, KeyError)
 _UNREADABLE = {kind: placeholder(kind, "(this request could not be read)") for kind in KINDS}
 _presentations = {kind: msgspec.json.Decoder(type(shown)).decode for kind, shown in _UNREADABLE.items()}
 _basis = msgspec.json.Decoder(GrantBasis).decode
+_edit_basis = msgspec.json.Decoder(EditBasis).decode
+_reply = msgspec.json.Decoder(Reply).decode
 _strings = msgspec.json.Decoder(tuple[str, ...]).decode
 
 
@@ -32,9 +35,9 @@ def to_row(record: Record) -> dict[str, Any]:
     row["audience"] = _json(record.audience)
     row["reviewers"] = from_strings(record.reviewers)
     row["grant_basis"] = record.grant_basis and _json(record.grant_basis)
+    row["edit_basis"] = record.edit_basis and _json(record.edit_basis)
     row["search_text"] = _search_text(record)
-    row["outcome_search_text"] = outcome_search_text(record)
-    return row
+    return row | outcome_columns(record)
 
 
 def to_record(row: Sequence[Any]) -> Record:
@@ -51,6 +54,8 @@ def to_record(row: Sequence[Any]) -> Record:
                 audience=_strings(stored.audience),
                 reviewers=reviewers,
                 grant_basis=_basis(stored.grant_basis) if stored.grant_basis else None,
+                edit_basis=_edit_basis(stored.edit_basis) if stored.edit_basis else None,
+                reply=_reply(stored.reply) if stored.reply else None,
             )
             return record
     return _corrupt_record(stored, reviewers)
@@ -59,8 +64,8 @@ def to_record(row: Sequence[Any]) -> Record:
 def _corrupt_record(stored: Record, reviewers: tuple[str, ...] | None) -> Record:
     kind = stored.kind if stored.kind in KINDS else "exec"
     lost = {name: 0 for name in ("created_at_ms", "expires_at_ms") if type(getattr(stored, name)) is not int}
-    shown = _UNREADABLE[kind]
-    return replace(stored, kind=kind, presentation=shown, audience=(), reviewers=reviewers, grant_basis=None, **lost)
+    emptied = replace(stored, audience=(), grant_basis=None, edit_basis=None, reply=None)
+    return replace(emptied, kind=kind, presentation=_UNREADABLE[kind], reviewers=reviewers, **lost)
 
 
 def from_strings(strings: tuple[str, ...] | None) -> str | None:
@@ -79,8 +84,14 @@ def is_corrupt(record: Record) -> bool:
     return record.presentation is _UNREADABLE[record.kind]
 
 
-def outcome_search_text(ended: Outcome | Record) -> str | None:
-    return "\n".join(filter(None, (ended.resolver_name, ended.note))).casefold() or None
+def outcome_columns(ended: Outcome | Record) -> dict[str, str | None]:
+    """The columns of an outcome that are not simply its fields."""
+    words = [ended.resolver_name, ended.note]
+    if reply := ended.reply:
+        words += (text for answer in reply.answers or () for text in answer)
+        words += [reply.edit.command, *(reply.edit.arguments or {}).values()] if reply.edit else []
+    stored = _json(reply) if reply else None
+    return {"reply": stored, "outcome_search_text": "\n".join(filter(None, words)).casefold() or None}
 
 
 def _search_text(record: Record) -> str:

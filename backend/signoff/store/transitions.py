@@ -8,17 +8,17 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import structs
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, literal, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, literal, or_, select
 
 from signoff.model.grant import GrantRecord
-from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, Outcome, Record, is_future
+from signoff.model.record import CORRUPT, EXPIRED, RESTARTED, Digests, Outcome, Record, is_future
 from signoff.policy.coverage import Draft
 from signoff.protocol import limits
 from signoff.store import automation, grants, sessions
 from signoff.store.database import is_alive
 from signoff.store.models import credential_exists
 from signoff.store.prepared import NOW, Prepared, keys
-from signoff.store.rows import COLUMNS, TABLE, is_corrupt, outcome_search_text, to_record, to_row
+from signoff.store.rows import COLUMNS, TABLE, is_corrupt, outcome_columns, to_record, to_row
 from signoff.store.writer import DivideBatchError
 
 _c = TABLE.c
@@ -59,6 +59,7 @@ _CONSUME = Prepared(
     _UPDATE.where(
         *_unused,
         STATUS == "allowed",
+        func.coalesce(_c.edit_digest, "") == bindparam("edit"),
         ALIVE,
         _c.resolved_at_ms + limits.CONSUME_MS > NOW,
         ~is_future(_c.resolved_at_ms, NOW),
@@ -169,15 +170,15 @@ def void(connection: Connection, approval_id: str, epoch: str) -> bool:
     return bool(_VOID.rows(connection, {"runtime_epoch": NO_EPOCH, "epoch": epoch}, [approval_id]))
 
 
-def consume(connection: Connection, approval_id: str, digest: str, by: str, epoch: str, now: int) -> Ended:
+def consume(connection: Connection, approval_id: str, digests: Digests, by: str, epoch: str, now: int) -> Ended:
     """Mark an allow as used. If its binding differs or it is too late, store that as the `refusal`."""
     values = {"consumed_at_ms": now, "consumed_by": by, "refusal": None, "updated_at_ms": now}
-    used = _fetch(connection, _CONSUME, values | {"digest": digest, "epoch": epoch, "now": now}, [approval_id])
+    used = _fetch(connection, _CONSUME, values | digests._asdict() | {"epoch": epoch, "now": now}, [approval_id])
     record = (used or by_id(connection, [approval_id])).get(approval_id)
     if used or not (record and record.status == "allowed" and record.consumed_at_ms is None):
         return Ended(bool(used), bool(used), record)
     refusal = record.refusal
-    if record.binding_digest != digest:
+    if record.digests != digests:
         refusal = "changed"
     elif now - (record.resolved_at_ms or now) >= limits.CONSUME_MS:
         refusal = "late"
@@ -194,6 +195,11 @@ def replace(connection: Connection, old_id: str, new: Record, now: int) -> list[
     return [*_fetch(connection, _REPLACE, same | values, [old_id]).values()]
 
 
+def mark_as_run(connection: Connection, approval_id: str, now: int) -> list[Record]:
+    """The outcome stays as it is."""
+    return [*_fetch(connection, _OVERWRITE, {"terminal": "ran", "updated_at_ms": now}, [approval_id]).values()]
+
+
 def prune(connection: Connection, now: int, limit: int) -> int:
     old = select(_c.approval_id).where(_c.resolved_at_ms <= now - limits.RETENTION_MS).limit(limit)
     return connection.execute(TABLE.delete().where(_c.approval_id.in_(old))).rowcount
@@ -201,7 +207,7 @@ def prune(connection: Connection, now: int, limit: int) -> int:
 
 def _ending(outcome: Outcome, now: int) -> dict[str, Any]:
     times = {"now": now, "resolved_at_ms": now, "updated_at_ms": now}
-    return structs.asdict(outcome) | times | {"outcome_search_text": outcome_search_text(outcome)}
+    return structs.asdict(outcome) | times | outcome_columns(outcome)
 
 
 def _fetch(

@@ -29,6 +29,7 @@ def present(ask: ExecAsk, intake: Intake, assessment: Assessment, tag: Tag) -> E
     once_only = ask.unavailable_decisions or (ask.ask or "").strip().lower() == "always" or ask.reads_stdin
     options = ", ".join(f"{name}: {value}" for name, value in sorted((ask.options or {}).items()))
     operand = plan.mutable_file_operand if plan else None
+    is_shown_exactly = not variants and command.text == intake.forms[0].text
     return ExecPresentation(
         command_text=command.text,
         variants=tuple(variants),
@@ -39,6 +40,7 @@ def present(ask: ExecAsk, intake: Intake, assessment: Assessment, tag: Tag) -> E
         reads_stdin=ask.reads_stdin,
         options=optional(options, tag),
         unchecked=not all(form.reading.is_parsed for form in intake.forms),
+        editable=("command",) if ask.editable and is_shown_exactly else (),
         allowed_decisions=("allow-once", "deny") if once_only else DECISIONS,
         **common_fields(intake, assessment, tag, [operand.path] if operand else []),
     )

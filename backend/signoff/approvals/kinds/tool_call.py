@@ -5,9 +5,11 @@ import uuid
 from collections import defaultdict
 
 from signoff import effects, sanitize
+from signoff.approvals import questions
 from signoff.approvals.intake import Intake, check_size
 from signoff.approvals.presenting import common_fields, lines, optional
 from signoff.effects.assessment import Assessment
+from signoff.effects.reading import Unseen
 from signoff.protocol import errors, limits
 from signoff.protocol.approvals import DECISIONS, Decision, PluginPresentation
 from signoff.protocol.requests import PluginAsk
@@ -26,7 +28,14 @@ def read(ask: PluginAsk) -> Intake:
     else:
         if len(detail.encode()) > limits.TEXT_BYTES:
             _check_values(arguments)
-    return Intake(ask, effects.read_tool(name, arguments))
+    reading = effects.read_tool(name, arguments)
+    if ask.questions or ask.plan is not None:
+        if ask.questions and ask.plan is not None:
+            raise errors.invalid("give `questions` or `plan`, and not both")
+        if ask.plan is not None and not (check_size("plan", ask.plan) and ask.plan.strip()):
+            raise errors.invalid("plan is blank")
+        reading.unseen.insert(0, Unseen.QUESTION)
+    return Intake(ask, reading)
 
 
 def present(ask: PluginAsk, intake: Intake, assessment: Assessment, tag: Tag) -> PluginPresentation:
@@ -38,6 +47,9 @@ def present(ask: PluginAsk, intake: Intake, assessment: Assessment, tag: Tag) ->
         description=sanitize.text(ask.description, tag),
         detail=detail,
         arguments=arguments,
+        editable=_editable(ask, detail),
+        questions=questions.present(ask.questions, tag),
+        plan=ask.plan and sanitize.text(ask.plan, tag),
         omitted=lines(ask.omitted, tag),
         severity=ask.severity or "warning",
         plugin_id=optional(ask.plugin_id, tag),
@@ -49,6 +61,26 @@ def present(ask: PluginAsk, intake: Intake, assessment: Assessment, tag: Tag) ->
 
 def approval_id(ask: PluginAsk, random_hex: str) -> str:
     return f"plugin:{uuid.UUID(random_hex[:32], version=4)}"
+
+
+def _editable(ask: PluginAsk, shown_detail: str | None) -> tuple[str, ...]:
+    """The text arguments that are shown exactly as they were sent, with nothing masked or escaped."""
+    if not (ask.editable and ask.detail and shown_detail) or ask.questions or ask.plan:
+        return ()
+    try:
+        sent, shown = (json.loads(text, object_pairs_hook=_with_every_value) for text in (ask.detail, shown_detail))
+    except (ValueError, RecursionError):
+        return ()
+    if not isinstance(sent, dict) or not isinstance(shown, dict):
+        return ()
+    texts = {name: values[0] for name, values in sent.items() if len(values) == 1 and isinstance(values[0], str)}
+    return tuple(
+        name
+        for name, text in texts.items()
+        if shown.get(name) == [text]
+        and name not in ask.omitted
+        and (sanitize.reveal(name), sanitize.reveal(text, multiline=True)) == (name, text)
+    )
 
 
 def _with_every_value(pairs: list[tuple[str, object]]) -> dict[str, list[object]]:

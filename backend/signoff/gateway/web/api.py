@@ -20,7 +20,7 @@ from signoff.protocol import errors, limits, methods
 from signoff.protocol.approvals import Consumed, Progress, Resolved
 from signoff.protocol.errors import GatewayError, Unusable
 from signoff.protocol.identity import APPROVALS
-from signoff.protocol.requests import ById, Consume, Create, Redeem, Wait
+from signoff.protocol.requests import Cancel, Consume, Create, Redeem, Wait
 
 _APPROVALS = "/api/v1/approvals"
 
@@ -89,13 +89,13 @@ async def read(
 
 @post(f"{_APPROVALS}/{{id:str}}/consume", guards=[_sign_in], status_code=200, summary="Consume an allow, once")
 async def consume(request: HttpRequest, id: FromPath[str], data: JSONBody[Redeem]) -> Consumed:
-    params = Consume(id=id, nonce=data.nonce, exec=data.exec, plugin=data.plugin)
+    params = Consume(id=id, nonce=data.nonce, edit=data.edit, exec=data.exec, plugin=data.plugin)
     return await _caller(request).call(methods.APPROVAL_CONSUME, params)
 
 
 @post(f"{_APPROVALS}/{{id:str}}/cancel", guards=[_sign_in], status_code=200, summary="Give up")
 async def cancel(request: HttpRequest, id: FromPath[str]) -> Resolved:
-    return await _caller(request).call(methods.APPROVAL_CANCEL, ById(id=id))
+    return await _caller(request).call(methods.APPROVAL_CANCEL, Cancel(id=id))
 
 
 def _refusal(_: HttpRequest, error: GatewayError) -> Response[dict[str, Any]]:

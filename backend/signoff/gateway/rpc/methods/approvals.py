@@ -10,10 +10,11 @@ from signoff.gateway.events.broadcaster import QUEUE
 from signoff.gateway.rpc.call import READERS, REQUESTERS, REVIEWERS, Call, Handler
 from signoff.model.record import Record
 from signoff.protocol import errors, methods
-from signoff.protocol.approvals import Consumed, One, Progress, Resolved, Watching
+from signoff.protocol.answers import EditPreview
+from signoff.protocol.approvals import Consumed, One, Progress, Resolved, Watching, Withdrawn
 from signoff.protocol.binding import fingerprint
 from signoff.protocol.grants import GrantStanding
-from signoff.protocol.requests import ById, Consume, Create, Resolve, Wait, Watch
+from signoff.protocol.requests import ById, Cancel, Consume, Create, PreviewEdit, Resolve, Wait, Watch, Withdraw
 
 
 def offered(call: Call, record: Record) -> Container[str]:
@@ -32,13 +33,7 @@ async def resolve(call: Call, params: Resolve) -> Resolved:
     if params.kind is None and call.caller.is_plain_v4:
         raise errors.invalid("invalid approval.resolve params: Object missing required field `kind`")
     applied, record = await call.gateway.approvals.resolve(
-        call.who,
-        params.id,
-        params.decision,
-        params.note,
-        lambda record: offered(call, record) if params.kind in (None, record.kind) else (),
-        terms=params.grant,
-        answered_at_ms=params.answered_at_ms,
+        call.who, params, lambda record: offered(call, record) if params.kind in (None, record.kind) else ()
     )
     return Resolved(applied=applied, approval=call.snapshot(record))
 
@@ -71,13 +66,23 @@ async def wait(call: Call, params: Wait) -> Progress:
 
 async def consume(call: Call, params: Consume) -> Consumed:
     about_to_run = params.fingerprint or fingerprint(params.ask)
-    record = await call.gateway.approvals.consume(call.who, params.id, about_to_run, params.nonce)
+    record = await call.gateway.approvals.consume(call.who, params.id, about_to_run, params.edit, params.nonce)
     return Consumed(consumed=True, approval=call.snapshot(record))
 
 
-async def cancel(call: Call, params: ById) -> Resolved:
-    applied, record = await call.gateway.approvals.cancel(call.who, params.id)
+async def cancel(call: Call, params: Cancel) -> Resolved:
+    applied, record = await call.gateway.approvals.cancel(
+        call.who, params.id, answered_in_terminal=params.answered_in_terminal
+    )
     return Resolved(applied=applied, approval=call.snapshot(record))
+
+
+async def withdraw(call: Call, params: Withdraw) -> Withdrawn:
+    return Withdrawn(ids=await call.gateway.withdrawals.withdraw(call.who, params))
+
+
+async def preview(call: Call, params: PreviewEdit) -> EditPreview:
+    return EditPreview(flags=await call.gateway.approvals.preview(call.who, params.id, params.edit))
 
 
 async def _progress(call: Call, record: Record) -> Progress:
@@ -94,4 +99,6 @@ HANDLERS = (
     Handler(methods.APPROVAL_WATCH, REVIEWERS, watch),
     Handler(methods.APPROVAL_CONSUME, REQUESTERS, consume, v4.reply),
     Handler(methods.APPROVAL_CANCEL, REQUESTERS, cancel, v4.reply),
+    Handler(methods.APPROVAL_WITHDRAW, REQUESTERS, withdraw),
+    Handler(methods.APPROVAL_PREVIEW, REVIEWERS, preview),
 )

@@ -16,13 +16,13 @@ from signoff.protocol.approvals import DECISIONS, Decided, Decision, Kind
 from signoff.protocol.facts import Facts, GiveFacts, Inspect, Lookup
 from signoff.protocol.frames import Ok, Params
 from signoff.protocol.listings import Filter
-from signoff.protocol.requests import Answer, Ask, ById
+from signoff.protocol.requests import Answer, Ask, ById, Resolve
 
 
 async def request(call: Call, params: Ask) -> Decided:
     handling, inspect = Handling(route_required=params.require_delivery_route is not False), None
     if call.caller.is_plain_v4:
-        v4.check_lengths(params)
+        v4.check_request(params)
         handling = Handling.for_plain_v4(handling.route_required, v4.DEFAULT_WAIT_MS[params.kind])
     elif call.send_interim:
         inspect = partial(ask_for_facts, call, call.send_interim)
@@ -61,7 +61,10 @@ async def resolve(kind: Kind, call: Call, params: Answer) -> Ok:
     if params.decision not in DECISIONS:
         raise errors.invalid(f"invalid decision: it must be one of {', '.join(DECISIONS)}")
     applied, record = await call.gateway.approvals.resolve(
-        call.who, params.id, params.decision, params.note, partial(offered, call), per_kind=kind
+        call.who,
+        Resolve(id=params.id, decision=params.decision, note=params.note),
+        partial(offered, call),
+        per_kind=kind,
     )
     if record.decision == params.decision:
         return Ok(ok=True)

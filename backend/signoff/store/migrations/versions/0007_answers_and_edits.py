@@ -1,0 +1,14 @@
+"""What an allow carries, what an edit is checked against, and what became of a call in the agent's own terminal."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    for name in ("call_digest", "edit_digest", "terminal"):
+        op.add_column("operator_approvals", sa.Column(name, sa.String))
+    for name in ("edit_basis", "reply"):
+        op.add_column("operator_approvals", sa.Column(name, sa.Text))
