@@ -21,7 +21,7 @@ from tests.support.services import PushService
 from tests.support.wire import ADMIN, OURS, REVIEWER, Device, RefusedError
 
 MARK = "the words of the request"
-WHAT = {"exec": {"command": MARK}, "plugin": {"title": MARK}}
+WHAT = {"exec": {"command": MARK, "editable": True}, "plugin": {"title": MARK}}
 
 ADMIN_TOKENS = {"admin", "named admin"}
 ADMINS = ADMIN_TOKENS | {"admin device"}
@@ -40,12 +40,14 @@ TABLE = {
     "plugin.approval.request": ASKERS,
     "approval.facts": ASKERS,
     "session.link": ASKERS,
+    "approval.withdraw": ASKERS,
     "approval.get": READERS,
     "approval.wait": READERS,
     "exec.approval.get": READERS,
     "exec.approval.waitDecision": READERS,
     "plugin.approval.waitDecision": READERS,
     "approval.place": REVIEWERS,
+    "approval.preview": REVIEWERS,
     "approval.deliveries": REVIEWERS,
     "approval.grant": REVIEWERS,
     "grant.revoke": REVIEWERS,
@@ -145,6 +147,8 @@ async def params_for(method, rig, cast, client):
         with suppress(RefusedError):
             ticket = (await client.call("exec.approval.request", command="true", inspect=True))["ticket"]
         return {"ticket": ticket, "facts": {"found": [], "directory": "/"}}
+    if method == "approval.withdraw":
+        return {"sessionKey": name}
     if method in ("approval.create", "rule.explain"):
         return {"exec": {"command": "true"}}
     if "id" in fields:
@@ -153,6 +157,7 @@ async def params_for(method, rig, cast, client):
             answered = await rig.admin.call("approval.resolve", id=key, decision="allow-always")
             key = answered["approval"]["grantId"] if method == "grant.revoke" else key
         known = {"id": key, "decision": "allow-once", "nonce": "n", "exec": what, "among": {}}
+        known |= {"edit": {"command": "true"}} if method == "approval.preview" else {}
     elif "device_id" in fields:
         return {"deviceId": (await rig.reviewer()).device.id} | ({"label": name} if "label" in fields else {})
     elif method == "push.subscribe":
