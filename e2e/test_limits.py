@@ -56,6 +56,25 @@ def drain(stranger):
     return said
 
 
+def test_guessing_codes_locks_out_nobody_who_is_paired(gateway):
+    """It comes first, while history is small. Its export would add to the memory that the other tests leave."""
+
+    def pair(code):
+        return browser.post("/pair", data={"code": code, "key": "ab" * 32}, headers={"Origin": gateway.url})
+
+    paired = gateway.connect(gateway.admin_token, device=Device())
+    with httpx.Client(base_url=gateway.url, trust_env=False) as browser:
+        assert pair(gateway.call("device.pair.code")["code"]).is_success
+        statuses = [pair(f"{guess:08}").status_code for guess in range(300)]
+        assert (statuses[:11], set(statuses), statuses.count(403) <= 30) == ([403] * 10 + [429], {403, 429}, True)
+        phone = gateway.connect(paired.hello["auth"]["deviceToken"], device=paired.device)
+        asked = gateway.ask()
+        assert gateway.portal.call(lambda: phone.call("approval.resolve", id=asked, decision="deny"))["applied"]
+        history = browser.post("/history/signoff-history.csv", data={"key": "ab" * 32}, headers={"Origin": gateway.url})
+        assert asked in history.text
+        assert pair(gateway.call("device.pair.code")["code"]).is_success
+
+
 @pytest.mark.parametrize(
     ("kind", "field", "most", "one_more"),
     [
@@ -161,20 +180,3 @@ def test_readers_that_never_read_and_strangers_that_never_sign_in_are_let_go(gat
         assert gateway.cli("deny", large).returncode == 0
         until(lambda: handles() < before + 20, 60)
         assert len(drain(deaf)) < 100 * MIB
-
-
-def test_guessing_codes_locks_out_nobody_who_is_paired(gateway):
-    def pair(code):
-        return browser.post("/pair", data={"code": code, "key": "ab" * 32}, headers={"Origin": gateway.url})
-
-    paired = gateway.connect(gateway.admin_token, device=Device())
-    with httpx.Client(base_url=gateway.url, trust_env=False) as browser:
-        assert pair(gateway.call("device.pair.code")["code"]).is_success
-        statuses = [pair(f"{guess:08}").status_code for guess in range(300)]
-        assert (statuses[:11], set(statuses), statuses.count(403) <= 30) == ([403] * 10 + [429], {403, 429}, True)
-        phone = gateway.connect(paired.hello["auth"]["deviceToken"], device=paired.device)
-        asked = gateway.ask()
-        assert gateway.portal.call(lambda: phone.call("approval.resolve", id=asked, decision="deny"))["applied"]
-        history = browser.post("/history/signoff-history.csv", data={"key": "ab" * 32}, headers={"Origin": gateway.url})
-        assert asked in history.text
-        assert pair(gateway.call("device.pair.code")["code"]).is_success

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
+from signoff.policy.coverage import Draft
 from signoff.store import identity, transitions
 from tests.support.pages import KEY, origin_of, pair
 from tests.support.rig import on_both_databases
@@ -54,6 +55,6 @@ async def test_a_request_that_is_queued_behind_a_revocation_is_not_stored(rig, a
     late = replace(await store.get((await agent.ask()).id), approval_id="late", resolution_ref="late-ref")
     revoking = asyncio.create_task(rig.gateway.identity.revoke_token("ci"))
     await asyncio.sleep(0)
-    assert (await store.insert(late)).requester_revoked
+    assert (await store.insert(Draft(late))).requester_revoked
     await revoking
     assert await store.get("late") is None
