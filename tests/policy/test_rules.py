@@ -169,7 +169,8 @@ def test_a_denied_path_is_found_however_it_is_reached(read: Read) -> None:
     others: list[Request] = ["cat docs/infra/prod", "ls infra", "echo infra/prod", "make", "cp x.py infra", COMMIT]
     check(read, rule, {"deny": denied, "ask": asked, "none": others})
     check(read, rule, {"deny": denied, "ask": asked, "none": others}, has_facts=False)
-    check(read, rule, {"deny": ["cat link/main.tf", "cat infra/*/main.tf", "cp /opt/prod infra"]})
+    landing = [f"{program} /opt/prod infra" for program in ("cp", "rsync -a", "ln -s", "git mv")]
+    check(read, rule, {"deny": ["cat link/main.tf", "cat infra/*/main.tf", *landing], "none": ["mv x.py inf*"]})
 
 
 def test_a_denied_host_matches_on_any_port(read: Read) -> None:
@@ -342,6 +343,7 @@ def test_a_rule_has_a_sentence_a_label_and_a_stable_id() -> None:
         ("deny", "agents = []", "is empty"),
         ("deny", 'agents = [\n"a", # ]\n" "]', "blank entry"),
         ("deny", "agents = [\n'''a''',\n1]", "not a number"),
+        ("deny", 'agents = [\n"a",\n["b"]]', "not a list"),
         ("deny", 'agents = "a, b"', "several names"),
         ("deny", 'agents = "c\u200bi"', "invisible"),
         ("deny", 'commands = "a"\ntools = "b"', "make two rules"),
@@ -444,7 +446,7 @@ def test_the_index_agrees_with_checking_every_rule(read: Read, monkeypatch: pyte
         with suppress(RulesError):
             rulesets.append(rules(*tables))
     indexed = [ruleset.judge(subject) for ruleset in rulesets for subject in subjects]
-    monkeypatch.setattr(Index, "narrow", lambda self, rules, fields, texts: rules)
+    monkeypatch.setattr(Index, "candidates", lambda self, texts: self.items)
     assert indexed == [ruleset.judge(subject) for ruleset in rulesets for subject in subjects]
     kinds = {(ruling.stop and ruling.stop.action, ruling.denies, any(ruling.allows)) for ruling in indexed}
     assert len(kinds) == 5

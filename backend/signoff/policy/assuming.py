@@ -10,15 +10,14 @@ from signoff.effects.reading import Reading, Role
 from signoff.protocol.facts import Facts, Found, Lookup
 
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
-_UNKNOWN_HOME = "/home/~"
+UNKNOWN_HOME = "/home/~"
 _ASSUMED = "assumed"
-"""In place of a digest."""
+"""Stands in for the digest of a script or a variable."""
 
 
 def facts(reading: Reading, directory: str) -> Facts:
     """The directory is the project, no path is a link, and every script and variable exists."""
-    found_home = _HOME.match(directory)
-    home = found_home[0] if found_home else _UNKNOWN_HOME
+    home = home_above(directory)
     roles: dict[Lookup, set[Role]] = {}
     for use in reading.paths:
         roles.setdefault(use.lookup, set()).add(use.role)
@@ -30,6 +29,11 @@ def facts(reading: Reading, directory: str) -> Facts:
         temporary=("/tmp", "/var/tmp"),
         environment=dict.fromkeys(reading.variables, _ASSUMED),
     )
+
+
+def home_above(path: str) -> str:
+    """The home folder that a path seems to be in."""
+    return found[0] if (found := _HOME.match(path)) else UNKNOWN_HOME
 
 
 def unknown_variables(reading: Reading) -> list[str]:

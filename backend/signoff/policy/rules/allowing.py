@@ -5,46 +5,45 @@ from functools import cached_property
 from itertools import accumulate
 
 from signoff.effects import needs, places
-from signoff.effects.assessment import Assessment
 from signoff.effects.needs import Need
 from signoff.effects.reading import Rank
 from signoff.effects.words import Word
-from signoff.policy.rules.conditions import LEVELS, Conditions, is_named
-from signoff.policy.rules.globs import Host, Place, ways_to_write
-from signoff.policy.rules.index import Clue, Index, positions
-from signoff.policy.rules.model import Rule, Subject
+from signoff.policy.rules.conditions import (
+    LEVELS,
+    Address,
+    AnchoredPath,
+    Conditions,
+    Rule,
+    Subject,
+    any_matches,
+    ways_to_write,
+)
+from signoff.policy.rules.index import Clue, Index
+
+_UNRESTRICTED = "\0"
+"""In the index, the agent of each rule that names none, and of each request with no list of reviewers."""
 
 
 class AllowRules:
     def __init__(self, rules: Sequence[tuple[Rule, Conditions]]) -> None:
         """Of several that cover a part, the first is chosen."""
-        self._rules = rules
-        self._index = Index([_clues(conditions) for _, conditions in rules])
+        self._index = Index(rules, [_clues(conditions) for _, conditions in rules])
         self._most_words = max((len(each.words) for _, rule in rules for each in rule.commands), default=0)
 
     def find(self, subject: Subject) -> tuple[Rule | None, ...]:
         """One for each need."""
-        if not self._rules or not needs.is_understood(subject.assessment):
+        if not self._index.items or not needs.is_understood(subject.assessment):
             return (None,) * len(subject.needs)
-        request = _Request(subject)
-        rules = self._index.narrow(self._index.everything, ("agents", "tools", "projects", "restricted"), request.texts)
-        return tuple(self._first(rules, request, _Part(subject, need, self._most_words)) for need in subject.needs)
+        return tuple(self._first(_PartToCover(subject, need, self._most_words)) for need in subject.needs)
 
-    def _first(self, rules: int, request: "_Request", part: "_Part") -> Rule | None:
-        if not rules or not part.can_be_covered:
-            return None
-        for position in positions(self._index.narrow(rules, ("commands", "level", "hosts", "paths"), part.texts)):
-            rule, conditions = self._rules[position]
-            if part.is_covered_by(conditions) and request.is_covered_by(conditions):
-                return rule
-        return None
+    def _first(self, part: "_PartToCover") -> Rule | None:
+        candidates = self._index.candidates(part.texts) if part.can_be_covered else ()
+        return next((rule for rule, conditions in candidates if part.is_covered_by(conditions)), None)
 
 
 def _clues(rule: Conditions) -> dict[str, list[Clue]]:
-    return rule.clues() | {
-        "commands": [Clue([_prefixes(command.words)[-1]]) for command in rule.commands],
-        "restricted": [] if rule.agents else [Clue(["no"])],
-    }
+    clues = {"commands": [Clue([_prefixes(command.words)[-1]]) for command in rule.commands]} | rule.clues()
+    return clues if rule.agents else clues | {"agents": [Clue([_UNRESTRICTED])]}
 
 
 def _prefixes(words: Sequence[Word]) -> list[str]:
@@ -52,107 +51,54 @@ def _prefixes(words: Sequence[Word]) -> list[str]:
     return [*accumulate(f"{word.value}\0{word.kinds}\0" for word in words)]
 
 
-def _places(assessment: Assessment, real: str) -> list[Place]:
-    """Only from facts. Inside a worktree that is kept in the repository, the project's folder is the worktree."""
-    if (facts := assessment.facts) is None:
-        return []
-    roots = sorted((root for root in facts.project if places.is_within(real, root)), key=len)
-    return [*ways_to_write(real, [facts.home] if facts.home else [], roots[-1:])]
-
-
-class _Request:
-    """The conditions that are the same for every part."""
-
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-
-    @cached_property
-    def _project(self) -> list[Place]:
-        assessment = self._subject.assessment
-        return _places(assessment, assessment.project) if assessment.project else []
-
-    def texts(self, field: str) -> Iterable[str]:
-        subject = self._subject
-        if field == "projects":
-            return [place.below.lower() for place in self._project]
-        if field == "restricted":
-            return ["yes" if subject.is_restricted else "no"]
-        return [(subject.requester if field == "agents" else subject.tool or "").lower()]
-
-    def is_covered_by(self, rule: Conditions) -> bool:
-        subject = self._subject
-        agents = rule.agents
-        if subject.is_restricted and not (agents := tuple(glob for glob in agents if glob.text.strip("*"))):
-            return False
-        if rule.projects and not any(glob.matches(place) for glob in rule.projects for place in self._project):
-            return False
-        return is_named(agents, subject.requester) and is_named(rule.tools, subject.tool)
-
-
-class _Part:
+class _PartToCover:
     def __init__(self, subject: Subject, need: Need, most_words: int) -> None:
-        self._assessment = subject.assessment
+        self._subject, self._assessment, self._rank = subject, subject.assessment, need.rank
         self._is_tool = subject.tool is not None
-        self._need = need
-        self._most_words = most_words
+        self._hosts = [Address.of(host) for host in need.part.hosts]
+        self._prefixes: list[str] = []
+        if not self._is_tool and need.shortest_prefix is not None:
+            self._prefixes = _prefixes(need.part.words[:most_words])[max(need.shortest_prefix, 1) - 1 :]
         # Something like `/v1/users` is no path, unless the part is known to open it.
         self._uses = [
             (use, found)
             for use, found in need.uses
             if use.role != "program" and not (found.kind == "nowhere" and use.role in ("maybe", "argument", "name"))
         ]
-
-    @property
-    def can_be_covered(self) -> bool:
-        """Whether a level, a prefix or a tool's name could cover it. Without facts, a path may lead anywhere."""
-        if self._assessment.facts is None and self._uses:
-            return False
-        return self._is_tool or self._need.rank < Rank.BEYOND or self._need.shortest_prefix is not None
-
-    @cached_property
-    def _prefixes(self) -> list[str]:
-        if self._is_tool or (shortest := self._need.shortest_prefix) is None:
-            return []
-        return _prefixes(self._need.part.words[: self._most_words])[max(shortest, 1) - 1 :]
-
-    @cached_property
-    def _hosts(self) -> list[Host]:
-        return [Host.of(host) for host in self._need.part.hosts]
-
-    @cached_property
-    def _paths(self) -> list[list[Place]]:
-        """Each way to write each path. There are none if it has only words that might be paths, as `make docs` does."""
-        if all(use.role in ("maybe", "argument") and found.kind == "absent" for use, found in self._uses):
-            return []
-        return [_places(self._assessment, real) for real in dict.fromkeys(found.real for _, found in self._uses)]
+        has_a_cover = self._is_tool or need.rank < Rank.BEYOND or need.shortest_prefix is not None
+        self.can_be_covered = has_a_cover and (self._assessment.facts is not None or not self._uses)
+        """Whether a tool's name, a level or a prefix could cover it. Without facts, a path may lead anywhere."""
 
     def texts(self, field: str) -> Iterable[str]:
-        """Every host and path must match, so the first of each is enough for the index."""
-        if field == "commands":
-            return self._prefixes
-        if field == "level":
-            return [rank.name for rank in LEVELS.values() if self._need.rank <= rank]
-        if field == "hosts":
-            return self._hosts[0].texts if self._hosts else []
-        return [place.below.lower() for place in self._paths[0]] if self._paths else []
+        """For the index. Every host and path must match, so the first of each is enough."""
+        match field:
+            case "agents":
+                return [self._subject.requester.lower(), *([] if self._subject.is_restricted else [_UNRESTRICTED])]
+            case "tools":
+                return [(self._subject.tool or "").lower()]
+            case "level":
+                return [rank.name for rank in LEVELS.values() if self._rank <= rank]
+            case "projects":
+                return [path.below.lower() for path in self._project]
+            case "hosts":
+                return [text for host in self._hosts[:1] for text in host.texts]
+            case "paths":
+                return [path.below.lower() for ways in self._paths[:1] for path in ways]
+        return self._prefixes
 
     def is_covered_by(self, rule: Conditions) -> bool:
-        if rule.level and self._need.rank > rule.level:
-            return False
-        if rule.commands and not any(_prefixes(command.words)[-1] in self._prefixes for command in rule.commands):
-            return False
-        if rule.hosts and not self._has_only_hosts_of(rule):
-            return False
-        if rule.paths and not self._has_only_paths_of(rule):
-            return False
-        return self._does_no_more_than(rule)
-
-    def _has_only_hosts_of(self, rule: Conditions) -> bool:
-        return bool(self._hosts) and all(any(glob.covers(host) for glob in rule.hosts) for host in self._hosts)
-
-    def _has_only_paths_of(self, rule: Conditions) -> bool:
-        return bool(self._paths) and all(
-            any(glob.matches(place) for glob in rule.paths for place in ways) for ways in self._paths
+        if self._subject.is_restricted:  # Only a rule that names its requester will do, and `*` names nobody.
+            rule = rule._replace(agents=tuple(glob for glob in rule.agents if glob.text.strip("*")))
+            if not rule.agents:
+                return False
+        return (
+            (not rule.level or self._rank <= rule.level)
+            and (not rule.commands or any(_prefixes(each.words)[-1] in self._prefixes for each in rule.commands))
+            and (not rule.hosts or _all([any(glob.covers(host) for glob in rule.hosts) for host in self._hosts]))
+            and (not rule.paths or _all([any_matches(rule.paths, ways) for ways in self._paths]))
+            and (not rule.projects or any_matches(rule.projects, self._project))
+            and rule.names_match(self._subject)
+            and self._does_no_more_than(rule)
         )
 
     def _does_no_more_than(self, rule: Conditions) -> bool:
@@ -166,3 +112,26 @@ class _Part:
         if rule.paths or not (self._is_tool or rule.hosts):
             return True
         return all(self._assessment.in_project(found.real) for _, found in self._uses)
+
+    @cached_property
+    def _project(self) -> list[AnchoredPath]:
+        return self._ways_to_write(self._assessment.project) if self._assessment.project else []
+
+    @cached_property
+    def _paths(self) -> list[list[AnchoredPath]]:
+        """Each way to write each path. There are none if it has only words that might be paths, as `make docs` does."""
+        if all(use.role in ("maybe", "argument") and found.kind == "absent" for use, found in self._uses):
+            return []
+        return [self._ways_to_write(real) for real in dict.fromkeys(found.real for _, found in self._uses)]
+
+    def _ways_to_write(self, real: str) -> list[AnchoredPath]:
+        """Only from facts. Inside a worktree that is kept in the repository, the project's folder is the worktree."""
+        if (facts := self._assessment.facts) is None:
+            return []
+        roots = sorted((root for root in facts.project if places.is_within(real, root)), key=len)
+        return ways_to_write(real, [facts.home] if facts.home else [], roots[-1:])
+
+
+def _all(results: list[bool]) -> bool:
+    """As `all`, but there must be at least one."""
+    return bool(results) and all(results)

@@ -3,10 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 _FRAGMENT_CHARS = 4
 _MOST_PATTERNS = 8
+
+_Item = TypeVar("_Item")
 
 
 class Clue(NamedTuple):
@@ -20,37 +22,30 @@ class Clue(NamedTuple):
     """Or else, any one of these is among its texts."""
 
 
-Clues = Mapping[str, Sequence[Clue]]
-"""For each field that a rule tests, a clue for each entry."""
-
 Shown = Iterable[str | re.Pattern[str]] | None
 """What a request shows in a field. A pattern is each whole text that it matches, and `None` is anything at all."""
 
 
-class Index:
-    def __init__(self, rules: Sequence[Clues]) -> None:
-        self.everything = (1 << len(rules)) - 1
-        names = sorted({name for clues in rules for name, entries in clues.items() if entries})
-        self._fields = {name: _Field([clues.get(name, ()) for clues in rules]) for name in names}
+class Index(Generic[_Item]):
+    def __init__(self, items: Sequence[_Item], clues: Sequence[Mapping[str, Sequence[Clue]]]) -> None:
+        """`clues` has, for each item and each field, a clue for each entry. Fields are checked in their order."""
+        self.items = items
+        names = dict.fromkeys(name for fields in clues for name in fields)
+        self._fields = {name: _IndexedField([fields[name] for fields in clues]) for name in names}
 
-    def narrow(self, rules: int, fields: Iterable[str], texts: Callable[[str], Shown]) -> int:
-        """Those of `rules` that could match in each of these fields."""
-        for name in fields:
-            field = self._fields.get(name)
-            if field and rules & field.indexed and (shown := texts(name)) is not None:
-                rules &= ~field.indexed | field.find(shown)
-        return rules
-
-
-def positions(rules: int) -> Iterator[int]:
-    """Lowest first."""
-    while rules:
-        lowest = rules & -rules
-        yield lowest.bit_length() - 1
-        rules ^= lowest
+    def candidates(self, texts: Callable[[str], Shown]) -> Iterator[_Item]:
+        """Those that could match, in order. `texts` is called only for a field that could still rule one out."""
+        left = (1 << len(self.items)) - 1
+        for name, field in self._fields.items():
+            if left & field.indexed and (shown := texts(name)) is not None:
+                left &= ~field.indexed | field.find(shown)
+        while left:
+            lowest = left & -left
+            yield self.items[lowest.bit_length() - 1]
+            left ^= lowest
 
 
-class _Field:
+class _IndexedField:
     """Each entry is filed under whichever of its texts or fragments the fewest others share."""
 
     def __init__(self, rules: Sequence[Sequence[Clue]]) -> None:
@@ -75,7 +70,7 @@ class _Field:
         found, given = 0, set(texts)
         shown = {text for text in given if isinstance(text, str)}
         patterns = [each for each in given if not isinstance(each, str)]
-        if len(patterns) > _MOST_PATTERNS:
+        if len(patterns) > _MOST_PATTERNS or not all(each.pattern for each in patterns):
             return self.indexed
         for pattern in patterns:
             shown.update(filter(pattern.match, self._whole))
