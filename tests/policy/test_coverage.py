@@ -181,10 +181,14 @@ async def test_codex_is_held_to_the_host_in_its_description(coder):
 
 
 @on_both_databases
-async def test_giving_a_grant_twice_makes_one(coder, admin):
-    for call in [await coder.run("uptime"), await coder.run("uptime")]:
-        await call.grant()
-    assert len((await admin.call("grant.list"))["items"]) == 1
+async def test_giving_a_grant_twice_makes_one_that_keeps_its_uses(coder, admin):
+    first, second = await coder.run("uptime"), await coder.run("uptime")
+    await first.grant()
+    await coder.run("uptime")
+    [used] = (await admin.call("grant.list"))["items"]
+    await second.grant()
+    [again] = (await admin.call("grant.list"))["items"]
+    assert (again["approvalId"], again["uses"], again["lastUsedAtMs"]) == (second.id, 1, used["lastUsedAtMs"])
 
 
 async def test_a_use_names_its_grant_and_never_reads_as_a_persons_answer(coder, admin):

@@ -127,9 +127,11 @@ class GrantStore:
 
 
 def add(connection: Connection, grants: list[GrantRecord]) -> None:
-    """Each takes the place of any that has its id."""
+    """Each takes the place of any that has its id, and keeps that one's uses."""
     if rows := {grant.grant_id: _row(grant) for grant in grants}:
-        connection.execute(GRANTS.delete().where(_g.grant_id.in_(rows)))
+        replaced = GRANTS.delete().where(_g.grant_id.in_(rows)).returning(_g.grant_id, _g.uses, _g.last_used_at_ms)
+        for old in connection.execute(replaced).all():
+            rows[old.grant_id] |= {"uses": old.uses, "last_used_at_ms": old.last_used_at_ms}
         connection.execute(GRANTS.insert(), [*rows.values()])
 
 
