@@ -145,7 +145,7 @@ async def test_history_marks_hides_and_counts_what_needed_no_person(rig, admin, 
     await pair(rig)
     everything, people = await text_of(rig, "/history"), await text_of(rig, "/history?automatic=hide")
     assert [page.count("Automatic Allowed by grant") for page in (everything, people)] == [4, 0]
-    for text in ("33% in all: 2 of 6 requests", "16 Jan25% (1 of 4)15 Jan50% (1 of 2)", "The grant: job"):
+    for text in ("33% in all: 2 of 6 requests", "16 Jan25% (1 of 4)15 Jan50% (1 of 2)", "Granted: job"):
         assert (text in everything, text in people) == (True, True)
     assert 'action="/history/signoff-history.csv?automatic=hide"' in await rendered(rig, url="/history?automatic=hide")
     (grant,) = (await admin.call("grant.list"))["items"]
@@ -167,7 +167,7 @@ async def test_history_and_exports_name_the_rule_that_decided_and_never_call_it_
     await pair(rig)
     page = await text_of(rig, "/history")
     assert re.search("Automatic Denied by .*Runbook.*The rule: .*Automatic Allowed by .*Clock.*Covered by: ", page)
-    assert "The grant" not in page
+    assert "Granted" not in page
     for row, name in zip(await exported(rig), ("Runbook", "Clock"), strict=True):
         assert (row["reason"], row["grant_id"], row["grant"], name in row["rule"]) == ("rule", "", "", True)
     assert await exported(rig, "?automatic=hide") == []
