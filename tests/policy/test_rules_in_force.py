@@ -56,7 +56,7 @@ async def test_rules_deny_ask_and_allow_and_count_their_hits(rig, coder):
 
     rig.clock.now += 1000
     assert await coder.verdict("cd infra && env X=1 terraform destroy") == (
-        "Not approved. Denied by the rule at line 1. Note: Use the runbook."
+        "Not approved. Denied by the rule at line 1. The rule: Deny terraform destroy. Note: Use the runbook."
     )
     denied = await newest(rig)
     assert (denied["status"], denied["note"], denied["requester"]) == ("denied", "Use the runbook.", "coder")
