@@ -96,7 +96,7 @@ class RuleService:
         )
 
     def _draft(self, requester: Principal, intake: Intake, facts: Facts, now: int) -> tuple[Draft, list[Need]]:
-        """A draft keeps only the parts that a grant could cover, so the needs of all are worked out again."""
+        """The draft, and the need of every part. A draft itself keeps only the parts that a grant could cover."""
         issuer = self._issuer
         _, assessment = drafts.present(intake, facts, issuer.state_folder, issuer.keys.tag)
         draft = drafts.draft(issuer, requester, intake, facts, Handling(route_required=False), now)

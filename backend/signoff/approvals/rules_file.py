@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 _MOST_READS = 8
-"""Of a file that keeps changing, before the next poll takes over."""
+"""How often one refresh reads a file that keeps changing, before it leaves it to the next."""
 
 
 class RulesFile:
@@ -26,7 +26,7 @@ class RulesFile:
         self.active = ActiveRules(rules.parse(b""))
         self.problem: RulesProblem | None = None
         self.digest = ""
-        """Of the rules in force and of whether the file is broken. Comments and order make no difference to it."""
+        """A digest of the rules in force, and of whether the file is broken. Comments and order do not change it."""
         self.on_change: Callable[[], None] = lambda: None
         self._refreshing = asyncio.Lock()
         self._loaded = self._read()

@@ -82,7 +82,7 @@ def parts_by_cover(shown: Presentation) -> dict[str | None, list[str]]:
 
 
 def part_rows(shown: Presentation) -> list[tuple[str, str]]:
-    """`parts_by_cover`, for a surface that has only text."""
+    """A label and a line for each group of `parts_by_cover`, for a surface that has only text."""
     return [
         ("Covered", f"{listed(labels)}, by {cover}") if cover else ("New", listed(labels))
         for cover, labels in parts_by_cover(shown).items()

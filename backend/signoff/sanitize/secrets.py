@@ -13,7 +13,7 @@ from signoff.sanitize.masks import Secret
 from signoff.sanitize.scanning import lowered
 from signoff.sanitize.shell import Command
 from signoff.sanitize.simplifying import simplified, untracked_positions
-from signoff.sanitize.variables import Variables
+from signoff.sanitize.variables import VariableUses
 
 _KEYWORD = re.compile(f"{names.KEYWORDS}|{places.KEYWORDS}")
 _SHAPE_CHARACTERS = bytes(ord("x" if re.match(r"[\w.:/+-]", chr(code), re.ASCII) else " ") for code in range(256))
@@ -149,8 +149,8 @@ class _ShellView:
         return self._finder.read(self._text) if self._finder else None
 
     @cached_property
-    def _variables(self) -> Variables:
-        return Variables(self._text, self.reading if self._may_pass_on else None)
+    def _variables(self) -> VariableUses:
+        return VariableUses(self._text, self.reading if self._may_pass_on else None)
 
     @cached_property
     def _layout(self) -> Layout | None:

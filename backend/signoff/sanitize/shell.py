@@ -15,7 +15,7 @@ from signoff.sanitize.layout import Layout, words_of
 from signoff.sanitize.masks import Secret
 from signoff.sanitize.names import Suspicion, suspicion
 from signoff.sanitize.simplifying import untracked_positions
-from signoff.sanitize.variables import Variables
+from signoff.sanitize.variables import VariableUses
 
 InText = Callable[[str, Format], Iterable[Secret]]
 Found = Iterator[tuple[Word, Secret]]
@@ -37,7 +37,7 @@ class Command:
     def __init__(self, text: str, reading: Reading, in_text: InText) -> None:
         self.layout = Layout(text, reading)
         self._text, self._reading, self._in_text = text, reading, in_text
-        self._variables = Variables(text, reading)
+        self._variables = VariableUses(text, reading)
         self._visible_values: list[Word] = []
 
     def secrets(self) -> Iterator[Secret]:

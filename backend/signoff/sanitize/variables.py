@@ -38,7 +38,7 @@ _BEFORE_A_SECRET = re.compile(
 )
 
 
-class Variables:
+class VariableUses:
     def __init__(self, text: str, reading: Reading | None) -> None:
         """With no reading, any variable that the text refers to has an unknown use."""
         self._uses: dict[str, Use] = {}

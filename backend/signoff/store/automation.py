@@ -25,7 +25,7 @@ _COUNT_USES = Prepared(
     .where(grants.GRANTS.c.grant_id == bindparam("key"))
     .values(uses=grants.GRANTS.c.uses + bindparam("count", type_=BigInteger), last_used_at_ms=NOW)
 )
-# SQLAlchemy has this statement only for each dialect apart, though both databases spell it alike.
+# Written as text because SQLAlchemy has a separate upsert for each database, though both spell it alike.
 _COUNT_HITS = Prepared(
     text(
         "INSERT INTO rule_hits (rule_id, hits, last_hit_at_ms) VALUES (:key, :count, :now) ON CONFLICT (rule_id)"
@@ -81,7 +81,7 @@ def decide(connection: Connection, drafts: list[Draft], now: int) -> list[Decide
     for draft in drafts:
         results.append(decided := coverage.decide(draft, by_key, is_suspended))
         for grant in decided.grants:
-            if grant.environment is None and draft.demands:  # A grant of version 0.1 takes that of its first use.
+            if grant.environment is None and draft.demands:  # A grant from 0.1 takes its first use's environment.
                 grants.set_environment(connection, grant.grant_id, draft.demands.environment or {})
                 by_key |= grants.by_key(connection, [grant.match_key], now)
     return results

@@ -34,7 +34,7 @@ def heading(title: str, *extras: VdomChild) -> VdomDict:
     return html.div({"class": "heading"}, html.h1(title), *extras)
 
 
-class Choice(NamedTuple):
+class Dropdown(NamedTuple):
     """One drop-down list of a search form. `name` is its parameter in the address."""
 
     name: str
@@ -53,25 +53,27 @@ def filters(
     wanted = view.location.filter
     keys = _sorted([*(approval.source.session_key for approval in shown), wanted.session])
     outcomes = (
-        Choice("status", "Outcome", _OUTCOMES, wanted.status),
-        Choice("automatic", "Automatic", _AUTOMATIC, wanted.automatic, "Show automatic"),
+        Dropdown("status", "Outcome", _OUTCOMES, wanted.status),
+        Dropdown("automatic", "Automatic", _AUTOMATIC, wanted.automatic, "Show automatic"),
     )
     return search_form(
         view,
         *(outcomes if by_outcome else ()),
-        choice_of("agent", "Agent", agents, wanted.agent),
-        Choice("kind", "Kind", _KIND_LABELS, wanted.kind),
-        Choice("session", "Session", tuple((key, short_session(key)) for key in keys), wanted.session),
+        dropdown_of("agent", "Agent", agents, wanted.agent),
+        Dropdown("kind", "Kind", _KIND_LABELS, wanted.kind),
+        Dropdown("session", "Session", tuple((key, short_session(key)) for key in keys), wanted.session),
     )
 
 
-def choice_of(name: str, label: str, values: Iterable[str], chosen: str | None) -> Choice:
-    """A choice among values that are their own texts. The chosen one is always among them."""
-    return Choice(name, label, tuple((value, value) for value in _sorted([*values, chosen])), chosen)
+def dropdown_of(name: str, label: str, values: Iterable[str], chosen: str | None) -> Dropdown:
+    """A list of values that are their own texts. The chosen one is always among them."""
+    return Dropdown(name, label, tuple((value, value) for value in _sorted([*values, chosen])), chosen)
 
 
-def search_form(view: ViewContext, *choices: Choice) -> VdomDict:
-    return _search_form(view.href(Location(view.location.view)), view.location.view, view.location.filter.text, choices)
+def search_form(view: ViewContext, *dropdowns: Dropdown) -> VdomDict:
+    return _search_form(
+        view.href(Location(view.location.view)), view.location.view, view.location.filter.text, dropdowns
+    )
 
 
 def _sorted(values: Iterable[str | None]) -> list[str]:
@@ -79,7 +81,7 @@ def _sorted(values: Iterable[str | None]) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _search_form(action: str, view_name: str, text: str | None, choices: tuple[Choice, ...]) -> VdomDict:
+def _search_form(action: str, view_name: str, text: str | None, dropdowns: tuple[Dropdown, ...]) -> VdomDict:
     search = {"type": "search", "name": "q", "value": text, "maxlength": 200, "autocomplete": "off"}
     return prebuilt(
         html.form(
@@ -89,16 +91,19 @@ def _search_form(action: str, view_name: str, text: str | None, choices: tuple[C
                 icon(Icon.SEARCH),
                 html.input(search | {"aria-label": "Search", "placeholder": "Search", "data-keys": "/"}),
             ),
-            [_select(choice) for choice in choices],
+            [_select(dropdown) for dropdown in dropdowns],
         )
     )
 
 
-def _select(choice: Choice) -> VdomDict:
+def _select(dropdown: Dropdown) -> VdomDict:
     return html.select(
-        {"name": choice.name, "aria-label": choice.label, "key": choice.name},
-        html.option({"value": "", "key": "any"}, choice.any_text or f"Any {choice.label.lower()}"),
-        [html.option({"value": v, "key": f"={v}", "selected": v == choice.chosen}, text) for v, text in choice.options],
+        {"name": dropdown.name, "aria-label": dropdown.label, "key": dropdown.name},
+        html.option({"value": "", "key": "any"}, dropdown.any_text or f"Any {dropdown.label.lower()}"),
+        [
+            html.option({"value": v, "key": f"={v}", "selected": v == dropdown.chosen}, text)
+            for v, text in dropdown.options
+        ],
     )
 
 

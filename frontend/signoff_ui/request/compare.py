@@ -25,7 +25,7 @@ class Run(NamedTuple):
     lines: list[str]
 
 
-class _Match(NamedTuple):
+class _SharedRun(NamedTuple):
     old: int
     new: int
     length: int
@@ -36,7 +36,7 @@ def compare(old_text: str, new_text: str) -> list[Run]:
     old, new = _lines(old_text), _lines(new_text)
     runs = []
     old_done = new_done = 0
-    for match in [*_Matcher(old, new).matches(), _Match(len(old), len(new), 0)]:
+    for match in [*_Matcher(old, new).matches(), _SharedRun(len(old), len(new), 0)]:
         runs += [Run("-", old[old_done : match.old]), Run("+", new[new_done : match.new])]
         old_done, new_done = match.old + match.length, match.new + match.length
         runs.append(Run(" ", old[match.old : old_done]))
@@ -73,9 +73,9 @@ class _Matcher:
     def __init__(self, old: list[str], new: list[str]) -> None:
         self._old, self._new = old, new
         self._steps_left = min(_MAX_STEPS, 20 * (len(old) + len(new)))
-        self._found: list[_Match] = []
+        self._found: list[_SharedRun] = []
 
-    def matches(self) -> list[_Match]:
+    def matches(self) -> list[_SharedRun]:
         """The blocks of equal lines, in order. Blocks that are neighbours in both texts are joined."""
         old_done = new_done = 0
         for old_at, new_at in self._anchors():
@@ -125,7 +125,7 @@ class _Matcher:
                 self._add(*match)
         self._add(old_end, new_end, tail)
 
-    def _search(self, old_start: int, old_end: int, new_start: int, new_end: int) -> list[_Match]:
+    def _search(self, old_start: int, old_end: int, new_start: int, new_end: int) -> list[_SharedRun]:
         """The matches that leave the fewest changes, or none if finding them is too much work."""
         # For each difference between the two places, the path that has come furthest with this many changes.
         paths: dict[int, tuple[int, _Trail | None]] = {old_start - new_start: (old_start, None)}
@@ -133,7 +133,7 @@ class _Matcher:
             longer: dict[int, tuple[int, _Trail | None]] = {}
             for shift, (old_at, trail) in paths.items():
                 if length := self._equal_from(old_at, old_end, old_at - shift, new_end):
-                    trail = _Trail(_Match(old_at, old_at - shift, length), trail)
+                    trail = _Trail(_SharedRun(old_at, old_at - shift, length), trail)
                     old_at += length
                 if old_at == old_end and old_at - shift == new_end:
                     return _matches_along(trail)
@@ -159,19 +159,19 @@ class _Matcher:
             return
         last = self._found[-1] if self._found else None
         if last and last.old + last.length == old_at and last.new + last.length == new_at:
-            self._found[-1] = _Match(last.old, last.new, last.length + length)
+            self._found[-1] = _SharedRun(last.old, last.new, last.length + length)
         else:
-            self._found.append(_Match(old_at, new_at, length))
+            self._found.append(_SharedRun(old_at, new_at, length))
 
 
 class _Trail(NamedTuple):
     """The matches along one path of the search, the last first. Paths share their beginnings."""
 
-    match: _Match
+    match: _SharedRun
     earlier: "_Trail | None"
 
 
-def _matches_along(trail: _Trail | None) -> list[_Match]:
+def _matches_along(trail: _Trail | None) -> list[_SharedRun]:
     matches = []
     while trail:
         matches.append(trail.match)

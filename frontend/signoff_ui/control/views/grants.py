@@ -26,7 +26,7 @@ from signoff.protocol.grants import (
 from signoff.protocol.requests import ById
 from signoff_ui.control import suspension
 from signoff_ui.control.context import PAGE_ROWS, ClickFields, Draw, ViewContext
-from signoff_ui.control.widgets import Choice, choice_of, heading, pager, search_form, viewer_zone
+from signoff_ui.control.widgets import Dropdown, dropdown_of, heading, pager, search_form, viewer_zone
 from signoff_ui.frame import countdown, message, timestamp
 from signoff_ui.icons import Icon
 from signoff_ui.layout import prebuilt
@@ -55,9 +55,9 @@ async def load(view: ViewContext) -> Draw:
         actions = html.div({"class": "actions"}, html.p({"class": "count"}, summary), _clear(view, wanted, groups))
         form = search_form(
             view,
-            choice_of("agent", "Agent", groups.agents, wanted.agent),
-            choice_of("project", "Project", groups.projects, wanted.project),
-            Choice("use", "Use", (("unused", "Only unused"),), "unused" if wanted.unused else None, "Used or not"),
+            dropdown_of("agent", "Agent", groups.agents, wanted.agent),
+            dropdown_of("project", "Project", groups.projects, wanted.project),
+            Dropdown("use", "Use", (("unused", "Only unused"),), "unused" if wanted.unused else None, "Used or not"),
         )
         sections = [_section(view, group, names) for group in groups.items]
         empty = html.p({"class": "empty"}, "No grant matches.")
