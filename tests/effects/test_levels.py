@@ -68,6 +68,7 @@ BEYOND = r"""
     cat ../a.txt ¦ cat leak ¦ ls way-out/ ¦ cd .. ¦ echo ../* ¦ cat .env ¦ cp a.txt traps ¦ cp -t traps a.txt
     cat /proc/self/cwd/a.txt ¦ cat =ls ¦ cat /dev/tty ¦ mkdir -p ../new/../project/x ¦ time cd src && cat ../a.txt
     grep -r --include=.env a ¦ rg -g '*.pem' a ¦ git grep -e a .env ¦ git log -L1,2:.env ¦ git log -p ':(top).env'
+    rg -g '*.{pem,key}' a ¦ rg -g '{a,.env*}' a
     # Files that name other files
     sha256sum -c list ¦ wc --files0-from=list ¦ find -files0-from list ¦ strings @list ¦ xargs cat < list
     jq --rawfile a list . ¦ echo ../a.txt | xargs cat

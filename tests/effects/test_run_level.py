@@ -10,7 +10,8 @@ from signoff.effects.reading import Rank
 from signoff.protocol.requests import ExecAsk
 from tests.support.coder import write
 
-FILES = "job.sh job.py job.js app/main.py pkg/__main__.py Makefile gradlew mvnw bin/rails .venv/bin/pip .git/HEAD"
+FILES = """job.sh job.py job.js deploy.py app/main.py pkg/__main__.py Makefile gradlew mvnw bin/rails bin/kamal
+    .venv/bin/pip .git/HEAD"""
 
 # In each table, a line holds commands with ` · ` between them.
 COVERED = {
@@ -51,6 +52,11 @@ COVERED = {
         vendor/bin/phpunit --filter a · phpstan analyse · composer test
         dotnet build -c Release · dotnet test --filter A · dotnet run --project app -- a · dotnet format
     """,
+    "scripts that start a listed program, and names that only look like shipping": """
+        sh gradlew build · python setup.py build_ext -i · node node_modules/jest/bin/jest.js · ruby bin/rails test
+        python job.py --release · python test_install.py · cargo run --release · npm test -- upload · pytest upload
+        go list -m all · go doc -u fmt · . .venv/bin/activate
+    """,
     "C and task runners": """
         gcc -O2 -I/usr/include a.c -o a && ./a · clang++ -c a.cc · clang-format -i a.c · ninja -C out
         cmake -S . -B out -DA=1 · cmake --build out -j 4 --target test · ctest --test-dir out -R a · meson test -C out
@@ -84,6 +90,20 @@ LEFT_OUT = {
         dotnet publish · dotnet nuget push a · dotnet build -t:Publish · dotnet build /t:Publish · make deploy
         make -C app deploy · make test-release · just test deploy · rake release · bundle exec rake test release
         deno task deploy · ./deploy.sh · dotnet build -- -t:Publish · dotnet build /p:PublishUrl=a/b
+    """,
+    "the project's own code, with a name or an argument that says it ships": """
+        ./install.sh · sh push.sh · python -m deploy · python job.py deploy · ./job.sh prod publish · bin/kamal deploy
+        npm run test:deploy · yarn check:publish · rake test test:deploy · bun scripts/deploy.ts · go run ./cmd/deploy
+        deno run -A ./deploy.ts · cargo run --bin deploy · cargo run -p xtask -- publish · dotnet run --project deploy
+    """,
+    "another program, started as a script": """
+        python .venv/bin/pip download a · node node_modules/.bin/vercel --prod · node node_modules/npm/bin/npm-cli.js ci
+        sh gradlew jib · php composer.phar require a/b · ruby bin/rails db:drop · python setup.py develop
+    """,
+    "an option or an operand that reaches a network": """
+        go list -m -u all · go list -m -versions a · go list -m a@latest · go doc -http · deno check npm:a
+        deno test https://example.com/a.ts · hub merge https://example.com/pull/1 · sphinx-build -b linkcheck docs out
+        cucumber --publish · eslint --mcp
     """,
     "databases, containers and the network": """
         psql -c 'select 1' · sqlite3 a.db · redis-cli ping · alembic upgrade head · uv run alembic upgrade head
@@ -126,6 +146,11 @@ JOBS = {
     "npm install a": "npm install",
     "uv pip install a": "uv pip install",
     "./gradlew publish": "./gradlew publish",
+    "make test lint": "make test",
+    "make test deploy lint": "make test deploy",
+    "mvn clean -q deploy": "mvn clean -q deploy",
+    "bundle exec rake test db:drop": "bundle exec rake test db:drop",
+    "rails generate model a": "rails generate",
 }
 WITHOUT_A_JOB = """
     aws · aws --profile a s3 ls · aws s3 · gh · gh pr · gh pr -R a/b merge · gcloud compute · az · helm · helm repo

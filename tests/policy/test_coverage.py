@@ -107,7 +107,7 @@ async def test_a_prefix_covers_any_arguments_but_no_flag_and_nothing_else_that_r
 
 async def test_a_prefix_covers_no_path_elsewhere_that_its_program_might_write(coder):
     for prefix in ("eslint", "make test", "scp"):
-        await (await coder.run(f"{prefix} a b")).grant(f"prefix:{prefix}")
+        await (await coder.run(f"{prefix} lint docs")).grant(f"prefix:{prefix}")
     for command in ("eslint src /tmp/x --route /v1/users", "make test -C app", "scp a b"):
         assert not await coder.is_asked(coder.run(command)), command
     for command in ("eslint ~/other", "eslint --output-file=/etc/x", "make test -C ../other", "scp a host:b"):

@@ -97,6 +97,57 @@ async def test_a_parts_label_holds_nothing_that_is_masked(coder):
     assert [secret for secret in ("hunter2", "Xk29dLq7") if secret in str(card)] == []
 
 
+async def test_a_password_that_is_also_a_name_in_the_command_stays_masked(coder, admin):
+    await (await coder.run("git status")).grant("level:read")
+    command = "git status && sshpass -p deploy ssh deploy@host"
+    assert [part["label"] for part in (await coder.card(coder.run(command)))["parts"]] == ["git status", "sshpass -p"]
+    explained = await admin.call("rule.explain", requester="coder", exec={"command": command})
+    assert explained["parts"][1]["text"] == "sshpass -p …"
+
+
+async def test_a_parts_span_is_all_that_was_written_for_it(coder):
+    await (await coder.run("git status")).grant("level:read")
+    command = """ls; A=1 B='a b' 'unknown' "c d" 2>> 'e f'; sh -c 'ls "g" >"h"'"""
+    spans = [command[slice(*part["span"])] for part in (await coder.card(coder.run(command)))["parts"]]
+    assert spans == ["ls", "A=1", "B='a b'", "2>> 'e f'", "'unknown' \"c d\"", '>"h"', 'ls "g"']
+
+
+async def test_a_grant_for_one_task_covers_only_further_tasks_that_the_run_level_does(coder):
+    for command in ("make test", "mvn clean"):
+        await (await coder.run(command)).grant("commands")
+    commands = ["make test lint -j 4", "mvn clean verify", "make test deploy", "mvn clean -q deploy"]
+    assert await passing(coder, *commands) == commands[:2]
+    await (await coder.run("make test deploy")).grant("commands")
+    assert await passing(coder, "make test deploy -s", "make test deploy destroy") == ["make test deploy -s"]
+
+
+async def test_a_level_covers_a_tool_only_with_the_arguments_that_the_agents_own_takes(coder):
+    await (await coder.run("touch a")).grant("level:edit")
+    patch = "*** Begin Patch\n*** Add File: a\n*** End Patch"
+    covered = [
+        ("Grep", {"pattern": "a", "glob": "*.{js,ts}", "output_mode": "content", "-n": True}),
+        ("Glob", {"pattern": "{src,lib}/**/*.py"}),
+        ("MultiEdit", {"file_path": "a", "edits": [{"old_string": "a", "new_string": "/b"}]}),
+        ("NotebookEdit", {"notebook_path": "a", "cell_id": "1", "new_source": "a", "edit_mode": "insert"}),
+        ("replace", {"file_path": "a", "instruction": "a", "old_string": "a", "new_string": "b"}),
+        ("apply_patch", {"command": patch}),
+    ]
+    asked = [
+        ("read", {"url": "https://example.com"}),
+        ("read", {"id": 3}),
+        ("delete", {"path": "a", "bucket": "live"}),
+        ("delete", {"source": "customers"}),
+        ("write_file", {"path": "s3://live/a"}),
+        ("Write", {"file_path": "$HOME/a"}),
+        ("apply_patch", {"command": patch, "workdir": str(coder.home)}),
+        ("Glob", {"glob_pattern": "/etc/*"}),
+        ("Glob", {"pattern": "{..,src}/*"}),
+        ("Grep", {"pattern": "a", "glob": "**/.env*"}),
+        ("grep_search", {"pattern": "a", "include_pattern": "*.{pem,key}"}),
+    ]
+    assert [call for call in covered + asked if not await coder.is_asked(coder.call(*call))] == covered
+
+
 async def test_a_servers_grant_covers_its_tools_and_no_other_servers(coder):
     call = await coder.call("mcp__tracker__get", {"id": "1"})
     assert call.offers == ["exact", "tool", "server"]

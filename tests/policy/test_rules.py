@@ -195,6 +195,14 @@ def test_a_level_stops_the_parts_that_need_it_or_more(read: Read) -> None:
     check(read, rule, {"deny": ["cat x.py > y", "python x.py", "git push", write], "none": ["cat x.py", look]})
     check(read, rule | {"paths": "docs"}, {"deny": ["rm docs/a.md", write], "none": ["cat docs/a.md; rm x.py", look]})
     check(read, rule | {"commands": "cat"}, {"deny": ["cat x.py > y"], "none": ["cat x.py; rm x.py"]})
+    check(read, rule, {"none": [("AskUserQuestion", {"question": "Why?"}), ("ExitPlanMode", {"plan": "Edit x.py"})]})
+
+
+def test_a_programs_own_subcommand_is_not_the_program_of_that_name(read: Read) -> None:
+    denied: list[Request] = ["docker exec a rm x", "heroku run rm x", "yarn rimraf", "bun run rimraf x"]
+    others: list[Request] = ["docker rm x", "docker image rm x", "aws s3 rm x", "npm rm x", "yarn rm x"]
+    check(read, {"action": "deny", "commands": ["rm", "rimraf"]}, {"deny": denied, "none": others})
+    assert read("gsutil rm -r x").assessment.flags
 
 
 def test_every_condition_must_hold(read: Read) -> None:

@@ -149,7 +149,8 @@ class Invocation:
             return False
         self.subcommands.append(word.value)
         role: Role = "program" if program else "maybe"  # After an unknown option, it may be that option's value.
-        self.arguments.append(Argument(word, role if self.knows_every_option else "other"))
+        is_own = self.knows_every_option and not parent.row.runs_subcommand
+        self.arguments.append(Argument(word, role if self.knows_every_option else "other", is_subcommand=is_own))
         return True
 
     def _operand(self, word: Word) -> bool:

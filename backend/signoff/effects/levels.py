@@ -3,8 +3,9 @@
 import re
 from fnmatch import fnmatchcase
 
-from signoff.effects import places, targets
+from signoff.effects import programs, shipping, targets
 from signoff.effects.invocation import Invocation
+from signoff.effects.patterns import is_aimed_at_protected_files
 from signoff.effects.reading import Argument, Rank, Role
 from signoff.effects.words import COMPUTED, GLOB, LITERAL, Word
 
@@ -25,12 +26,56 @@ _ONLY_CHANGES_OUTPUT = re.compile(
 _NUMBER = re.compile(r"[-+]?\d+")
 _LIKE_AN_OPTION = re.compile(r"--?[A-Za-z]")
 _TAKES_A_PATTERN = {"-e", "--regexp"}
-_PATTERN_SYNTAX = re.compile(r"^:\([^)]*\)|[*?]+$|(?<![^/])\*+(?=\.env)")
+_INSTALLED = re.compile(r"(?<![^/])(?:node_modules|site-packages|vendor/bin|\.?venv/bin)/")
 
 
 def of_invocation(call: Invocation) -> Rank:
+    launched = _launched(call)
+    return max(_of_words(call), _of_words(launched) if launched else Rank.PLUMBING)
+
+
+def of_own_code(name: str, call: Invocation) -> Rank:
+    """For a module, or a program in the project's `bin`, that the table does not know."""
+    says_it_ships = any(shipping.is_verb(each.word.value) for each in call.arguments)
+    if says_it_ships or shipping.is_in_name(name.rpartition("/")[2]):
+        return Rank.BEYOND
+    return max(Rank.RUN, of_arguments(call))
+
+
+def unknown_tasks(call: Invocation) -> list[Word]:
+    """For a program that takes many tasks at once: those after the first that `run` does not cover."""
     row = call.program.row
-    if call.has_unknown_option or _prints_variables(call) or _selects_protected_files(call):
+    known = row.only.get("run", "").split()
+    tasks = [each.word for each in call.operands] if row.tasks else []
+    return [
+        each for each in tasks if shipping.is_in_name(each.value) or not _matches(each.value, known, is_option=False)
+    ]
+
+
+def _launched(call: Invocation) -> Invocation | None:
+    """`sh gradlew publish` and `python .venv/bin/pip install` are judged as the programs that they start."""
+    if not call.operands or call.operands[0].role != "script" or call.program.name == "source":
+        return None
+    script, *arguments = (each.word for each in call.operands)
+    name = script.value.rpartition("/")[2]
+    if _INSTALLED.search(script.value):
+        return Invocation(programs.find(name.partition(".")[0]) or programs.UNLISTED, arguments)
+    program = programs.TABLE.get(f"./{name}") or programs.find(name.removesuffix(".phar"))
+    return Invocation(program, arguments) if program and program.row.subcommands else None
+
+
+def _says_it_ships(call: Invocation) -> bool:
+    """Whether it runs a task, or gives a script a word, that says so."""
+    tasks = [each.word.value for each in call.operands] if call.program.row.tasks else []
+    if any(map(shipping.is_in_name, (*call.subcommands, *tasks))):
+        return True
+    given = (each for each in call.arguments if each.role == "argument" or call.program.row.names_code)
+    return any(shipping.is_verb(each.word.value) for each in given)
+
+
+def _of_words(call: Invocation) -> Rank:
+    row = call.program.row
+    if call.has_unknown_option or _prints_variables(call) or _selects_protected_files(call) or _says_it_ships(call):
         return Rank.BEYOND
     ranks = [Rank[name.upper()] for name, patterns in row.only.items() if _uses_only(call, patterns.split())]
     rank = min(ranks) if ranks else _of_row(call)
@@ -54,14 +99,9 @@ def _prints_variables(call: Invocation) -> bool:
 
 
 def _selects_protected_files(call: Invocation) -> bool:
-    """A search of the whole project is a read. One that is aimed at protected files is not."""
     options = ["" if each == "..." else each for each in call.program.row.selects.split()]
-    for argument in call.arguments if options else ():
-        if argument.option in options and argument.role in ("text", "name") and argument.word.value[:1] != "!":
-            name = _PATTERN_SYNTAX.sub("", argument.word.value)
-            if places.is_protected(name) and not places.is_protected(f"{name}/x"):
-                return True
-    return False
+    given = (each for each in call.arguments if each.option in options and each.role in ("text", "name"))
+    return bool(options) and any(is_aimed_at_protected_files(each.word.value) for each in given)
 
 
 def _may_be_read_otherwise(call: Invocation) -> bool:

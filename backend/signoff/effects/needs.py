@@ -1,12 +1,11 @@
 """What it takes to cover each part of a request, now that it is known where its paths lead."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from signoff.effects import places, programs
+from signoff.effects import places, programs, shipping
 from signoff.effects.assessment import Assessment, could_be_an_option
 from signoff.effects.reading import Part, PathUse, Rank, Unseen
 from signoff.protocol.facts import Found
@@ -23,7 +22,6 @@ _LEVELS_IGNORE = {
 }
 _SYSTEM_PROGRAMS = {"/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"}
 _PROGRAM_FOLDERS = {"bin", "sbin", ".bin"}
-_SHIPS = re.compile(r"(?<![a-z])(?:deploy|publish|release|upload)(?![a-z])", re.IGNORECASE)
 
 Uses = list[tuple[PathUse, Found]]
 
@@ -94,7 +92,7 @@ def _rank_of_use(assessment: Assessment, part: Part, use: PathUse, found: Found)
         return Rank.BEYOND
     if use.role == "program" or (use.role == "script" and use.word == 0 and not part.is_local_code):
         return _rank_of_program(assessment, use, found)
-    if use.role == "script" and _SHIPS.search(posixpath.basename(found.path)):
+    if use.role == "script" and shipping.is_in_name(posixpath.basename(found.path)):
         return Rank.BEYOND
     if assessment.in_project(found.real):
         place = Rank.PLUMBING
@@ -162,10 +160,10 @@ def _changes_other_lookups(assessment: Assessment, uses: Uses) -> bool:
 
 
 def _shortest_prefix(assessment: Assessment, part: Part, uses: Uses) -> int | None:
-    """A prefix must name every script, and every path outside the project that the program might write."""
+    """A prefix must name every script and unknown task, and every path outside the project that it might write."""
     if part.job is None:
         return None
-    shortest = part.job
+    shortest = max(part.job, part.last_task)
     for use, found in uses:
         is_unbound = use.role == "script" and not found.digest
         may_be_rewritten = found.digest and Unseen.REWRITTEN_SCRIPT in assessment.unseen

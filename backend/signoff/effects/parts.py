@@ -25,7 +25,7 @@ def describe(part: Part, call: Invocation, words: list[Word], where: Directories
     # A script in the project's own `bin` is read as if it were installed, and so is not found in the table.
     is_unlisted_code = program is programs.UNLISTED and not call.subcommands and (is_module or "/" in words[0].value)
     part.is_local_code = is_unlisted_code or program is programs.SCRIPT
-    rank = max(Rank.RUN, levels.of_arguments(call)) if is_unlisted_code else levels.of_invocation(call)
+    rank = levels.of_own_code(words[0].value, call) if is_unlisted_code else levels.of_invocation(call)
     if is_module:  # Python looks for it in the directory first.
         rank = max(rank, Rank.RUN)
     may_be_a_package = part.program > 0 and program is programs.SCRIPT and words[0].value[0] not in "./~$"
@@ -42,6 +42,8 @@ def describe(part: Part, call: Invocation, words: list[Word], where: Directories
     elif not inner and part.job is not None:
         part.job = part.program + 1 + len(call.subcommands) if call.names_its_job and program.name != "cd" else None
         part.takes_anything = program.takes_anything
+        if tasks := levels.unknown_tasks(call):
+            part.last_task = part.program + 1 + next(at for at, word in enumerate(words) if word is tasks[-1])
     part.rank = max(part.rank, rank)
     return bool(inner)
 

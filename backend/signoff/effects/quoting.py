@@ -76,6 +76,7 @@ def unquote(source: Word, start: int, end: int, expansion: Expansion, *, here_do
         "" if is_literal else "".join(kind * (last - first) for first, last, kind in pieces),
         splits,
         tuple(scripts),
+        source.origin[start:end],
     )
 
 

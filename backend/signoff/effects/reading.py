@@ -74,6 +74,8 @@ class Argument(Struct, gc=False):
     role: Role
     option: str = ""
     """The option that it is the value of, or that it is."""
+    is_subcommand: bool = False
+    """Whether it is one of the program's own, and so no other program, as `rm` is in `docker rm`."""
 
 
 class Part(Struct):
@@ -88,6 +90,8 @@ class Part(Struct):
     """Which of the words is the innermost program."""
     job: int | None = None
     """How many words say what it does, as `git push` does and `git` does not. With `None`, no prefix can cover it."""
+    last_task: int = 0
+    """How many words it takes to name every task that no level covers, as in `make test deploy`."""
     takes_anything: bool = False
     """Whether nothing is known of its operands, so that the next words may be subcommands."""
     is_understood: bool = True

@@ -15,7 +15,7 @@ def redirect(reading: Reading, variables: Variables, step: Step, where: Director
         operator, word = redirection.operator, redirection.target
         source = variables.stream_of(word)
         if rank := _rank(redirection):
-            reading.begin_part([Word(operator, ()), word], rank)
+            reading.begin_part([Word(operator, (), written=redirection.origin), word], rank)
         if operator.startswith("<<"):
             reading.arguments.append(Argument(word, "input"))
             variables.expand(word)

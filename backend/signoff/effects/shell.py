@@ -312,6 +312,8 @@ class ShellReader:
             reader = ShellReader(guess := Reading(), self._budget, is_guess=True)
             reader._variables.substituted = self._variables.substituted
             reader._inner(role, inner, where, NOTHING)
+            if role == "command" and any(each.is_subcommand and each.word is inner[0] for each in call.arguments):
+                del guess.commands[:1]  # `gsutil rm -r` is flagged as `rm -r` is, but it does not run `rm`.
             self._reading.add_guess(guess)
 
     def _feed(self, call: Invocation, where: Directories, fed: Stream) -> Stream:

@@ -5,7 +5,7 @@ each word, gap, comment and here-document is checked against the text.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
@@ -22,6 +22,8 @@ class Redirection(Struct):
     descriptor: str
     target: Word
     """A file, a descriptor, or the text of a here-document or here-string."""
+    origin: Sequence[int] = ()
+    """Where its descriptor and its operator are in the request's text."""
 
 
 class Step(Struct):
@@ -196,7 +198,8 @@ class Syntax:
             return []
         spans = self._spans(rest)
         if spans and self._continues(operator, rest[0]):
-            step.redirections.append(Redirection(operator.type, descriptor, self._word(*spans[0])))
+            origin = self.source.origin[node.start_byte : operator.end_byte]
+            step.redirections.append(Redirection(operator.type, descriptor, self._word(*spans[0]), origin))
             # bash expands the target of `>&` twice.
             self.is_understood &= operator.type != ">&" or _PLAIN.fullmatch(self._text, *spans[0]) is not None
             self._add_words(step, [each for each in rest if each.start_byte >= spans[0][1]])

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from signoff.effects import levels
 from signoff.effects.reading import Argument, Rank, Reading, Unseen
 from signoff.effects.streams import NOTHING, UNPREDICTABLE, Stream, together
@@ -43,7 +45,8 @@ class Variables:
             self._reading.unseen.append(Unseen.CHANGED_LOOKUP)
         if not levels.is_inert(word):
             self._reading.changes_environment = True
-            self._reading.begin_part([word[: len(name) + 1]], max(Rank.RUN, levels.of_expansions(word)))
+            without_value = replace(word[: len(name) + 1], written=word.written or word.origin)
+            self._reading.begin_part([without_value], max(Rank.RUN, levels.of_expansions(word)))
 
     def stream_of(self, word: Word) -> Stream:
         """What a word's expansions give."""

@@ -34,6 +34,8 @@ class Word(Struct, gc=False):
     """Whether it holds an expansion outside quotes, which may become any number of words."""
     scripts: tuple[Any, ...] = ()
     """The `Script` of each command or process substitution in it."""
+    written: Sequence[int] = ()
+    """As `origin`, for all the text that it was made from, with any quotes. It is empty if that is just `value`."""
 
     @classmethod
     def of(cls, text: str) -> "Word":

@@ -11,6 +11,7 @@ from signoff.effects.reading import Rank
 from signoff.model.keys import Keys
 from signoff.model.principal import Principal
 from signoff.policy.covers import Cover, Covers, needs_of, tool_name
+from signoff.policy.labels import ShownText
 from signoff.policy.rules import Rule, RuleSet, Subject
 from signoff.presentation.kinds import words_for
 from signoff.protocol.approvals import Part, Presentation
@@ -82,8 +83,9 @@ def work_out(
         return None
 
     covers = Covers(keys, who.credential, ask, assessment, shown)
+    title = ShownText(words_for(shown).title)
     parts = [
-        Demand(_part(need, ask, shown), need.rank, covers.by_name(need), rule)
+        Demand(_part(need, ask, title), need.rank, covers.by_name(need), rule)
         for need, rule in zip(needs, ruling.allows, strict=True)
         if need.rank != Rank.PLUMBING and not assessment.flags and len(needs) <= MOST_PARTS
     ]
@@ -103,14 +105,10 @@ def _sanitized(rule: Rule, keys: Keys) -> Rule:
     return replace(rule, message=rule.message and sanitize.text(rule.message, keys.tag))
 
 
-def _part(need: Need, ask: Ask, shown: Presentation) -> Part:
-    """Its label has only words that the card shows unchanged, so that it reveals nothing that is masked."""
-    text, label = words_for(shown).title, ""
-    for word in need.part.words[: max(need.shortest_prefix or 0, need.part.program + 2)]:
-        if len(label) + len(word.value) > _LABEL_CHARS or "\n" in word.value or word.value not in text:
-            break
-        label = f"{label} {word.value}".lstrip()
-    places = [place for word in need.part.words if word.origin for place in (word.origin[0], word.origin[-1])]
-    is_unchanged = isinstance(ask, ExecAsk) and text == ask.command
+def _part(need: Need, ask: Ask, shown: ShownText) -> Part:
+    words = need.part.words
+    label = " ".join(shown.first_words(words[: max(need.shortest_prefix or 0, need.part.program + 2)], _LABEL_CHARS))
+    places = [place for word in words if (where := word.written or word.origin) for place in (where[0], where[-1])]
+    is_unchanged = isinstance(ask, ExecAsk) and shown.text == ask.command
     span = (min(places), max(places) + 1) if is_unchanged and places and min(places) >= 0 else None
-    return Part(label=label or "…", span=span)
+    return Part(label=label.strip() or "…", span=span)

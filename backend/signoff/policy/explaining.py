@@ -8,9 +8,10 @@ from signoff.effects.reading import Rank
 from signoff.model.grant import GrantRecord
 from signoff.model.record import Record
 from signoff.policy.coverage import Decided
+from signoff.policy.labels import ShownText
 from signoff.policy.rules import Rule
 from signoff.presentation.kinds import words_for
-from signoff.protocol.approvals import ExecPresentation, Presentation
+from signoff.protocol.approvals import ExecPresentation
 from signoff.protocol.grants import Grant
 from signoff.protocol.rules import ExplainedPart, Level, ListedRule
 
@@ -42,9 +43,10 @@ def parts(needs: list[Need], decided: Decided) -> list[ExplainedPart]:
     if len(needs) > MOST_PARTS:
         return []
     shown, covers = decided.record.presentation, iter(decided.covered_by)
+    title = ShownText(words_for(shown).title)
     return [
         ExplainedPart(
-            text=_text(need, shown),
+            text=_text(need, title) if isinstance(shown, ExecPresentation) else title.text,
             level=_LEVELS[need.rank],
             covered_by=None if need.rank == Rank.PLUMBING else next(covers, None),
         )
@@ -60,14 +62,7 @@ def lookalikes(record: Record, grants: Iterable[GrantRecord]) -> tuple[Grant, ..
     return tuple(grant.snapshot() for grant in same[:_MOST_LOOKALIKES])
 
 
-def _text(need: Need, shown: Presentation) -> str:
-    """Its words, up to the first that the card does not show unchanged, so that nothing masked is revealed."""
-    title = words_for(shown).title
-    if not isinstance(shown, ExecPresentation):
-        return title
-    text = ""
-    for word in (each.value for each in need.part.words):
-        if len(text) + len(word) > _PART_CHARS or "\n" in word or word not in title:
-            return f"{text} …".lstrip()
-        text += f" {sanitize.quote([word]) if ' ' in word or not word else word}"
-    return text.lstrip() or "…"
+def _text(need: Need, title: ShownText) -> str:
+    words = [*title.first_words(need.part.words, _PART_CHARS)]
+    quoted = [sanitize.quote([word]) if " " in word or not word else word for word in words]
+    return " ".join(quoted if words and len(words) == len(need.part.words) else [*quoted, "…"])

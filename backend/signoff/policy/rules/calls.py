@@ -18,8 +18,6 @@ from signoff.policy.rules import synonyms
 _MAY_BE_A_PROGRAM: set[Role] = {"maybe", "argument", "other", "script"}
 # `git stash push` is no `git push`, though `docker container rm` is a `docker rm`.
 _FIRST_SUBCOMMAND_DECIDES = {"git"}
-# `docker rm` is no `rm`, but `yarn rimraf` is `rimraf`.
-_RUN_THEIR_SUBCOMMAND = {"npm", "deno"}
 _LONGEST_PATTERN = 200
 _CLUSTER = re.compile(r"-[A-Za-z]{2,}")
 _CODE_WORD = re.compile(r"[\w./:=@+~-]+")
@@ -217,7 +215,6 @@ def table_entry(name: Word) -> Program:
 def _starts(command: list[Argument], wanted: Container[str]) -> Iterator[tuple[int, list[str]]]:
     """Where each wanted program is first named."""
     program, seen = table_entry(command[0].word), set()
-    first = next((at for at, argument in enumerate(command) if at and not argument.option), None)
     for at, argument in enumerate(command[:1] if program.row.harmless else command):
         if at and argument.role not in _MAY_BE_A_PROGRAM:
             continue
@@ -225,9 +222,8 @@ def _starts(command: list[Argument], wanted: Container[str]) -> Iterator[tuple[i
         if names[0] in seen or not any(name in wanted for name in names):
             continue
         if at and argument.role != "script":
-            is_subcommand = at == first and program.row.subcommands and program.name not in _RUN_THEIR_SUBCOMMAND
             is_just_a_path = at == len(command) - 1 and "/" in argument.word.value and "bin/" not in argument.word.value
-            if is_subcommand or is_just_a_path:
+            if argument.is_subcommand or is_just_a_path:
                 continue
         seen.add(names[0])
         yield at, names

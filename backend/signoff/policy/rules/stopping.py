@@ -111,6 +111,8 @@ class _Known:
                 parts |= found
         if rule.level is None or self.any_command:
             return True
+        if Unseen.QUESTION in self.assessment.unseen:  # No level covers a question, but it does nothing either.
+            return False
         needs = self.subject.needs
         matched = needs if not parts or _ANY_PART in parts else [needs[part] for part in parts]
         return any(need.rank >= rule.level for need in matched)
