@@ -131,6 +131,7 @@ def test_a_denied_command_is_found_however_it_is_written(read: Read) -> None:
         ("kubectl delete namespace", ["kubectl -n a delete ns b", "oc delete namespace/b"], [], ["kubectl get ns"]),
         ("kubectl -n prod", ["kubectl get x --namespace=prod", "kubectl -nprod get"], [], ["kubectl -n dev get"]),
         ("terraform apply -auto-approve", ["terraform apply --auto-approve=true"], [], ["terraform apply"]),
+        ("pip install", ["uv pip install x", "python -m pip install x"], [], ["grep pip install"]),
         ("npm install", ["npm i x", "pnpm add x"], [], ["npm uninstall x", "npm view x"]),
         ("gh pr merge", ["gh pr merge 1"], ['gh pr "$X"'], ['gh pr create --body "$(cat docs/a.md)"']),
         ("sudo rm", ["sudo -u a /bin/rm x"], [], ["sudo ls", "rm x"]),
@@ -196,6 +197,14 @@ def test_a_level_stops_the_parts_that_need_it_or_more(read: Read) -> None:
     check(read, rule, {"deny": ["cat x.py > y", "python x.py", "git push", write], "none": ["cat x.py", look]})
     check(read, rule | {"paths": "docs"}, {"deny": ["rm docs/a.md", write], "none": ["cat docs/a.md; rm x.py", look]})
     check(read, rule | {"commands": "cat"}, {"deny": ["cat x.py > y"], "none": ["cat x.py; rm x.py"]})
+    check(read, rule, {"none": [("AskUserQuestion", {"question": "Why?"}), ("ExitPlanMode", {"plan": "Edit x.py"})]})
+
+
+def test_a_programs_own_subcommand_is_not_the_program_of_that_name(read: Read) -> None:
+    denied: list[Request] = ["docker exec a rm x", "heroku run rm x", "yarn rimraf", "bun run rimraf x"]
+    others: list[Request] = ["docker rm x", "docker image rm x", "aws s3 rm x", "npm rm x", "yarn rm x"]
+    check(read, {"action": "deny", "commands": ["rm", "rimraf"]}, {"deny": denied, "none": others})
+    assert read("gsutil rm -r x").assessment.flags
 
 
 def test_every_condition_must_hold(read: Read) -> None:

@@ -9,7 +9,7 @@ from signoff.effects.reading import PathUse, Reading, Unseen
 from signoff.protocol.approvals import Flag
 from signoff.protocol.facts import MOST_LOOKUPS, Facts, Found, Lookup
 
-_UNKNOWN_HOME = "/home/~"
+UNKNOWN_HOME = "/home/~"
 _PATHSPEC_CHARACTERS = set("*?:")
 
 
@@ -100,7 +100,7 @@ class Assessment:
             is_just_a_word = use.role in ("maybe", "argument") and "/" not in use.lookup.path and not self._declared
             if use.role != "program" and not is_just_a_word:
                 written = use.lookup.path
-                written = Template(written).safe_substitute(HOME=_UNKNOWN_HOME) if "$" in written else written
+                written = Template(written).safe_substitute(HOME=UNKNOWN_HOME) if "$" in written else written
                 path = posixpath.normpath(posixpath.join(self.cwd, written))
                 digest = self._declared.get(path)
                 yield use, Found(path=path, real=path, kind="file" if digest else "absent", digest=digest)
@@ -141,7 +141,7 @@ class Assessment:
         return path
 
     def _is_protected(self, use: PathUse, found: Found) -> bool:
-        real, home = found.real, self.facts.home if self.facts else _UNKNOWN_HOME
+        real, home = found.real, self.facts.home if self.facts else UNKNOWN_HOME
         if any(places.is_within(real, folder) for folder in self._protected):
             return True
         if use.role == "write" and places.holds_protected(real):

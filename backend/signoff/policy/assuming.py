@@ -5,12 +5,11 @@ import re
 from string import Template
 
 from signoff.effects import places
-from signoff.effects.assessment import lookups
+from signoff.effects.assessment import UNKNOWN_HOME, lookups
 from signoff.effects.reading import Reading, Role
 from signoff.protocol.facts import Facts, Found, Lookup
 
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
-UNKNOWN_HOME = "/home/~"
 _ASSUMED = "assumed"
 """Stands in for the digest of a script or a variable."""
 

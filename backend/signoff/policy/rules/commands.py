@@ -24,8 +24,8 @@ FIELDS = ("program", "first word", "word", "value", "option")
 _MAY_BE_A_PROGRAM: set[Role] = {"maybe", "argument", "other", "script"}
 # `git stash push` is no `git push`, though `docker container rm` is a `docker rm`.
 _FIRST_SUBCOMMAND_DECIDES = {"git"}
-# `docker rm` is no `rm`, but `yarn rimraf` is `rimraf`.
-_RUN_THEIR_SUBCOMMAND = {"npm", "deno"}
+# `uv pip install` is a `pip install`.
+_ALSO_A_SUBCOMMAND = {"pip"}
 _LONGEST_PATTERN = 200
 _CLUSTER = re.compile(r"-[A-Za-z]{2,}")
 _CODE_WORD = re.compile(r"[\w./:=@+~-]+")
@@ -271,17 +271,16 @@ def program_of(name: Word) -> Program:
 def _starts(command: list[Argument], wanted: set[str]) -> Iterator[tuple[int, list[str]]]:
     """Where each wanted program is first named."""
     program, seen = program_of(command[0].word), set()
-    first = next((at for at, argument in enumerate(command) if at and not argument.option), None)
     for at, argument in enumerate(command[:1] if program.row.harmless else command):
-        if at and argument.role not in _MAY_BE_A_PROGRAM:
+        is_program = not at or (at == 1 and argument.word.value in _ALSO_A_SUBCOMMAND)
+        if not is_program and argument.role not in _MAY_BE_A_PROGRAM:
             continue
         names = _names_of(argument.word.value)
         if names[0] in seen or wanted.isdisjoint(names):
             continue
-        if at and argument.role != "script":
-            is_subcommand = at == first and program.row.subcommands and program.name not in _RUN_THEIR_SUBCOMMAND
+        if not is_program and argument.role != "script":
             is_just_a_path = at == len(command) - 1 and "/" in argument.word.value and "bin/" not in argument.word.value
-            if is_subcommand or is_just_a_path:
+            if argument.is_subcommand or is_just_a_path:
                 continue
         seen.add(names[0])
         yield at, names

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from signoff.effects.assessment import UNKNOWN_HOME
 from signoff.effects.reading import Argument, PathUse, Unseen
 from signoff.policy import assuming
 from signoff.policy.rules import commands
@@ -75,7 +76,7 @@ class _Footprint:
         has_unknown_path = reading.has_unknown_target or Unseen.TOO_MANY_PATHS in self._assessment.unseen
         self._any_path = self._any_command or has_unknown_path
         self._any_host = self._any_command or (reading.has_unknown_target and self._may_hide_a_host())
-        home = (self._facts and self._facts.home) or assuming.UNKNOWN_HOME
+        home = (self._facts and self._facts.home) or UNKNOWN_HOME
         here = self._facts.directory if self._facts else self._directory
         for program, text in code:
             self._calls.extend(commands.calls_in_code(program, text, self._wanted_programs))
@@ -117,6 +118,8 @@ class _Footprint:
                 parts |= found
         if rule.level is None or self._any_command:
             return True
+        if Unseen.QUESTION in self._assessment.unseen:  # No level covers a question, but it does nothing either.
+            return False
         needs = self._subject.needs
         matched = needs if not parts or _ANY_PART in parts else [needs[part] for part in parts]
         return any(need.rank >= rule.level for need in matched)
