@@ -107,7 +107,7 @@ async def test_a_prefix_covers_any_arguments_but_no_flag_and_nothing_else_that_r
 
 async def test_a_prefix_covers_no_path_elsewhere_that_its_program_might_write(coder):
     for prefix in ("eslint", "make test", "scp"):
-        await (await coder.run(f"{prefix} a b")).grant(f"prefix:{prefix}")
+        await (await coder.run(f"{prefix} lint docs")).grant(f"prefix:{prefix}")
     for command in ("eslint src /tmp/x --route /v1/users", "make test -C app", "scp a b"):
         assert not await coder.is_asked(coder.run(command)), command
     for command in ("eslint ~/other", "eslint --output-file=/etc/x", "make test -C ../other", "scp a host:b"):
@@ -181,10 +181,14 @@ async def test_codex_is_held_to_the_host_in_its_description(coder):
 
 
 @on_both_databases
-async def test_giving_a_grant_twice_makes_one(coder, admin):
-    for call in [await coder.run("uptime"), await coder.run("uptime")]:
-        await call.grant()
-    assert len((await admin.call("grant.list"))["items"]) == 1
+async def test_giving_a_grant_twice_makes_one_that_keeps_its_uses(coder, admin):
+    first, second = await coder.run("uptime"), await coder.run("uptime")
+    await first.grant()
+    await coder.run("uptime")
+    [used] = (await admin.call("grant.list"))["items"]
+    await second.grant()
+    [again] = (await admin.call("grant.list"))["items"]
+    assert (again["approvalId"], again["uses"], again["lastUsedAtMs"]) == (second.id, 1, used["lastUsedAtMs"])
 
 
 async def test_a_use_names_its_grant_and_never_reads_as_a_persons_answer(coder, admin):
