@@ -45,12 +45,13 @@ def test_tool_calls_are_held_and_everything_else_passes(gateway, tmp_path):
         assert len(portal.call(client.list_tools).tools) == 2
         assert portal.call(client.call_tool, "read_names").content[0].text == "no token"
         gateway.answer(second, "deny", note="my words")
-        gateway.answer(first)
+        gateway.answer(first, edit={"arguments": {"path": "edited.txt"}})
         abandoned.cancel()
-        assert allowed.result().content[0].text == "written"
+        result, notice = allowed.result().content
+        assert (result.text, notice.text.endswith('in place of yours: {"path": "edited.txt"}')) == ("written", True)
         assert (denied.result().is_error, "my words" in denied.result().content[0].text) == (True, True)
         until(lambda: gateway.get(third)["status"] == "cancelled")
-    assert [file.name for file in tmp_path.iterdir()] == ["a.txt"]
+    assert [file.name for file in tmp_path.iterdir()] == ["edited.txt"]
 
 
 def test_what_comes_with_a_call_is_shown_and_bound_and_a_batch_is_answered(gateway, tmp_path):
@@ -76,7 +77,9 @@ def test_what_comes_with_a_call_is_shown_and_bound_and_a_batch_is_answered(gatew
         call(first)
         assert "params" in json.loads(first.stdout.readline())
         call(first, inputResponses={"confirm": {"action": "accept"}}, requestState="s")
-        assert {"label": "inputResponses.confirm.action", "text": "accept"} in answer(first, "deny")["arguments"]
+        resumed = answer(first, "deny")
+        assert {"label": "inputResponses.confirm.action", "text": "accept"} in resumed["arguments"]
+        assert (shown["editable"], "editable" in resumed) == (["sql"], False)
         print(json.dumps([{"jsonrpc": "2.0", "id": n, "method": "tools/list"} for n in (7, 8)]), file=first.stdin)
         assert [(reply["id"], "batches" in reply["error"]["message"]) for reply in replies(first, 2)] == [
             (7, True),

@@ -109,15 +109,20 @@ def _asking(add: AddCommand) -> None:
     run.add_argument("--warning", type=printable, metavar="TEXT", help="a warning for the reviewer")
     _add_env(run, "a variable that matters")
     run.add_argument("--local", action="store_true", help="ask on this terminal, with no gateway")
+    run.add_argument("--editable", action="store_true", help="let the reviewer change the command; bash runs the edit")
     run.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
 
     example = 'ask "Publish 2.0?" && make release'
-    ask = add("ask", "run:ask", "exit 0 if a question is allowed", example, json=False)
+    ask = add("ask", "ask:ask", "ask for a yes, a choice, some text or a plan's approval", example, json=False)
     ask.add_argument("title", type=printable, metavar="TITLE", help="the question")
     ask.add_argument("--description", type=printable, default="", metavar="TEXT", help="a paragraph under the title")
     ask.add_argument(
-        "--detail", type=printable, default="", metavar="TEXT", help="text to show verbatim, such as a plan"
+        "--detail", type=printable, default="", metavar="TEXT", help="text to show verbatim, such as a log"
     )
+    ask.add_argument("--choice", action="append", default=[], metavar="TEXT", help="an answer to offer; up to six")
+    ask.add_argument("--multiple", action="store_true", help="take several choices, and print one a line")
+    ask.add_argument("--text", action="store_true", help="take an answer in the reviewer's own words")
+    ask.add_argument("--plan", metavar="FILE", help="a Markdown plan to approve or send back; - reads stdin")
     ask.add_argument("--severity", type=str.lower, choices=["info", "warning", "critical"], default="info")
     ask.add_argument("--grantable", action="store_true", help='offer "Always allow", for this same question')
 
@@ -156,12 +161,19 @@ def _add_env(parser: ArgumentParser, purpose: str) -> None:
 def _reviewing(add: AddCommand) -> None:
     pending = add("pending", "reviewing:pending", "list what is waiting", "pending")
     show = add("show", "reviewing:show", "show one request whole", "show 3f9c2a7be01d4c55")
-    approve = add("approve", "reviewing:approve", "allow a request", "approve 3f9c2a7be01d4c55")
+    approve = add(
+        "approve", "reviewing:approve", "allow a request, or answer its questions", "approve 3f9c2a7be01d4c55"
+    )
     deny = add("deny", "reviewing:deny", "deny a request", 'deny 3f9c2a7be01d4c55 --note "use staging"')
     for parser in (show, approve, deny):
         parser.add_argument("id", type=printable, metavar="ID", help="the request's id or link")
     for parser in (approve, deny):
         parser.add_argument("--note", type=printable, default="", metavar="TEXT", help="words for the requester")
+    text = "a choice's label, or your own words; for several questions, one each or N=TEXT"
+    approve.add_argument("--answer", type=printable, action="append", metavar="TEXT", help=text)
+    text = "allow it with this text in place of the command or an argument (default: open $EDITOR)"
+    approve.add_argument("--edit", nargs="?", const=True, metavar="TEXT", help=text)
+    approve.add_argument("--argument", type=printable, metavar="NAME", help="the argument that --edit changes")
     approve.add_argument("--always", action="store_true", help="also grant it, so that it need not be asked again")
     approve.add_argument("--for", dest="term", choices=["hour", "session"], help="grant it only this long")
     wider = approve.add_mutually_exclusive_group()

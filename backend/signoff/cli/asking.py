@@ -37,8 +37,8 @@ def request_options(args: Namespace) -> RequestOptions:
     return RequestOptions(args.agent, args.session, args.parent, args.reviewer, args.once, args.require_route)
 
 
-def wait_for_allow(args: Namespace, describe: Callable[[], Ask]) -> str | None:
-    """Ask, consume the allow, and return the request's session key. Any other outcome ends the command."""
+def wait_for_allow(args: Namespace, describe: Callable[[], Ask]) -> Approval:
+    """Ask, consume the allow, and return the approval. Any other outcome ends the command."""
     try:
         verdict = asyncio.run(_wait(Endpoint.find(as_agent=True), describe, args.timeout, request_options(args)))
     except GatewayError as error:
@@ -49,7 +49,7 @@ def wait_for_allow(args: Namespace, describe: Callable[[], Ask]) -> str | None:
     if not verdict or not verdict.approval:
         raise CommandError(styled(str(verdict), "bad", sys.stderr), EXIT_NOT_ALLOWED)
     say(styled(str(verdict), "good", sys.stderr))
-    return verdict.approval.source.session_key
+    return verdict.approval
 
 
 async def _wait(

@@ -9,6 +9,8 @@ from typing import Literal, NoReturn, TextIO, TypeVar
 
 import msgspec
 
+from signoff.client.text import printable
+
 EXIT_FAILED = 1
 EXIT_USAGE = 2
 EXIT_UNREACHABLE = 69
@@ -92,6 +94,28 @@ def choose(question: str, replies: Mapping[str, T]) -> T:
     if reply not in replies:
         raise CommandError("not confirmed; nothing was changed", EXIT_NOT_ALLOWED)
     return replies[reply]
+
+
+def read_line(prompt: str) -> str:
+    """A typed line. An empty one ends the command."""
+    print(f"{styled(prompt, 'bold', sys.stderr)} ", end="", file=sys.stderr, flush=True)
+    line = printable(sys.stdin.readline()).strip()
+    if not line:
+        raise CommandError("not answered; nothing was changed", EXIT_NOT_ALLOWED)
+    return line
+
+
+def pick_numbers(menu: Sequence[str], *, several: bool) -> list[int]:
+    """List the menu, and ask until the reply is valid. Returns the positions that were picked, from 0 and in order."""
+    positions = {str(index + 1): index for index in range(len(menu))}
+    for number, index in positions.items():
+        print(f"  {number}  {menu[index]}", file=sys.stderr)
+    wanted = "one or more numbers" if several else "one number"
+    while True:
+        typed = set(read_line(f"Type {wanted}, or Enter to stop:").replace(",", " ").split())
+        if typed and typed <= positions.keys() and (several or len(typed) == 1):
+            return sorted(positions[number] for number in typed)
+        print(f"That is not {wanted} from 1 to {len(menu)}.", file=sys.stderr)
 
 
 def die_by(number: signal.Signals) -> NoReturn:

@@ -4,10 +4,10 @@ import asyncio
 import dataclasses
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -18,6 +18,7 @@ from signoff.client.facts import gather
 from signoff.presentation import wording
 from signoff.presentation.grants import grounds_sentence
 from signoff.protocol import methods
+from signoff.protocol.answers import Answers, Edit
 from signoff.protocol.approvals import Approval, One, Status
 from signoff.protocol.binding import fingerprint
 from signoff.protocol.errors import GatewayError
@@ -34,11 +35,23 @@ _LONGEST_PAUSE_SECONDS = 1
 class Verdict:
     """True only for an allow that this caller has consumed."""
 
-    status: Status | Literal["error"]
-    """`error` if the outcome is unknown, or an allow could not be consumed."""
+    status: Status | Literal["error", "edited"]
+    """`error` if the outcome is unknown, or an allow could not be consumed.
+
+    The SDK gives `edited` for an allow with an edit. That verdict is false, since what was asked may not run.
+    """
     reason: str
     explanation: str
     approval: Approval | None = None
+    answers: Answers = ()
+    """From the SDK's `ask`: for each question, the choices as they were given, and then any free text."""
+    command: str | Sequence[str] | None = dataclasses.field(default=None, repr=False, compare=False)
+    """From the SDK's `command`: what may run, edited or not. `None` if nothing may."""
+    arguments: Any = dataclasses.field(default=None, repr=False, compare=False)
+    """From the SDK's `tool`: the arguments to call it with, edited or not. `None` if it may not be called.
+
+    This and `command` are not masked, so they are left out of `repr`.
+    """
 
     @classmethod
     def failed(cls, error: BaseException, approval: Approval | None = None) -> "Verdict":
@@ -53,12 +66,22 @@ class Verdict:
     def note(self) -> str | None:
         return self.approval.note if self.approval else None
 
+    @property
+    def answer(self) -> str | None:
+        """The first answer, which for one single-choice question is the only one."""
+        return self.answers[0][0] if self.answers else None
+
+    @property
+    def edit(self) -> Edit | None:
+        """The reviewer's change, if it may be applied."""
+        return self.approval.edit if self.approval and self.status in ("allowed", "edited") else None
+
     def __bool__(self) -> bool:
         return self.status == "allowed"
 
     def __str__(self) -> str:
         """Sentences to show to a person or a model."""
-        text = f"{self.explanation}." if self else f"Not approved. {self.explanation}."
+        text = f"{self.explanation}." if self or self.edit else f"Not approved. {self.explanation}."
         if self.approval and self.approval.is_automatic and (grounds := grounds_sentence(self.approval)):
             text = f"{text} {grounds}"
         return f"{text} Note: {self.note}" if self.note else text

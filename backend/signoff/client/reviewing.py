@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from signoff.client.connection import Connection, DroppedError, NonsenseError, Reconnector
 from signoff.client.endpoint import Endpoint, UnreachableError
+from signoff.presentation.replies import edited_fields
 from signoff.protocol import methods
+from signoff.protocol.answers import Answers
 from signoff.protocol.approvals import Approval
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Filter, Listing, Paging, pages
@@ -44,10 +46,11 @@ async def answer(endpoint: Endpoint, params: Resolve) -> Answered:
         if give_up_at is not None:
             recorded = await connection.call(methods.APPROVAL_GET, ById(id=params.id))
             if recorded.approval.status != "pending":
-                return Answered(recorded.approval, None)
+                return _after_lost_reply(recorded.approval, params)
         result = await connection.call(methods.APPROVAL_RESOLVE, params)
-        is_certain = result.applied or give_up_at is None
-        return Answered(result.approval, result.applied if is_certain else None)
+        if result.applied or give_up_at is None:
+            return Answered(result.approval, result.applied)
+        return _after_lost_reply(result.approval, params)
 
     def on_failure(error: Exception) -> None:
         nonlocal give_up_at
@@ -60,6 +63,24 @@ async def answer(endpoint: Endpoint, params: Resolve) -> Answered:
 
     async with aclosing(Reconnector(endpoint, on_failure, _LONGEST_PAUSE_SECONDS)) as gateway:
         return await gateway.run(send)
+
+
+def has_same_reply(approval: Approval, params: Resolve) -> bool:
+    """Whether the approval holds the answers and the edit that `params` gave, and no others."""
+    shown = approval.presentation
+    same_edit = edited_fields(shown, approval.edit) == edited_fields(shown, params.edit)
+    return same_edit and _comparable(approval.answers) == _comparable(params.answers)
+
+
+def _comparable(answers: Answers | None) -> list[set[str]]:
+    """The gateway trims each answer, and orders them as the options are."""
+    return [{text.replace("\r\n", "\n").strip() for text in texts} - {""} for texts in answers or ()]
+
+
+def _after_lost_reply(approval: Approval, params: Resolve) -> Answered:
+    """An allow with other answers or another edit is someone else's, although its decision is the same."""
+    is_anothers = approval.decision == params.decision and not has_same_reply(approval, params)
+    return Answered(approval, False if is_anothers else None)
 
 
 async def watch(endpoint: Endpoint, wanted: Filter) -> AsyncGenerator[Approval, None]:

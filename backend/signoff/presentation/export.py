@@ -2,13 +2,15 @@
 
 import csv
 import io
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
 import msgspec
 
+from signoff.presentation import wording
 from signoff.presentation.kinds import words_for
+from signoff.presentation.replies import edit_text
 from signoff.protocol.approvals import Approval
 from signoff.protocol.listings import Filter, Listing, Paging, pages
 
@@ -16,7 +18,8 @@ Format = Literal["jsonl", "csv"]
 
 _HEADINGS = (
     "id,kind,status,reason,decision,asked_at,ended_at,waited_seconds,used_at,asked_by,agent,session,host,directory,"
-    "request,detail,decided_by,decided_in,note,flags,decided_by_id,grant_id,grant,rule\r\n"
+    "request,detail,decided_by,decided_in,note,flags,decided_by_id,grant_id,grant,rule,"
+    "outcome,questions,answers,plan,edit,edit_flags,terminal\r\n"
 )
 
 
@@ -49,7 +52,14 @@ def _cells(approval: Approval) -> tuple[str | None, ...]:
         *(request, detail, resolver.name if resolver else None, resolver.surface if resolver else None, approval.note),
         *("; ".join(shown.flags), resolver.id if resolver else None, approval.grant_id),
         *((None, approval.grant_text) if reason == "rule" else (approval.grant_text, None)),
+        wording.headline(approval),
+        *(_json([each.question for each in shown.questions]), _json(approval.answers), shown.plan),
+        *(edit_text(approval.edit) if approval.edit else None, "; ".join(approval.edit_flags), approval.terminal),
     )
+
+
+def _json(items: Sequence[object] | None) -> str | None:
+    return msgspec.json.encode(items).decode() if items else None
 
 
 def _as_text(cell: str | None) -> str | None:

@@ -141,6 +141,11 @@ def subject(shown: Presentation, *, with_detail: bool) -> list[tuple[str, str]]:
     return [(label, text) for label, text in rows if text]
 
 
+def shortened(text: str, width: int) -> str:
+    """Any text as one line of a list."""
+    return _one_line(text, width)
+
+
 def numbered(text: str) -> str:
     lines = text.split("\n")
     width = len(str(len(lines)))

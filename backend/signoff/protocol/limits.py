@@ -23,6 +23,7 @@ PAGE_CHARS = 2048 * KIB
 """A page of a listing ends early when its requests are this long together."""
 QUESTIONS = 4
 OPTIONS = 6
+EDITABLE_ARGUMENTS = 100
 ANSWER_CHARS = 4_000
 NOTE_CHARS = 500
 SESSION_KEY_BYTES = 2 * KIB

@@ -165,6 +165,8 @@ class PluginAsk(_Ask, frozen=True, kw_only=True):
     allowed_decisions: Annotated[list[Decision], Meta(min_length=1)] | None = None
     omitted: Annotated[tuple[Label, ...], Meta(max_length=100)] = ()
     """The names of arguments whose values `detail` does not show."""
+    editable_arguments: Annotated[tuple[str, ...], Meta(max_length=limits.EDITABLE_ARGUMENTS)] | None = None
+    """With `editable`, the only arguments that the requester can change. By default, any that is text."""
     questions: Annotated[tuple[AskedQuestion, ...], Meta(max_length=limits.QUESTIONS)] = ()
     plan: str | None = None
     """Markdown."""

@@ -2,7 +2,9 @@
 
 from signoff.client.asking import Verdict
 from signoff.client.endpoint import UnreachableError
+from signoff.client.questions import Question
 from signoff.client.reviewing import Answered
+from signoff.protocol.answers import Edit
 from signoff.protocol.approvals import Approval
 from signoff.protocol.errors import GatewayError
 from signoff.sdk.requester import AsyncSignoff, NotAllowedError, Options, Signoff
@@ -13,9 +15,11 @@ __all__ = [
     "Approval",
     "AsyncReviewer",
     "AsyncSignoff",
+    "Edit",
     "GatewayError",
     "NotAllowedError",
     "Options",
+    "Question",
     "Reviewer",
     "Signoff",
     "UnreachableError",

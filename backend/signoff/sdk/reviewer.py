@@ -1,6 +1,6 @@
 """The clients that list and answer. Their methods raise `UnreachableError` and `GatewayError`."""
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from signoff.client.connection import call_once, open_connection
 from signoff.client.endpoint import Endpoint
 from signoff.client.reviewing import Answered
 from signoff.protocol import methods
+from signoff.protocol.answers import Answers, Edit
 from signoff.protocol.approvals import Approval, Decision
 from signoff.protocol.grants import GrantTerms, Term
 from signoff.protocol.listings import Filter
@@ -42,14 +43,33 @@ class AsyncReviewer(_Reviewer):
         *,
         offer: str | None = None,
         term: Term | None = None,
+        answers: Sequence[str | Sequence[str]] | None = None,
+        edit: str | Mapping[str, str] | Edit | None = None,
     ) -> Answered:
         """For `allow-always`, `offer` is the id of one of `presentation.offers`. The default is the exact one.
 
-        A grant that is not on offer raises `GatewayError`, and changes nothing.
+        For `allow-once`, `answers` has a label, free text or a list of them for each question. `edit` is a new command,
+        or new arguments by name. A grant, an answer or an edit that is refused raises `GatewayError`, and changes
+        nothing.
         """
         grant = GrantTerms(offer=offer, term=term or "forever") if offer or term else None
-        params = Resolve(id=approval_id, decision=decision, note=note, grant=grant)
+        params = Resolve(
+            id=approval_id, decision=decision, note=note, grant=grant, answers=_as_answers(answers), edit=_as_edit(edit)
+        )
         return await reviewing.answer(self._endpoint, params)
+
+
+def _as_answers(given: Sequence[str | Sequence[str]] | None) -> Answers | None:
+    if given is None:
+        return None
+    each_question = [given] if isinstance(given, str) else given
+    return tuple((texts,) if isinstance(texts, str) else tuple(texts) for texts in each_question)
+
+
+def _as_edit(given: str | Mapping[str, str] | Edit | None) -> Edit | None:
+    if isinstance(given, str):
+        return Edit(command=given)
+    return Edit(arguments=dict(given)) if isinstance(given, Mapping) else given
 
 
 class Reviewer(_Reviewer):

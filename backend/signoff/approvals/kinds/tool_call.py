@@ -79,6 +79,7 @@ def _editable(ask: PluginAsk, shown_detail: str | None) -> tuple[str, ...]:
         for name, text in texts.items()
         if shown.get(name) == [text]
         and name not in ask.omitted
+        and (ask.editable_arguments is None or name in ask.editable_arguments)
         and (sanitize.reveal(name), sanitize.reveal(text, multiline=True)) == (name, text)
     )
 

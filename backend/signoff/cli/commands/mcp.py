@@ -15,8 +15,10 @@ from signoff.cli.terminal import CommandError, say
 from signoff.client import asking
 from signoff.client.asking import Verdict
 from signoff.client.describing import describe_tool
+from signoff.client.editing import with_editable_arguments
 from signoff.client.endpoint import Endpoint
 from signoff.client.text import printable
+from signoff.presentation.replies import edit_text
 from signoff.protocol.requests import McpTool
 
 try:
@@ -43,7 +45,7 @@ async def _proxy(args: Namespace, argv: list[str]) -> None:
         async def relay_server() -> None:
             async for item in from_server:
                 if isinstance(item, SessionMessage):
-                    await to_client.send(item)
+                    await to_client.send(gate.with_edit_notice(item))
             await gate.close()
             say("The MCP server has exited.")
             os._exit(1)  # The thread that reads stdin cannot be cancelled, and the client must see the end.
@@ -75,6 +77,8 @@ class _ToolCallGate:
         self._args, self._server = args, server
         self._to_server, self._to_client = to_server, to_client
         self._held: dict[asyncio.Task[None], Any] = {}
+        self._edit_notices: dict[Any, str] = {}
+        """What to tell the model with the reply to each edited call, by the call's id."""
 
     async def receive(self, item: SessionMessage) -> None:
         message = item.message
@@ -90,6 +94,17 @@ class _ToolCallGate:
             if method == "notifications/cancelled" and params.get("requestId") == request_id:
                 task.cancel()
         await self._to_server(item)
+
+    def with_edit_notice(self, item: SessionMessage) -> SessionMessage:
+        """Add to the server's reply that its call was edited. Otherwise the model would take it for the original's."""
+        message = item.message
+        if isinstance(message, types.JSONRPCError) and message.id in self._edit_notices:
+            message.error.message += f"\n{self._edit_notices.pop(message.id)}"
+        elif isinstance(message, types.JSONRPCResponse) and message.id in self._edit_notices:
+            notice = self._edit_notices.pop(message.id)
+            if isinstance(content := message.result.get("content"), list):
+                content.append({"type": "text", "text": notice})
+        return item
 
     async def close(self) -> None:
         for task in self._held:
@@ -110,6 +125,10 @@ class _ToolCallGate:
             verdict = Verdict.failed(error)
         finally:
             reporting.cancel()
+        if verdict.edit:
+            params["arguments"] |= verdict.edit.arguments  # `params` is the message's own.
+            change = f"The call ran with these arguments in place of yours: {edit_text(verdict.edit)}"
+            self._edit_notices[request_id] = f"Signoff: {verdict} {change}"
         if verdict:
             await self._to_server(item)
             return
@@ -122,6 +141,8 @@ class _ToolCallGate:
         # A call that resumes after `input_required` has more fields than its arguments. Show and bind them too.
         more = {key: value for key, value in params.items() if key not in ("name", "arguments", "_meta")}
         call = describe_tool(name, {"arguments": arguments, **more} if more else arguments)
+        if not more:  # With more, the server may have acted on the arguments already, or its reply comes another way.
+            call = with_editable_arguments(call, arguments)
         request = replace(
             call,
             title=f"{call.title}, with {' and '.join(sorted(more))}" if more else call.title,
