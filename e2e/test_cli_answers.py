@@ -78,16 +78,17 @@ def test_a_command_is_corrected_in_an_editor_and_only_the_correction_runs(gatewa
 
 
 def test_history_says_what_really_ran(gateway):
-    detail = json.dumps({"path": "a", "text": "b"})
+    detail = json.dumps({"path": "a", "text": "a\n" * 9 + "b"})
     edited = gateway.ask("plugin", title="Call write", detail=detail, editable=True, sessionKey="desk")
-    gateway.json("approve", edited, "--edit", "c", "--argument", "text")
+    gateway.json("approve", edited, "--edit", "a\n" * 9 + "c", "--argument", "text")
+    assert re.search(r"Edited +text\s+@@ -7,4 \+7,4 @@\s+a\s+a\s+a\s+-b\s+\+c\n", gateway.cli("show", edited).stdout)
     gateway.answer(gateway.ask(command="make denied", sessionKey="desk", callKey="a"), "deny")
     gateway.ask(command="make typed", sessionKey="desk", callKey="b")
     for key in "ab":
         gateway.call("approval.withdraw", sessionKey="desk", ran=key)
     listed = gateway.cli("history", "--session", "desk").stdout
     for row in (
-        r'edited and allowed .* \{"text": "c"\} \(edit of: Call write',
+        r'edited and allowed .* \{"text": ".*c"\} \(edit of: Call write',
         "denied, but it ran .* make denied",
         "answered in the terminal, and ran +terminal +make typed",
     ):

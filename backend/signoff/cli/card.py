@@ -1,5 +1,6 @@
 """The card: everything about one approval, printed in a terminal."""
 
+import difflib
 import shlex
 import time
 from collections.abc import Sequence
@@ -112,9 +113,18 @@ def _answers(answers: Answers) -> list[Row]:
 def _edit(shown: Presentation, edit: Edit | None, flags: Sequence[str]) -> list[Row]:
     rows: list[Row] = []
     for name, before, after in edited_fields(shown, edit):
-        rows += (("Edited", name, None), ("  From", before or "(empty)", "bad"), ("  To", after or "(empty)", "good"))
+        rows += (("Edited", name, None), *_difference(before, after))
     rows += ((f"  {wording.FLAG}", flag, "warning") for flag in flags)
     return rows
+
+
+def _difference(before: str, after: str) -> list[Row]:
+    """Both texts, if each is one line. Otherwise the lines that changed, with some around them."""
+    if "\n" not in before + after:
+        return [("  From", before or "(empty)", "bad"), ("  To", after or "(empty)", "good")]
+    styles: dict[str, Style] = {"-": "bad", "+": "good", "@": "dim"}
+    lines = [*difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm="")][2:]  # Without the file names.
+    return [("", line, styles.get(line[0])) for line in lines]
 
 
 def _offers(shown: Presentation) -> list[Row]:

@@ -38,7 +38,7 @@ def _check_flags(args: Namespace) -> None:
         (args.grantable and (is_question or is_plan), "--grantable is only for a yes or no"),
         (args.multiple and not args.choice, "--multiple needs --choice"),
         (len(args.choice) > limits.OPTIONS, f"give at most {limits.OPTIONS} choices"),
-        (any("\n" in choice for choice in args.choice), "a choice must be one line"),
+        (any("\n" in each or not each.strip() for each in args.choice), "a choice must be one line, and not blank"),
     ):
         if is_wrong:
             raise CommandError(problem, EXIT_USAGE)

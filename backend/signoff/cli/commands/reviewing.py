@@ -257,9 +257,10 @@ def _as_ended(approval: Approval) -> str:
 def _outcome(approval: Approval) -> str:
     """The status, unless that alone would mislead."""
     shown = approval.presentation
+    if approval.terminal == "ran" and approval.reason == "run-aborted":
+        return "answered in the terminal, and ran"
     if approval.terminal or approval.edit or shown.questions or shown.plan or wording.was_refused(approval):
-        headline = wording.headline(approval).lower()
-        return f"{headline}, and ran" if approval.terminal == "ran" and not headline.endswith(" ran") else headline
+        return wording.headline(approval).lower()
     return approval.status
 
 
