@@ -7,6 +7,7 @@ import re
 import pytest
 
 from tests.support.coder import Coder
+from tests.support.rig import on_both_databases
 from tests.support.services import RefusalError, Slack, Telegram
 from tests.support.waiting import eventually
 
@@ -39,8 +40,8 @@ only_telegram = pytest.mark.parametrize("chat", [Telegram], indirect=True)
 only_slack = pytest.mark.parametrize("chat", [Slack], indirect=True)
 
 
-async def ended(message):
-    await eventually(lambda: "Deny" not in message["buttons"])
+async def ended(message, button="Deny"):
+    await eventually(lambda: button not in message["buttons"])
     return message["text"]
 
 
@@ -121,6 +122,94 @@ async def test_detail_never_goes_to_a_channel_and_secrets_and_padding_show_as_on
     await rig.admin.ask(command="curl https://me:hunter2@example.com" + "\n" * 200 + "; echo b")
     text = re.sub(r"redacted:\w+", "redacted", (await chat.nth(2))["text"])
     assert "1│ curl https://me:[redacted]@example.com\\u{A}{×199}\n2│ ; echo b" in text
+
+
+def question(*labels, **more):
+    return {"question": "Which store?", "options": [{"label": each, "description": "Why"} for each in labels]} | more
+
+
+async def test_one_single_choice_question_has_a_button_for_each_option(rig, chat):
+    long = "<&>" * 40
+    asked = await rig.admin.ask("plugin", questions=[question("Decline", long, f"{long}!")])
+    message = await chat.nth(1)
+    first, _, third, *others = message["buttons"]
+    assert (first, third[:3], third[-1], others) == ("1. Decline", "3. ", "…", ["Decline", "Review"])
+    assert f"Question: Which store?\nOption 1: Decline — Why\nOption 2: {long}" in html.unescape(message["text"])
+    one, three = message["buttons"][first], message["buttons"][third]
+    for not_a_button in (one.replace("1po0", "1po3"), one.replace("1po0", "1po")):
+        assert "not on offer" in await chat.tap(message, not_a_button)
+    assert "not on offer" in await chat.type(f"/approve {asked.id} allow")
+    assert html.unescape(await chat.tap(message, three)) == f"Answered: {long}!."
+    assert (await chat.tap(message, one)).startswith("Already resolved. Answered by")
+    assert (await asked.verdict())["approval"]["answers"] == [[f"{long}!"]]
+    assert f"Answer: {long}!\n" in html.unescape(await ended(message, "Decline"))
+
+
+@only_telegram
+async def test_any_other_question_has_only_decline_and_the_link(rig, chat, monkeypatch):
+    async def check(**request):
+        count = len(chat.messages)
+        asked, message = await rig.admin.ask("plugin", **request), await chat.nth(count + 1)
+        assert (list(message["buttons"]), "Signoff to answer" in message["text"]) == (["Decline", "Review"], True)
+        assert "not on offer" in await chat.tap(message, message["buttons"]["Decline"].replace("1pd", "1po0"))
+        return asked, message
+
+    rig.clock.speed = 100
+    asked, message = await check(questions=[question("A"), question("B", "C", multiSelect=True)])
+    await rig.admin.resolve(asked, answers=[["mine"], ["B", "C"]])
+    await eventually(lambda: "Answer: mine\n" in message["text"] and "Answer: B\nAnswer: C" in message["text"])
+    await check(questions=[question("A", "B", multiSelect=True)])
+    await check(questions=[question()])
+    await check(questions=[question("A", question="Why? " * 800)])
+    # A plugin that knows nothing of options might label every one of them "Allow".
+    monkeypatch.setattr(rig.gateway.channels.registry.channels["telegram"].plugin, "option_buttons", False)
+    _, message = await check(questions=[question("A", "B")])
+    assert await chat.tap(message, message["buttons"]["Decline"]) == "Declined."
+
+
+@only_telegram
+async def test_a_plan_can_be_approved_only_where_it_is_shown_whole(rig, chat):
+    _, short = await rig.admin.ask("plugin", plan="# Plan\nFix it"), await chat.nth(1)
+    asked, long = await rig.admin.ask("plugin", plan="A step\n" * 900), await chat.nth(2)
+    assert (list(short["buttons"]), "2│ Fix it" in short["text"]) == (["Approve", "Send back", "Review"], True)
+    assert list(long["buttons"]) == ["Send back", "Review"]
+    assert await chat.tap(short, short["buttons"]["Approve"]) == "Approved."
+    assert "not on offer" in await chat.type(f"/approve {asked.id} allow")
+    assert await chat.type(f"/approve {asked.id} deny fewer steps") == "Sent back."
+    await eventually(lambda: "Note: fewer steps" in long["text"])
+
+
+@only_telegram
+async def test_the_outcome_gives_an_edit_but_no_argument_of_a_call_that_was_not_shown(rig, chat):
+    asked, message = await rig.admin.ask(command="git push a", editable=True), await chat.nth(1)
+    await rig.admin.resolve(asked, edit={"command": "git push -f b"})
+    text = await ended(message)
+    assert ("Command after the edit: git push -f b" in text, "Flag after the edit: Force" in text) == (True, True)
+    asked, message = await rig.admin.ask("plugin", detail='{"to": "private"}', editable=True), await chat.nth(2)
+    await rig.admin.resolve(asked, edit={"arguments": {"to": "private too"}})
+    assert ("Edited: to" in await ended(message), "private" in message["text"]) == (True, False)
+
+
+@only_telegram
+@on_both_databases
+async def test_a_message_says_what_happened_in_the_terminal_even_after_its_outcome(rig, chat):
+    rig.clock.speed, agent = 100, await rig.agent()
+    asked = {key: await agent.ask(sessionKey="s", callKey=key) for key in ("late", "during", "left")}
+    late, during, left = [await chat.nth(number) for number in (1, 2, 3)]
+    await rig.admin.resolve(asked["late"], "deny")
+    await eventually(lambda: rig.sql("SELECT 1 FROM operator_approval_deliveries WHERE cleanup = 'replaced'"))
+    await agent.call("approval.withdraw", sessionKey="s", ran="late")
+    await eventually(lambda: late["text"].startswith("Denied, but it ran"))
+
+    chat.faults[chat.edit] = slow = asyncio.Event()
+    await rig.admin.resolve(asked["during"], "deny")
+    await ended(during)
+    await agent.call("approval.withdraw", sessionKey="s", ran="during")
+    slow.set()
+    await eventually(lambda: "allowed in the agent’s terminal" in during["text"])
+
+    await agent.call("approval.withdraw", sessionKey="s")
+    assert "It was answered in the terminal." in await ended(left)
 
 
 async def test_a_message_carries_the_flags_that_were_stored(rig, chat):

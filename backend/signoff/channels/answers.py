@@ -79,9 +79,14 @@ class AnswerHandler:
             return Reply("That request does not exist, or is not yours to answer.")
         approval = context.snapshot(record)
         message = compose.compose(approval, channel.plugin, context.clock())
-        offered = [action.decision for action in message.actions if isinstance(action, ApprovalAction)]
-        if record.pending and decision not in offered:
+        buttons = [(each.decision, each.option) for each in message.actions if isinstance(each, ApprovalAction)]
+        option = tapped.option if tapped else None
+        if record.pending and (decision, option) not in buttons:
             return Reply(_NOT_ON_OFFER)
+        offered = [each for each, _ in buttons]
+        answers = None
+        if record.pending and option is not None:
+            answers = ((approval.presentation.questions[0].options[option].label,),)
         terms = None
         if record.pending and record.consumable and decision == "allow-always":
             offer = self._promised_offer(approval, tapped, sender.address if sender.address in targets else None)
@@ -100,13 +105,13 @@ class AnswerHandler:
             is_channel=True,
         )
         applied, _ = await context.approvals.resolve(
-            who, Resolve(id=key, decision=decision, note=note, grant=terms), lambda _: offered
+            who, Resolve(id=key, decision=decision, note=note, grant=terms, answers=answers), lambda _: offered
         )
         # Read it again, because `resolve` withholds the request's text from a runtime.
         approval = context.snapshot(await context.approvals.find(key) or record)
         if applied:
-            granted = f": {approval.grant_text}" if approval.grant_text else ""
-            return Reply(f"{wording.headline(approval)}{granted}.")
+            given = approval.answers[0][0] if approval.answers else approval.grant_text
+            return Reply(f"{wording.headline(approval)}: {given}." if given else f"{wording.headline(approval)}.")
         outcome = compose.compose(approval, channel.plugin, context.clock())
         return Reply(f"Already resolved. {wording.outcome(approval)}.", outcome)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from signoff.channels import replies
 from signoff.model.record import resolution_ref
 from signoff.plugin_sdk import Action, ApprovalAction, Channel, Message, UrlAction
 from signoff.presentation import grants as grant_words
@@ -22,16 +23,20 @@ def compose(approval: Approval, channel: Channel[Any], now: int) -> Message:
     if not pending:
         heading = f"{wording.headline(approval)}: {approval.requester} asked {what}"
     body, whole = _body(approval, show_text=channel.settings.show_text)
+    if channel.settings.show_text:
+        # The reply comes first, so that a long request cannot push it out of the message.
+        reply, asked = replies.reply_rows(approval, with_arguments=whole), replies.asked_rows(approval)
+        body = "\n".join(filter(None, (rows_text(reply), body, rows_text(asked))))
 
     def build(body: str, *, whole: bool) -> Message:
-        answers = [each for each in _answers(approval, reference) if whole or each.decision == "deny"]
+        answers = [each for each in _answers(approval, channel, reference) if whole or each.decision == "deny"]
         actions: list[Action] = [*answers] if pending and channel.interactive else []
         actions += [UrlAction("Review" if pending else "Details", approval.url)] if approval.url else []
         return Message(
             key=reference,
             heading=heading,
             body=body,
-            footer=_guidance(approval, actions, now, whole=whole) if pending else f"{wording.outcome(approval)}.",
+            footer=_guidance(approval, actions, now, whole=whole) if pending else _ending(approval),
             actions=tuple(actions),
             path=approval.url_path,
             urgent=pending and any(notice.severity == "critical" for notice in wording.notices(shown)),
@@ -76,13 +81,29 @@ def trial(path: str, url: str | None) -> Message:
     )
 
 
-def _answers(approval: Approval, reference: str) -> list[ApprovalAction]:
+def rows_text(rows: list[tuple[str, str]]) -> str:
+    """Lines are numbered, so that a requester cannot fake a row such as "Directory: ..."."""
+    return "\n".join(
+        f"{label}:\n{wording.numbered(value)}" if "\n" in value else f"{label}: {value}" for label, value in rows
+    )
+
+
+def _ending(approval: Approval) -> str:
+    ran_anyway = wording.use(approval) if approval.terminal == "ran" else None
+    return " ".join(filter(None, (f"{wording.outcome(approval)}.", ran_anyway)))
+
+
+def _answers(approval: Approval, channel: Channel[Any], reference: str) -> list[ApprovalAction]:
     """A button for each decision. "Always allow" names its offer, and is left out if no offer suits a chat."""
     shown, answers = approval.presentation, []
     offer = grant_words.chat_offer(shown)
     for decision in shown.allowed_decisions:
-        action = ApprovalAction(approval.id, approval.kind, decision, wording.DECISION_LABELS[decision], reference)
-        if decision != "allow-always" or not approval.consumable:
+        action = ApprovalAction(
+            approval.id, approval.kind, decision, replies.decision_label(shown, decision), reference
+        )
+        if shown.questions and decision != "deny":
+            answers += replies.option_buttons(approval, channel, reference) if decision == "allow-once" else []
+        elif decision != "allow-always" or not approval.consumable:
             answers.append(action)
         elif offer:
             answers.append(replace(action, offer=shown.offers.index(offer)))
@@ -97,17 +118,17 @@ def _body(approval: Approval, *, show_text: bool) -> tuple[str, bool]:
         rows += wording.subject(shown, with_detail=False)
         rows += grant_words.part_rows(shown)
         rows += [(f"{label} (as stated)", text) for label, text in wording.claims(shown, approval.source.session_key)]
-    # Lines are numbered, so that a requester cannot fake a row such as "Directory: ...".
-    text = "\n".join(
-        f"{label}:\n{wording.numbered(value)}" if "\n" in value else f"{label}: {value}" for label, value in rows
-    )
+    text = rows_text(rows)
     return text, show_text and not words_for(shown).detail
 
 
 def _guidance(approval: Approval, actions: list[Action], now: int, *, whole: bool) -> str:
     lines = [f"It expires {wording.span(max(0, approval.expires_at_ms - now))} after this message."]
     if not whole:
-        lines.append("This is only part of the request. Read all of it before you allow it.")
+        verb = "answer" if approval.presentation.questions else "allow"
+        lines.append(f"This is only part of the request. Read all of it before you {verb} it.")
+    if advice := replies.advice(approval.presentation, [each for each in actions if isinstance(each, ApprovalAction)]):
+        lines.append(advice)
     if any(isinstance(action, ApprovalAction) and action.decision == "allow-always" for action in actions):
         offer = grant_words.chat_offer(approval.presentation)
         lines.append(f"Always allow: {grant_words.always_covers(approval, offer)}")

@@ -14,6 +14,7 @@ from signoff.channels.builtin.push import Push
 from signoff.channels.configured import PUSH, ConfiguredChannel
 from signoff.channels.context import ChannelContext
 from signoff.channels.worker import TargetWorker
+from signoff.model.record import Record
 from signoff.plugin_sdk import DeliveryError
 from signoff.protocol import errors
 from signoff.protocol.channels import Delivery, PushSubscription, Trial
@@ -67,15 +68,14 @@ class Channels:
     def on_commit(self, wakeup: Wakeup) -> None:
         match wakeup:
             case Change("requested", record) if self._workers:
-                routes = [route for route, target in self.registry.targets.items() if target.receives(record)]
-                for route in routes:
-                    self._workers[route].on_requested(record)
-                if routes and record.route_required:
-                    self.registry.routes_left[record.approval_id] = set(routes)
+                self._on_requested(record)
             case Change("ended", record):
                 self.registry.routes_left.pop(record.approval_id, None)
                 for worker in self._workers.values():
                     worker.on_ended(record)
+            case Change("updated", record) if record.terminal:
+                for worker in self._workers.values():
+                    worker.update_soon(record)
             case ClockSetBack():
                 for worker in self._workers.values():
                     worker.on_clock_set_back()
@@ -124,6 +124,13 @@ class Channels:
         if self._devices_changed.is_set() or self._refreshing.locked():
             await self._refresh()
         return any(target.device_id == device_id for target in self.registry.targets_of(PUSH))
+
+    def _on_requested(self, record: Record) -> None:
+        routes = [route for route, target in self.registry.targets.items() if target.receives(record)]
+        for route in routes:
+            self._workers[route].on_requested(record)
+        if routes and record.route_required:
+            self.registry.routes_left[record.approval_id] = set(routes)
 
     async def _refresh(self) -> None:
         """Make the targets and their workers match the settings and the paired devices."""

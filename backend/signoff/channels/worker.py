@@ -57,7 +57,13 @@ class TargetWorker:
         self._outbox.on_ended(record)
         self.channel.announced.pop(record.approval_id, None)
         if record.approval_id in self._sent:
-            self._update_soon(record)
+            self.update_soon(record)
+
+    def update_soon(self, record: Record) -> None:
+        """Call this when a message about an ended request may be out of date."""
+        self._sent.discard(record.approval_id)
+        self._next_update_ms = 0
+        self.wake()
 
     def on_clock_set_back(self) -> None:
         """End every wait, because each would now be longer by the size of the jump."""
@@ -183,7 +189,7 @@ class TargetWorker:
                 if not await self._store.note(
                     record.approval_id, self._route, self.target.label, "sent", locator=locator
                 ):
-                    self._update_soon(record)  # It ended while the message was on its way.
+                    self.update_soon(record)  # It ended while the message was on its way.
                 return
             await asyncio.sleep(1)
 
@@ -201,11 +207,6 @@ class TargetWorker:
         for record in required:
             routes_left[record.approval_id].discard(self._route)
         await asyncio.gather(*map(self._context.approvals.deny_if_no_route, required))
-
-    def _update_soon(self, record: Record) -> None:
-        self._sent.discard(record.approval_id)
-        self._next_update_ms = 0
-        self.wake()
 
     async def _update_next(self) -> bool:
         """Update one message whose approval has ended. Returns whether to look for another at once."""

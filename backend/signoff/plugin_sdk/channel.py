@@ -102,6 +102,8 @@ class Channel(ABC, Generic[S]):
     settings_type: ClassVar[type[ChannelSettings]] = ChannelSettings
     interactive: ClassVar[bool] = False
     """Whether it renders approval buttons, and checks who pressed them."""
+    option_buttons: ClassVar[bool] = False
+    """Whether it can have a button for each option of a question. It must show each `label`, and return `option`."""
     limit: ClassVar[int] = 1900
     """The largest `size` of a message's heading and text together."""
     burst: ClassVar[int] = 3

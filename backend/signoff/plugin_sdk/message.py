@@ -10,7 +10,7 @@ from signoff.protocol.approvals import KINDS, Decision, Kind
 _KINDS: dict[str, Kind] = {kind[0]: kind for kind in KINDS}
 _DECISIONS: dict[str, Decision] = {"o": "allow-once", "a": "allow-always", "d": "deny"}
 _LETTERS = {value: letter for letters in (_KINDS, _DECISIONS) for letter, value in letters.items()}
-_PACKED = re.compile(r"1(?P<kind>[a-z])(?P<decision>[a-z])(?P<offer>[0-9])?:(?P<key>.+)", re.DOTALL)
+_PACKED = re.compile(r"1(?P<kind>[a-z])(?P<decision>[a-z])(?P<position>[0-9])?:(?P<key>.+)", re.DOTALL)
 
 
 class ApprovalAction(Struct, frozen=True):
@@ -22,11 +22,13 @@ class ApprovalAction(Struct, frozen=True):
     """43 characters that identify the approval where its id is too long."""
     offer: int | None = None
     """For `allow-always`, the position of the offer that the message names. Without one, the grant is the exact one."""
+    option: int | None = None
+    """For `allow-once` on a question, the position of the option that this button chooses."""
 
     def pack(self, most_bytes: int) -> str:
         """Encode this as a button's callback data, for `unpack`. It holds none of the request's text."""
-        offer = "" if self.offer is None else self.offer
-        lead = f"1{_LETTERS[self.kind]}{_LETTERS[self.decision]}{offer}:"
+        position = self.option if self.decision == "allow-once" else self.offer
+        lead = f"1{_LETTERS[self.kind]}{_LETTERS[self.decision]}{'' if position is None else position}:"
         return lead + (self.id if len(lead + self.id) <= most_bytes else self.reference)
 
     @classmethod
@@ -35,8 +37,11 @@ class ApprovalAction(Struct, frozen=True):
         found = _PACKED.fullmatch(data)
         if not (found and found["kind"] in _KINDS and found["decision"] in _DECISIONS):
             return None
-        offer = int(found["offer"]) if found["offer"] else None
-        return cls(found["key"], _KINDS[found["kind"]], _DECISIONS[found["decision"]], offer=offer)
+        kind, decision = _KINDS[found["kind"]], _DECISIONS[found["decision"]]
+        position = int(found["position"]) if found["position"] else None
+        if decision == "allow-once":
+            return cls(found["key"], kind, decision, option=position)
+        return cls(found["key"], kind, decision, offer=position)
 
 
 class UrlAction(Struct, frozen=True):

@@ -19,7 +19,7 @@ from signoff.model.record import (
     is_future,
 )
 from signoff.policy.coverage import Draft
-from signoff.store import grants, identity, sessions, transitions
+from signoff.store import deliveries, grants, identity, sessions, transitions
 from signoff.store.database import CHUNK, Database, HeldElsewhere
 from signoff.store.listings import Listings
 from signoff.store.models import GrantRow, PairingCodeRow
@@ -83,10 +83,11 @@ class ApprovalStore:
         )
 
     async def mark_as_run(self, approval_id: str) -> None:
-        await self._write(
-            lambda connection: transitions.mark_as_run(connection, approval_id, self._clock()),
-            partial(_wakeups_for_each, "updated"),
-        )
+        def mark(connection: Connection) -> list[Record]:
+            deliveries.reopen(connection, approval_id, self._clock())
+            return transitions.mark_as_run(connection, approval_id, self._clock())
+
+        await self._write(mark, partial(_wakeups_for_each, "updated"))
 
     def adopt(self, approval_id: str) -> Awaitable[bool]:
         return self._write(lambda connection: transitions.adopt(connection, approval_id, self.epoch))

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Awaitable
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import ColumnElement, Connection, Table, select
 
 from signoff.model.record import Clock, Record
 from signoff.protocol.channels import CleanupState, Delivery, DeliveryState
@@ -26,7 +26,7 @@ class Route(NamedTuple):
 
 
 class Unfinished(NamedTuple):
-    """A message that still shows as pending a request that has ended."""
+    """A message that does not show how its request ended."""
 
     delivery_id: str
     locator: str
@@ -98,7 +98,10 @@ class DeliveryStore:
         return None if row is None else Unfinished(row[0], row[1], row[2], row[3], to_record(row[4:]))
 
     def finish(self, job: Unfinished, cleanup: CleanupState, error: str | None = None) -> Awaitable[object]:
-        return self._update(job, cleanup=cleanup, cleanup_due_at_ms=None, error=error)
+        """The message stays unfinished if its call has run in the terminal since `job` was read."""
+        terminal = select(TABLE.c.terminal).where(TABLE.c.approval_id == job.record.approval_id).scalar_subquery()
+        is_current = terminal.is_not_distinct_from(job.record.terminal)
+        return self._update(job, is_current, cleanup=cleanup, cleanup_due_at_ms=None, error=error)
 
     def postpone(self, job: Unfinished, due_ms: int, error: str) -> Awaitable[object]:
         return self._update(job, cleanup_tries=job.tries + 1, cleanup_due_at_ms=due_ms, error=error)
@@ -117,13 +120,21 @@ class DeliveryStore:
             for r in await self._database.read(lambda connection: connection.execute(query).all())
         )
 
-    def _update(self, job: Unfinished, **values: Any) -> Awaitable[object]:
+    def _update(self, job: Unfinished, *conditions: ColumnElement[bool], **values: Any) -> Awaitable[object]:
         statement = (
-            DELIVERIES.update().where(_d.delivery_id == job.delivery_id).values(updated_at_ms=self._clock(), **values)
+            DELIVERIES.update()
+            .where(_d.delivery_id == job.delivery_id, *conditions)
+            .values(updated_at_ms=self._clock(), **values)
         )
         return self._database.writer.submit_job(
             lambda c: c.execute(statement).rowcount, lambda _: _delivered(job.record)
         )
+
+
+def reopen(connection: Connection, approval_id: str, now: int) -> None:
+    """Make each sent message of an approval due for another update. Call it in the transaction that outdates them."""
+    sent = DELIVERIES.update().where(_d.approval_id == approval_id, _d.state == "sent")
+    connection.execute(sent.values(cleanup=None, cleanup_tries=0, cleanup_due_at_ms=now, error=None))
 
 
 def _delivered(record: Record | None) -> list[Change]:

@@ -57,6 +57,7 @@ class SlackSettings(ChannelSettings, kw_only=True):
 class Slack(Channel[SlackSettings]):
     settings_type = SlackSettings
     interactive = True
+    option_buttons = True
     limit = 3000
 
     def __init__(self, settings: SlackSettings, host: ChannelHost) -> None:
@@ -154,7 +155,8 @@ def _button(number: int, action: ApprovalAction | UrlAction | WebAppAction | Cal
     if isinstance(action, UrlAction | WebAppAction):
         return button | {"url": action.url}
     if isinstance(action, ApprovalAction):
-        style = {"allow-once": {"style": "primary"}, "deny": {"style": "danger"}}.get(action.decision, {})
+        styles = {"allow-once": {"style": "primary"}, "deny": {"style": "danger"}}
+        style = styles.get(action.decision, {}) if action.option is None else {}
         return button | style | {"value": action.pack(_VALUE_CHARS)}
     return button | {"value": action.data}
 

@@ -43,6 +43,7 @@ class TelegramSettings(ChannelSettings, kw_only=True):
 class Telegram(Channel[TelegramSettings]):
     settings_type = TelegramSettings
     interactive = True
+    option_buttons = True
     limit = 4096
 
     def __init__(self, settings: TelegramSettings, host: ChannelHost) -> None:
@@ -130,13 +131,10 @@ class Telegram(Channel[TelegramSettings]):
 
     def _render(self, message: Message) -> dict[str, Any]:
         """No parse mode is used. The body is one preformatted entity, inside which nothing is a link or a mention."""
-        answers = [
-            InlineKeyboardButton(
-                a.label, callback_data=a.data if isinstance(a, CallbackAction) else a.pack(_CALLBACK_BYTES)
-            )
-            for a in message.actions
-            if isinstance(a, ApprovalAction | CallbackAction)
-        ]
+        tappable = [action for action in message.actions if isinstance(action, ApprovalAction | CallbackAction)]
+        # Each option has a row of its own, because Telegram cuts the labels of a crowded row.
+        options = [[_button(action)] for action in tappable if _is_option(action)]
+        answers = [_button(action) for action in tappable if not _is_option(action)]
         # A button whose host has no dot, such as localhost, fails the whole message.
         dotless = [link for link in message.links if "." not in (urlsplit(link.url).hostname or "")]
         links = [InlineKeyboardButton(link.label, url=link.url) for link in message.links if link not in dotless]
@@ -149,9 +147,18 @@ class Telegram(Channel[TelegramSettings]):
                 filter(None, (message.heading, message.body, message.footer, *message.hints, *written))
             ),
             "entities": entities,
-            "reply_markup": InlineKeyboardMarkup([row for row in (answers, links) if row]),
+            "reply_markup": InlineKeyboardMarkup([row for row in (*options, answers, links) if row]),
             "link_preview_options": telegram.LinkPreviewOptions(is_disabled=True),
         }
+
+
+def _is_option(action: ApprovalAction | CallbackAction) -> bool:
+    return isinstance(action, ApprovalAction) and action.option is not None
+
+
+def _button(action: ApprovalAction | CallbackAction) -> InlineKeyboardButton:
+    data = action.data if isinstance(action, CallbackAction) else action.pack(_CALLBACK_BYTES)
+    return InlineKeyboardButton(action.label, callback_data=data)
 
 
 def _sender(user: User, chat_id: int) -> Sender:
