@@ -9,14 +9,25 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import expect
 
-from e2e.support.browser import button, expect_state, pair
+from e2e.support.browser import button, expect_accessible, expect_state, pair
 from e2e.support.gateway import Gateway, free_port
 from e2e.test_deployment import running
 from tests.support.programs import find
 from tests.support.services import PushService, RefusalError, Telegram
 from tests.support.waiting import until
 
-SHOWN = "navigator.serviceWorker.ready.then(r => r.getNotifications()).then(all => all.map(n => [n.title, n.data]))"
+SHOWN = (
+    "navigator.serviceWorker.ready.then(r => r.getNotifications()).then(all => all.map(n => [n.title, n.data.path]))"
+)
+# No test can press a button of the system's notification, so this gives the worker the event that a press would.
+PRESS = """async action => {
+    const [notification] = await registration.getNotifications();
+    const event = new NotificationEvent("notificationclick", {notification, action});
+    await new Promise(resolve => { event.waitUntil = resolve; dispatchEvent(event); });
+    const [{title, body, actions}] = await registration.getNotifications();
+    return {title, body, buttons: actions.map(each => each.title)};
+}"""
+BUTTONS = "registration.getNotifications().then(([shown]) => shown.actions.map(each => each.title))"
 
 
 @pytest.fixture
@@ -97,7 +108,7 @@ def test_a_browser_and_telegram_at_once_give_one_winner_and_a_kill_leaves_no_sta
         assert "Allowed once by admin" in message["text"]
 
 
-def test_one_tap_turns_push_on_and_the_worker_shows_and_replaces_notifications(new_page, portal, tmp_path):
+def test_one_tap_turns_push_on_and_the_worker_shows_replaces_and_answers_notifications(new_page, portal, tmp_path):
     with (
         portal.wrap_async_context_manager(PushService()) as push,
         configured(tmp_path, "push", {"services": [push.url]}, "--base-path", "/gate") as gateway,
@@ -141,3 +152,36 @@ def test_one_tap_turns_push_on_and_the_worker_shows_and_replaces_notifications(n
         page.goto(f"{gateway.url}/channels")
         button(page, "Test push").click()
         assert portal.call(push.nth, 3)["title"] == "A test from Signoff"
+
+        button(page, "Notification settings").click()
+        page.get_by_label("Show Allow once").check()
+        expect_accessible(page)
+        button(page, "Save").click()
+        expect(page.get_by_role("status")).to_contain_text("saved")
+        (worker,) = page.context.service_workers
+
+        def ask():
+            worker.evaluate("registration.getNotifications().then(all => all.forEach(each => each.close()))")
+            until(lambda: not page.evaluate(SHOWN))
+            approval_id = gateway.ask()
+            deliver(until(lambda: [n for n, each in enumerate(push.messages, 1) if approval_id in each["path"]])[0])
+            assert worker.evaluate(BUTTONS) == ["Allow once", "Deny"]
+            return approval_id
+
+        approval_id = ask()
+        worker.evaluate("{ const now = Date.now; Date.now = () => now() + 3_600_000; } 0")  # A phone's wrong clock.
+        assert "Allowed once by Chrome" in worker.evaluate(PRESS, "allow-once")["body"]
+        assert gateway.get(approval_id)["resolver"]["surface"] == "push"
+
+        gateway.answer(ask(), "deny")
+        assert worker.evaluate(PRESS, "allow-once")["body"] == "Denied by admin over the API."
+
+        approval_id = ask()
+        worker.evaluate("{ let now = 0; Date.now = () => (now += 6000); } 0")  # A slow link.
+        late = worker.evaluate(PRESS, "allow-once")
+        assert (late["title"], late["buttons"]) == ("Your answer did not get through", ["Deny"])
+        assert ("five seconds" in late["body"], gateway.get(approval_id)["status"]) == (True, "pending")
+        page.context.clear_cookies()
+        assert "signed out" in worker.evaluate(PRESS, "deny")["body"]
+        gateway.stop()
+        assert "cannot be reached" in worker.evaluate(PRESS, "deny")["body"]

@@ -219,6 +219,8 @@ async def test_a_graceful_stop_updates_the_messages_of_what_it_cancels(rig, hook
         ("ntfy", {"url": "https://ntfy.example"}, "`topic`"),
         ("ntfy", {"url": "ntfy.example", "topic": "t"}, "url"),
         ("ntfy", {"url": "https://ntfy.example", "topic": "t", "tokn": "x"}, "`tokn`"),
+        ("push", {"after": "soon"}, r"channels.push.*`after`"),
+        ("ntfy", {"url": "https://ntfy.example", "targets": [{"to": "t", "after": "8d"}]}, r"targets\[0].after"),
         ("telegram", {"token": "1:a", "approvers": []}, "approvers"),
         ("telegram", {"token": "1:a", "approvers": ["@name"]}, "approvers"),
         ("telegram", {"token": "${NOT_SET_ANYWHERE}", "approvers": [1]}, "channels.telegram.token .* NOT_SET_ANYWHERE"),

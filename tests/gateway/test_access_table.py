@@ -74,6 +74,9 @@ TABLE = {
     "push.status": REVIEWERS - ADMIN_TOKENS,
     "push.subscribe": REVIEWERS - ADMIN_TOKENS,
     "push.unsubscribe": REVIEWERS - ADMIN_TOKENS,
+    "push.configure": REVIEWERS - ADMIN_TOKENS,
+    "push.notification": REVIEWERS - ADMIN_TOKENS,
+    "push.answer": REVIEWERS - ADMIN_TOKENS,
     "device.pair.list": ADMINS | {"pairing only"},
     "device.pair.rename": ADMINS | {"pairing only"},
     "device.pair.remove": ADMINS | {"pairing only"},
@@ -147,6 +150,8 @@ async def params_for(method, rig, cast, client):
         return {"ticket": ticket, "facts": {"found": [], "directory": "/"}}
     if method in ("approval.create", "rule.explain"):
         return {"exec": {"command": "true"}}
+    if method == "push.answer":
+        return {"id": (await cast.ask())[0], "decision": "deny", "answeredAtMs": rig.clock()}
     if "id" in fields:
         key, what = await cast.ask(kind)
         if method.endswith(("waitDecision", "consume", "grant.revoke")):
@@ -161,6 +166,7 @@ async def params_for(method, rig, cast, client):
         if method == "token.revoke":
             await rig.token(name=name)
         known = {"key": name, "name": name if method.startswith("token") else None}
+        known |= {"afterMs": 0, "offersAllow": True} if method == "push.configure" else {}
         known |= {"key": "s", "includeApprovals": True} if "include_approvals" in fields else {}
     return {
         key: value for key, value in known.items() if key in HANDLERS[method].method.params.__struct_encode_fields__
@@ -228,6 +234,8 @@ ROUTES = {
     "POST /pair": set(),
     "POST /sign-out": {"browser"},
     "POST /history/{name:str}": {"browser"},
+    "POST /channels/push/notification": {"browser"},
+    "POST /channels/push/answer": {"browser"},
     "POST /api/v1/approvals": ADMIN_TOKENS | {"owner", "other agent"},
     "GET /api/v1/approvals/{id:str}": ADMIN_TOKENS | {"owner"},
     "POST /api/v1/approvals/{id:str}/cancel": ADMIN_TOKENS | {"owner"},
@@ -265,6 +273,8 @@ async def test_routes(rig, cast, apps):
             file = "signoff.css" if "assets" in path else "signoff-history.csv"
             body = {"exec": what, "nonce": "n"} if "consume" in path else {"exec": {"command": "true"}}
             sent = {} if verb == "GET" else {"json": body} if path.startswith("/api") else {"data": form}
+            if path.startswith("/channels/push"):
+                sent = {"data": form | {"id": key, "decision": "deny", "at": rig.clock()}}
             path = path.replace("{id:str}", key).replace("{name:str}", file)
             await rig.code()  # It renews the allowance of guesses, so that the used code is what is refused.
             response = await http.request(verb, path, headers=headers | origin, **sent)

@@ -375,6 +375,27 @@ async def test_one_gateway_sends_and_polls_and_another_takes_over(a, b):
         await b.stop()
 
 
+async def test_a_held_message_is_sent_on_time_by_the_gateway_that_takes_over(a, b):
+    async with Telegram(a.clock) as chat:
+        await b.stop()
+        targets = [{"to": chat.APPROVER, "after": "10s"}, {"to": chat.GROUP, "after": "30s"}]
+        for rig in (a, b):
+            await rig.restart(channels={"telegram": chat.table(targets=targets)})
+            await eventually(lambda: chat.times("get_updates"))
+        asked = await b.admin.ask()
+
+        async def states():
+            return [each["state"] for each in (await b.admin.call("approval.deliveries", id=asked.id))["deliveries"]]
+
+        a.clock.now += 20_000
+        await until(states, lambda found: found == ["sent", "held"])
+        await a.crash()
+        b.clock.now += 10_000
+        await until(states, lambda found: found == ["sent", "sent"])
+        assert [message["chat"] for message in chat.messages] == [chat.APPROVER, chat.GROUP]
+        await b.stop()
+
+
 async def test_a_subscription_made_on_one_gateway_is_pushed_to_by_the_other(a, b):
     async with PushService() as push:
         await b.stop()

@@ -14,6 +14,8 @@ from signoff.model import access
 from signoff.model.record import Record
 from signoff.plugin_sdk import Channel, ChannelHost, DeliveryError, TargetSettings
 from signoff.presentation.wording import MASK
+from signoff.protocol import limits
+from signoff.protocol.durations import parse_seconds
 from signoff.protocol.identity import ADMIN
 from signoff.state.folder import StartError
 from signoff.store.models import DeviceRow
@@ -34,6 +36,10 @@ class Target(NamedTuple):
     device_id: str | None
     """The paired device whose right to review this target shares."""
     is_admin: bool = False
+    after_ms: int = 0
+    """How long a request waits before this target is told of it."""
+    offers_allow: bool = False
+    """Whether a push device has chosen to have Allow once on its notifications."""
 
     def receives(self, record: Record) -> bool:
         names = (record.requester_name, (record.source_agent_id or "").lower())
@@ -67,6 +73,11 @@ class ConfiguredChannel:
             addresses = self.plugin.addresses()
             defaults = [TargetSettings(to=to, agents=settings.agents, reviewer=settings.reviewer) for to in addresses]
             self._targets: list[TargetSettings] = [*defaults, *settings.targets]
+            self.after_ms = _after_ms(settings.after, "after")
+            self._waits_ms = [self.after_ms] * len(defaults) + [
+                self.after_ms if target.after is None else _after_ms(target.after, f"targets[{index}].after")
+                for index, target in enumerate(settings.targets)
+            ]
         except ValueError as error:
             raise StartError(f"bad setting in [channels.{name}]: {self.explain(error)}") from None
 
@@ -75,11 +86,19 @@ class ConfiguredChannel:
         for number, wanted in enumerate(self._targets, 1):
             tied = [d.device_id for d in devices if wanted.reviewer and d.device_id.startswith(wanted.reviewer.lower())]
             label = f"target {number}" if len(self._targets) > 1 else ""
-            yield Target(str(wanted.to), label, _names(wanted.agents), tied[0] if len(tied) == 1 else None)
+            device_id = tied[0] if len(tied) == 1 else None
+            yield Target(str(wanted.to), label, _names(wanted.agents), device_id, after_ms=self._waits_ms[number - 1])
         for device in devices if self.name == PUSH else ():
             if device.push_subscription:
-                agents = _names(self.plugin.settings.agents)
-                yield Target(device.push_subscription, device.name, agents, device.device_id, ADMIN in device.scopes)
+                yield Target(
+                    device.push_subscription,
+                    device.name,
+                    _names(self.plugin.settings.agents),
+                    device.device_id,
+                    is_admin=ADMIN in device.scopes,
+                    after_ms=self.after_ms if device.push_after_ms is None else device.push_after_ms,
+                    offers_allow=bool(device.push_offers_allow),
+                )
 
     async def listen(self) -> None:
         """Run the plugin's `listen`, and after each failure run it again, with backoff."""
@@ -122,6 +141,13 @@ class ConfiguredChannel:
 
 def _names(agents: tuple[str, ...] | None) -> frozenset[str] | None:
     return None if agents is None else frozenset(name.lower() for name in agents)
+
+
+def _after_ms(typed: str | int, key: str) -> int:
+    seconds = parse_seconds(str(typed))
+    if seconds is None or seconds * 1000 > limits.LONGEST_WAIT_MS:
+        raise ValueError(f'`{key}` must be a duration of at most 7 days, such as "30s" or "5m"')
+    return round(seconds * 1000)
 
 
 def _load(name: str, kind: str) -> type[Channel[Any]]:

@@ -8,16 +8,16 @@ from typing import Any, cast
 
 import msgspec
 
-from signoff.channels import compose
+from signoff.channels import compose, notifications
 from signoff.channels.answers import AnswerHandler
 from signoff.channels.builtin.push import Push
-from signoff.channels.configured import PUSH, ConfiguredChannel
+from signoff.channels.configured import PUSH, ConfiguredChannel, Target
 from signoff.channels.context import ChannelContext
 from signoff.channels.worker import TargetWorker
 from signoff.model.record import Record
-from signoff.plugin_sdk import DeliveryError
+from signoff.plugin_sdk import DeliveryError, Message
 from signoff.protocol import errors
-from signoff.protocol.channels import Delivery, PushSubscription, Trial
+from signoff.protocol.channels import Delivery, PushChoices, PushSubscription, Trial
 from signoff.protocol.errors import GatewayError
 from signoff.store.deliveries import Route
 from signoff.store.wakeups import Change, ClockSetBack, DevicesChanged, Revoked, Wakeup
@@ -83,7 +83,9 @@ class Channels:
                 self._devices_changed.set()
 
     async def deliveries(self, approval_id: str) -> tuple[Delivery, ...]:
-        return await self._context.deliveries.of(approval_id)
+        stored = await self._context.deliveries.of(approval_id)
+        held = {route: each for route, worker in self._workers.items() if (each := worker.held(approval_id))}
+        return tuple(sorted((held | stored).values(), key=lambda each: (each.channel, each.target)))
 
     async def test(self, name: str | None) -> list[Trial]:
         """Send a real message to every target of this channel, or with `None` of all channels."""
@@ -120,10 +122,27 @@ class Channels:
         await self._context.identities.set_push(device_id, address)
         await self._refresh()
 
-    async def is_subscribed(self, device_id: str) -> bool:
+    async def configure_push(self, device_id: str, choices: PushChoices) -> None:
+        await self._context.identities.set_push_choices(device_id, choices.after_ms, choices.offers_allow)
+        await self._refresh()
+
+    async def push_target(self, device_id: str) -> Target | None:
+        """`None` if the device is not subscribed."""
         if self._devices_changed.is_set() or self._refreshing.locked():
             await self._refresh()
-        return any(target.device_id == device_id for target in self.registry.targets_of(PUSH))
+        return next((target for target in self.registry.targets_of(PUSH) if target.device_id == device_id), None)
+
+    async def notification(self, device_id: str, record: Record) -> Message:
+        """What a push about this record would now show on this device, and so what it may be answered with."""
+        if self.push is None:
+            raise errors.invalid("push is off, because this gateway has no pages")
+        # Read the row, because the choice may just have been withdrawn through another gateway.
+        devices = await self._context.identities.devices()
+        offers_allow = any(
+            each.offers_allow and each.device_id == device_id for each in self._channels[PUSH].targets(devices)
+        )
+        approval = self._context.snapshot(record)
+        return notifications.compose(approval, self.push, self._context.clock(), offers_allow=offers_allow)
 
     def _on_requested(self, record: Record) -> None:
         routes = [route for route, target in self.registry.targets.items() if target.receives(record)]

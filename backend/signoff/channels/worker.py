@@ -6,14 +6,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from signoff.channels import compose
+from signoff.channels import compose, notifications
 from signoff.channels.configured import PUSH, ConfiguredChannel, Target
 from signoff.channels.context import ChannelContext
 from signoff.channels.outbox import Outbox, Outgoing
 from signoff.model.record import Record
-from signoff.plugin_sdk import Cleanup, DeliveryError, GoneError
+from signoff.plugin_sdk import Cleanup, DeliveryError, GoneError, Message
 from signoff.protocol import limits
-from signoff.protocol.channels import DeliveryState
+from signoff.protocol.approvals import Approval
+from signoff.protocol.channels import Delivery, DeliveryState
 from signoff.protocol.errors import GatewayError
 from signoff.store.deliveries import Route, Unfinished
 
@@ -36,6 +37,8 @@ class TargetWorker:
         self.idle = asyncio.Event()
         self._context, self._clock, self._store = context, context.clock, context.deliveries
         self._outbox = Outbox()
+        self._held: dict[str, Record] = {}
+        """By id, the requests that have not waited for the target's `after`. They count against no rate limit."""
         self._sent: set[str] = set()
         """The ids of pending approvals that need no further message."""
         self._loaded_for: object | None = None
@@ -49,11 +52,31 @@ class TargetWorker:
         self._stopped = False
 
     def on_requested(self, record: Record) -> None:
-        if record.approval_id not in self._sent:
+        if record.approval_id in self._sent:
+            return
+        if self._is_early(record):
+            self._held[record.approval_id] = record
+        else:
             self._outbox.add(record, self._clock())
-            self.wake()
+        self.wake()
+
+    def held(self, approval_id: str) -> Delivery | None:
+        """The state of a request's message, if it is being held. Every gateway knows this, so it is not stored."""
+        record = self._held.get(approval_id)
+        if record is None or not self._is_early(record):
+            return None
+        expires_first = record.expires_at_ms <= record.created_at_ms + self.target.after_ms
+        return Delivery(
+            channel=self.channel.name,
+            target=self.target.label,
+            state="held",
+            after_ms=self.target.after_ms,
+            problem="it expires before then" if expires_first else None,
+            updated_at_ms=record.created_at_ms,
+        )
 
     def on_ended(self, record: Record) -> None:
+        self._held.pop(record.approval_id, None)
         self._outbox.on_ended(record)
         self.channel.announced.pop(record.approval_id, None)
         if record.approval_id in self._sent:
@@ -88,7 +111,8 @@ class TargetWorker:
             except GatewayError:  # The store has logged it. An update that was not recorded is done again.
                 self._next_update_ms = self._clock() + 1000
             self.idle.set()
-            has_work = self.channel.leadership and (self._outbox.waiting or self._next_update_ms is not None)
+            has_unsent = self._held or self._outbox.waiting
+            has_work = self.channel.leadership and (has_unsent or self._next_update_ms is not None)
             with suppress(TimeoutError):
                 async with asyncio.timeout(0.1 if has_work else None):
                     await self._wake.wait()
@@ -98,8 +122,9 @@ class TargetWorker:
         self._stopped = True
         self._wake.set()
         if self.channel.leadership:
+            unsent = [record for outgoing in self._outbox.waiting.values() for record in outgoing.records.values()]
             with suppress(GatewayError):
-                await self._give_up([r for unsent in self._outbox.waiting.values() for r in unsent.records.values()])
+                await self._give_up([*unsent, *self._held.values()])
 
     async def call(self, action: Callable[[], Awaitable[T]]) -> T:
         """Call the service, within its rate limit. Every failure is a `DeliveryError` that is safe to show."""
@@ -128,6 +153,7 @@ class TargetWorker:
         leadership = self.channel.leadership
         if leadership and leadership is not self._loaded_for:
             for approval_id, credential in (await self._store.handled(self._route)).items():
+                self._held.pop(approval_id, None)
                 self._outbox.remove(credential, approval_id)
                 self._sent.add(approval_id)
             self._postponed.clear()
@@ -137,8 +163,17 @@ class TargetWorker:
     def _is_leader(self) -> bool:
         return self._loaded_for is not None and self._loaded_for is self.channel.leadership
 
+    def _is_early(self, record: Record) -> bool:
+        """The wait counts from the stored time of the request, so a takeover does not start it again."""
+        return self.target.after_ms > 0 and self._clock() < record.created_at_ms + self.target.after_ms
+
+    def _release_held(self) -> None:
+        for record in [record for record in self._held.values() if not self._is_early(record)]:
+            self._outbox.add(self._held.pop(record.approval_id), self._clock())
+
     async def _send_next(self) -> bool:
         """Send one message from the outbox. Returns whether one was due."""
+        self._release_held()
         outgoing, context, plugin = self._outbox.next_due(self._clock()), self._context, self.channel.plugin
         if outgoing is None:
             return False
@@ -150,7 +185,7 @@ class TargetWorker:
                 return ""
             records.extend(outgoing.records.values())
             if outgoing.approval_id:
-                message = compose.compose(context.snapshot(records[0]), plugin, self._clock())
+                message = self._compose(context.snapshot(records[0]))
                 self.channel.announced.setdefault(outgoing.approval_id, set()).add(self.target.address)
             else:
                 requester = records[0].requester_name
@@ -171,6 +206,12 @@ class TargetWorker:
             self._outbox.delay_next_summary(outgoing, self._clock())
             await self._record(records, "summarized")
         return True
+
+    def _compose(self, approval: Approval) -> Message:
+        plugin, now = self.channel.plugin, self._clock()
+        if self.channel.name == PUSH:
+            return notifications.compose(approval, plugin, now, offers_allow=self.target.offers_allow)
+        return compose.compose(approval, plugin, now)
 
     async def _send_failed(self, outgoing: Outgoing, records: list[Record], error: DeliveryError) -> None:
         if error.retry_after is None:
@@ -233,7 +274,7 @@ class TargetWorker:
 
     async def _show_outcome(self, job: Unfinished) -> Cleanup:
         plugin, address, approval = self.channel.plugin, self.target.address, self._context.snapshot(job.record)
-        outcome = compose.compose(approval, plugin, self._clock())
+        outcome = self._compose(approval)
         result = await self.call(lambda: plugin.finish(address, job.locator, outcome))
         if result != "replaced":
             await self.call(lambda: plugin.send(address, compose.follow_up(outcome, approval)))

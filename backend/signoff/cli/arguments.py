@@ -1,7 +1,6 @@
 """Every command and its options. A handler is "module:function" in `cli/commands`, imported only when it runs."""
 
 import os
-import re
 from argparse import REMAINDER, SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable
 
@@ -9,19 +8,16 @@ from signoff import __version__
 from signoff.client.text import printable
 from signoff.hooks.agents import CODING_AGENTS
 from signoff.protocol import limits
-
-_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
-_DURATION_PART = r"(\d+(?:\.\d+)?)(ms|[smhd]|$)"
+from signoff.protocol.durations import parse_seconds
 
 AddCommand = Callable[..., ArgumentParser]
 
 
 def duration(typed: str) -> float:
     """Seconds, from `90`, `45s`, `10m` or `1h30m`."""
-    text = typed.lower().replace(" ", "")
-    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+    seconds = parse_seconds(typed)
+    if seconds is None:
         raise ArgumentTypeError(f"{typed!r} is not a duration such as 90s, 10m or 1h30m")
-    seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
     if not 1 <= seconds * 1000 <= limits.LONGEST_WAIT_MS:
         raise ArgumentTypeError("the wait must be more than nothing, and at most 7 days")
     return seconds

@@ -24,6 +24,8 @@ class TargetSettings(Struct, kw_only=True, forbid_unknown_fields=True):
     to: Text | int
     agents: tuple[Text, ...] | None = None
     reviewer: DeviceId | None = None
+    after: str | int | None = None
+    """Without one, that of the channel."""
 
 
 class ChannelSettings(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -34,6 +36,8 @@ class ChannelSettings(Struct, kw_only=True, forbid_unknown_fields=True):
     reviewer: DeviceId | None = None
     targets: tuple[TargetSettings, ...] = ()
     show_text: bool = False
+    after: str | int = 0
+    """How long a request waits before its message is sent, such as `30s`."""
 
 
 class DeliveryError(Exception):

@@ -35,6 +35,7 @@ _WHERE: dict[Surface, str] = {
     "page": " in a browser",
     "terminal": " on the command line",
     "socket": " over the API",
+    "push": " from a notification",
     "": "",
 }
 
@@ -149,7 +150,10 @@ def numbered(text: str) -> str:
 
 def delivery(sent: Delivery) -> str:
     """What became of one message."""
-    told = _DELIVERED[sent.cleanup or sent.state] if sent.cleanup != "failed" else "Sent, and could not be updated"
+    if sent.state == "held":
+        told = f"Held until the request has waited {exact_span(sent.after_ms or 0)}"
+    else:
+        told = _DELIVERED[sent.cleanup or sent.state] if sent.cleanup != "failed" else "Sent, and could not be updated"
     return f"{told}: {sent.problem}" if sent.problem else told
 
 
@@ -201,6 +205,13 @@ def span(ms: float) -> str:
         return f"{ms / 1000:.1f} s"
     unit, size = ("s", 1000) if ms < 60_000 else ("min", 60_000) if ms < 7_200_000 else ("h", 3_600_000)
     return f"{ms // size:.0f} {unit}"
+
+
+def exact_span(ms: int) -> str:
+    """A length of time that someone chose, as `30 s` or `1 min 30 s`."""
+    minutes, seconds = divmod(ms / 1000, 60)
+    hours, minutes = divmod(minutes, 60)
+    return " ".join(f"{number:g} {unit}" for number, unit in ((hours, "h"), (minutes, "min"), (seconds, "s")) if number)
 
 
 def countdown(ms: float) -> str:

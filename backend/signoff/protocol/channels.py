@@ -1,12 +1,13 @@
 """Channels, their deliveries, and push subscriptions."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from signoff.protocol import limits
 from signoff.protocol.frames import Name, Params, Payload
 
-DeliveryState = Literal["retrying", "failed", "summarized", "sent"]
+DeliveryState = Literal["held", "retrying", "failed", "summarized", "sent"]
 CleanupState = Literal["replaced", "retired", "unsupported", "failed"]
 
 
@@ -14,6 +15,8 @@ class Delivery(Payload, frozen=True, kw_only=True):
     channel: str
     target: str
     state: DeliveryState
+    after_ms: int | None = None
+    """For a held message, how long the request must have waited before it is sent."""
     cleanup: CleanupState | None = None
     problem: str | None = None
     updated_at_ms: int
@@ -62,3 +65,27 @@ class PushSubscription(Params, frozen=True, kw_only=True):
 class PushStatus(Payload, frozen=True, kw_only=True):
     public_key: str | None
     subscribed: bool
+    after_ms: int = 0
+    offers_allow: bool = False
+
+
+class PushChoices(Params, frozen=True, kw_only=True):
+    after_ms: Annotated[int, Meta(ge=0, le=limits.LONGEST_WAIT_MS)]
+    """How long a request waits before this device is told of it."""
+    offers_allow: bool
+    """Whether a notification that holds all of a request with no warning has Allow once."""
+
+
+class PushAnswer(Params, frozen=True, kw_only=True):
+    id: Name
+    decision: Name
+    answered_at_ms: int
+    """The gateway's time when the button was pressed."""
+
+
+class Notification(Payload, frozen=True, kw_only=True):
+    """What a device should now show for a request."""
+
+    content: dict[str, Any]
+    """As in a push."""
+    now_ms: int

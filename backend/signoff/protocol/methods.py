@@ -74,6 +74,9 @@ CHANNELS_TEST = Method("channels.test", channels.TryChannels, channels.Trials)
 PUSH_STATUS = Method("push.status", Params, channels.PushStatus)
 PUSH_SUBSCRIBE = Method("push.subscribe", channels.PushSubscription, channels.PushStatus)
 PUSH_UNSUBSCRIBE = Method("push.unsubscribe", Params, channels.PushStatus)
+PUSH_CONFIGURE = Method("push.configure", channels.PushChoices, channels.PushStatus)
+PUSH_NOTIFICATION = Method("push.notification", ById, channels.Notification)
+PUSH_ANSWER = Method("push.answer", channels.PushAnswer, channels.Notification)
 
 
 class KindMethods(NamedTuple):

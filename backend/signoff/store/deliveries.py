@@ -106,10 +106,10 @@ class DeliveryStore:
     def postpone(self, job: Unfinished, due_ms: int, error: str) -> Awaitable[object]:
         return self._update(job, cleanup_tries=job.tries + 1, cleanup_due_at_ms=due_ms, error=error)
 
-    async def of(self, approval_id: str) -> tuple[Delivery, ...]:
-        query = select(DELIVERIES).where(_d.approval_id == approval_id).order_by(_d.account, _d.label)
-        return tuple(
-            Delivery(
+    async def of(self, approval_id: str) -> dict[Route, Delivery]:
+        query = select(DELIVERIES).where(_d.approval_id == approval_id)
+        return {
+            Route(r.channel, r.account, r.route): Delivery(
                 channel=r.account,
                 target=r.label,
                 state=r.state,
@@ -118,7 +118,7 @@ class DeliveryStore:
                 updated_at_ms=r.updated_at_ms,
             )
             for r in await self._database.read(lambda connection: connection.execute(query).all())
-        )
+        }
 
     def _update(self, job: Unfinished, *conditions: ColumnElement[bool], **values: Any) -> Awaitable[object]:
         statement = (

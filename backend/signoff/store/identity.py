@@ -125,6 +125,13 @@ class IdentityStore:
 
         return self._write(change, _devices_changed)
 
+    def set_push_choices(self, device_id: str, after_ms: int, offers_allow: bool) -> Awaitable[None]:
+        def change(r: _Repositories) -> None:
+            if row := r.devices.get_one_or_none(device_id=device_id):
+                row.push_after_ms, row.push_offers_allow = after_ms, offers_allow
+
+        return self._write(change, _devices_changed)
+
     def add_token(self, name: str, token: Callable[[], TokenRow]) -> Awaitable[TokenRow | None]:
         """`None` if the name is taken."""
         return self._write(lambda r: None if r.tokens.exists(name=name) else r.tokens.add(token()))

@@ -199,6 +199,9 @@ class DeviceRow(DefaultBase):
     token_hash: Mapped[str] = mapped_column(unique=True)
     scopes: Mapped[list[str]] = mapped_column(JSON)
     push_subscription: Mapped[str | None] = mapped_column(Text)
+    push_after_ms: Mapped[int | None] = mapped_column(BigInteger)
+    """Without one, the `after` of the push channel."""
+    push_offers_allow: Mapped[bool | None]
     created_at_ms: Mapped[int] = mapped_column(BigInteger)
 
 

@@ -14,6 +14,7 @@ from signoff.protocol.frames import Params
 from signoff.protocol.identity import DevicesUpdated
 from signoff.protocol.rules import RulesChanged, RulesStatus
 from signoff_ui.context import PageCaller
+from signoff_ui.control import push_settings
 from signoff_ui.control.context import ClickFields, Location
 from signoff_ui.control.views import VIEWS
 from signoff_ui.control.widgets import nav_link
@@ -138,5 +139,8 @@ def browser_controls(caller: PageCaller, first: PushStatus, toast: Callable[[str
     button = html.button({"type": "button", "key": "bell", "onClick": toggle, **look}, icon(Icon.BELL), label)
     # The script presses this when the browser has lost its permission or its subscription.
     lost = html.button({"type": "button", "key": "lost", "hidden": True, "data-push-lost": True, "onClick": toggle})
-    controls = html.div(button, _SIGN_OUT, lost if status.subscribed else None)
-    return html.aside({"class": "this-browser", "aria-label": "This browser"}, controls)
+    aside = {"class": "this-browser", "aria-label": "This browser"}
+    if not status.subscribed:
+        return html.aside(aside, html.div(button, _SIGN_OUT))
+    controls = html.div(push_settings.OPEN_BUTTON, button, _SIGN_OUT, lost)
+    return html.aside(aside, controls, push_settings.dialog(caller, status, toast))

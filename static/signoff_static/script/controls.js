@@ -13,7 +13,7 @@ import { toggleOffers } from "./offers.js";
 import { app, pageData, required, targetOf } from "./page.js";
 import { clickHandlerOf } from "./patching.js";
 import { clearPicks, setPicked } from "./picks.js";
-import { subscribe } from "./push.js";
+import { openPushSettings, subscribe } from "./push.js";
 
 /** @param {MouseEvent} event */
 export function onClick(event) {
@@ -61,6 +61,7 @@ function actInBrowser(control, event) {
   } else if ("retry" in dataset) connect();
   else if ("signsOut" in dataset) oneAtATime(control, signOut);
   else if ("help" in dataset) app.querySelector("#help")?.showModal();
+  else if ("pushSettings" in dataset) openPushSettings();
   else if ("nav" in dataset) {
     event.preventDefault();
     history.pushState(null, "", control.href);

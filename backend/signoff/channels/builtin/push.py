@@ -5,7 +5,7 @@ import base64
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from msgspec import Meta
 
-from signoff.plugin_sdk import Channel, ChannelSettings, Cleanup, GoneError, Message, raise_for_status
+from signoff.plugin_sdk import ApprovalAction, Channel, ChannelSettings, Cleanup, GoneError, Message, raise_for_status
 
 if TYPE_CHECKING:
     import httpx
@@ -90,14 +90,7 @@ class Push(Channel[PushSettings]):
         from py_vapid import Vapid02
         from pywebpush import WebPusher
 
-        shown = {
-            "title": message.heading,
-            "body": message.footer if message.quiet else message.body or message.footer,
-            "tag": message.key,
-            "path": message.path,
-            "quiet": message.quiet,
-        }
-        body = WebPusher(subscription).encode(msgspec.json.encode(shown))["body"]
+        body = WebPusher(subscription).encode(msgspec.json.encode(content(message)))["body"]
         claims = {
             "aud": _origin(subscription["endpoint"]),
             "exp": int(time.time()) + _SIGNATURE_SECONDS,
@@ -119,6 +112,19 @@ class Push(Channel[PushSettings]):
     def _key(self) -> ec.EllipticCurvePrivateKey:
         # 31 bytes are always below the order of the curve.
         return ec.derive_private_key(int.from_bytes(self.host.secret("vapid")[:31]) + 1, ec.SECP256R1())
+
+
+def content(message: Message) -> dict[str, Any]:
+    """What the service worker shows. Nothing in it is a credential: the tag only names the request."""
+    answers = [action for action in message.actions if isinstance(action, ApprovalAction)]
+    return {
+        "title": message.heading,
+        "body": message.footer if message.quiet else message.body or message.footer,
+        "tag": message.key,
+        "path": message.path,
+        "quiet": message.quiet,
+        "actions": [{"action": answer.decision, "title": answer.label} for answer in answers],
+    }
 
 
 def _origin(url: str) -> str:

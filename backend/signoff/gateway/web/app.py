@@ -24,9 +24,11 @@ from signoff.model.principal import Principal
 from signoff.presentation import losses
 from signoff.presentation.export import Format, export
 from signoff.protocol import errors, limits, methods
+from signoff.protocol.channels import Notification, PushAnswer
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import Params
 from signoff.protocol.identity import Loss
+from signoff.protocol.requests import ById
 from signoff.state.folder import StartError
 from signoff_ui.app import document
 from signoff_ui.control.context import Location
@@ -64,6 +66,16 @@ class SignOutForm(Struct):
 
 class ExportForm(Struct):
     key: browsers.BrowserKey
+
+
+class NotificationForm(Struct):
+    key: browsers.BrowserKey
+    id: str
+
+
+class NotificationAnswerForm(NotificationForm):
+    decision: str
+    at: int
 
 
 @websocket("/")
@@ -150,6 +162,23 @@ async def sign_out(request: HttpRequest, state: AppState, data: URLEncodedBody[S
     return Response("Signed out.", cookies=[browsers.new_cookie(gateway, request, "")])
 
 
+@post("/channels/push/notification", status_code=200)
+async def notification(request: HttpRequest, state: AppState, data: URLEncodedBody[NotificationForm]) -> Notification:
+    """For the service worker, which has no socket."""
+    caller = LocalCaller(state.gateway, await _paired_browser(state.gateway, request, data.key))
+    return await caller.call(methods.PUSH_NOTIFICATION, ById(id=data.id))
+
+
+@post("/channels/push/answer", status_code=200)
+async def answer_notification(
+    request: HttpRequest, state: AppState, data: URLEncodedBody[NotificationAnswerForm]
+) -> Notification:
+    caller = LocalCaller(state.gateway, await _paired_browser(state.gateway, request, data.key))
+    return await caller.call(
+        methods.PUSH_ANSWER, PushAnswer(id=data.id, decision=data.decision, answered_at_ms=data.at)
+    )
+
+
 @route("/assets/{name:str}", http_method=["GET", "HEAD"])
 async def asset(name: FromPath[str], request: HttpRequest, state: AppState) -> Response[bytes]:
     if (found := ASSETS.get(name)) is None:
@@ -177,7 +206,7 @@ def _message(text: str, status: int, headers: dict[str, str] | None = None) -> R
 
 
 _CORE_ROUTES = [protocol, healthz, metrics]
-_PAGE_ROUTES = [page, live, pair, sign_out, download, asset]
+_PAGE_ROUTES = [page, live, pair, sign_out, download, notification, answer_notification, asset]
 _OWN_SEGMENTS = {"api", *(path.split("/")[1] for handler in _CORE_ROUTES + _PAGE_ROUTES for path in handler.paths)}
 """The first segment of every path that the gateway serves. No plugin gets one, even when the pages are off."""
 

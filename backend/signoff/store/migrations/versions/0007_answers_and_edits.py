@@ -12,3 +12,6 @@ def upgrade() -> None:
         op.add_column("operator_approvals", sa.Column(name, sa.String))
     for name in ("edit_basis", "reply"):
         op.add_column("operator_approvals", sa.Column(name, sa.Text))
+    # Each device's choices for its notifications.
+    op.add_column("devices", sa.Column("push_after_ms", sa.BigInteger))
+    op.add_column("devices", sa.Column("push_offers_allow", sa.Boolean))
