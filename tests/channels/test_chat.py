@@ -206,7 +206,7 @@ async def test_a_message_says_what_happened_in_the_terminal_even_after_its_outco
     await ended(during)
     await agent.call("approval.withdraw", sessionKey="s", ran="during")
     slow.set()
-    await eventually(lambda: "allowed in the agent’s terminal" in during["text"])
+    await eventually(lambda: during["text"].startswith("Denied, but it ran"))
 
     await agent.call("approval.withdraw", sessionKey="s")
     assert "It was answered in the terminal." in await ended(left)

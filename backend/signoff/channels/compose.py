@@ -23,10 +23,6 @@ def compose(approval: Approval, channel: Channel[Any], now: int) -> Message:
     if not pending:
         heading = f"{wording.headline(approval)}: {approval.requester} asked {what}"
     body, whole = _body(approval, show_text=channel.settings.show_text)
-    if channel.settings.show_text:
-        # The reply comes first, so that a long request cannot push it out of the message.
-        reply, asked = replies.reply_rows(approval, with_arguments=whole), replies.asked_rows(approval)
-        body = "\n".join(filter(None, (rows_text(reply), body, rows_text(asked))))
 
     def build(body: str, *, whole: bool) -> Message:
         answers = [each for each in _answers(approval, channel, reference) if whole or each.decision == "deny"]
@@ -36,7 +32,7 @@ def compose(approval: Approval, channel: Channel[Any], now: int) -> Message:
             key=reference,
             heading=heading,
             body=body,
-            footer=_guidance(approval, actions, now, whole=whole) if pending else _ending(approval),
+            footer=_guidance(approval, actions, now, whole=whole) if pending else f"{wording.outcome(approval)}.",
             actions=tuple(actions),
             path=approval.url_path,
             urgent=pending and any(notice.severity == "critical" for notice in wording.notices(shown)),
@@ -88,18 +84,13 @@ def rows_text(rows: list[tuple[str, str]]) -> str:
     )
 
 
-def _ending(approval: Approval) -> str:
-    ran_anyway = wording.use(approval) if approval.terminal == "ran" else None
-    return " ".join(filter(None, (f"{wording.outcome(approval)}.", ran_anyway)))
-
-
 def _answers(approval: Approval, channel: Channel[Any], reference: str) -> list[ApprovalAction]:
     """A button for each decision. "Always allow" names its offer, and is left out if no offer suits a chat."""
     shown, answers = approval.presentation, []
     offer = grant_words.chat_offer(shown)
     for decision in shown.allowed_decisions:
         action = ApprovalAction(
-            approval.id, approval.kind, decision, replies.decision_label(shown, decision), reference
+            approval.id, approval.kind, decision, wording.decision_label(shown, decision), reference
         )
         if shown.questions and decision != "deny":
             answers += replies.option_buttons(approval, channel, reference) if decision == "allow-once" else []
@@ -114,12 +105,14 @@ def _body(approval: Approval, *, show_text: bool) -> tuple[str, bool]:
     """The text, and whether it is all of the request. Warnings come first, so that they are never cut off."""
     shown = approval.presentation
     rows = [(n.label, n.text) for n in wording.notices(shown) if show_text or n.label != wording.EFFECT]
+    whole = show_text and not words_for(shown).detail
     if show_text:
+        rows += replies.reply_rows(approval, with_arguments=whole)  # Before the request, which may be cut.
         rows += wording.subject(shown, with_detail=False)
+        rows += replies.asked_rows(approval)
         rows += grant_words.part_rows(shown)
         rows += [(f"{label} (as stated)", text) for label, text in wording.claims(shown, approval.source.session_key)]
-    text = rows_text(rows)
-    return text, show_text and not words_for(shown).detail
+    return rows_text(rows), whole
 
 
 def _guidance(approval: Approval, actions: list[Action], now: int, *, whole: bool) -> str:

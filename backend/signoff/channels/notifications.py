@@ -7,7 +7,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from signoff.channels import compose as messages
-from signoff.channels import replies
 from signoff.plugin_sdk import ApprovalAction, Channel, Message
 from signoff.presentation import wording
 from signoff.presentation.kinds import words_for
@@ -31,7 +30,7 @@ def compose(approval: Approval, channel: Channel[Any], now: int, *, offers_allow
             decisions.insert(0, "allow-once")
             message = replace(message, body="\n".join([*needed, *(line for line in lines if line not in needed)]))
     buttons = [
-        ApprovalAction(approval.id, approval.kind, decision, replies.decision_label(shown, decision), message.key)
+        ApprovalAction(approval.id, approval.kind, decision, wording.decision_label(shown, decision), message.key)
         for decision in decisions
     ]
     return replace(message, actions=(*buttons, *message.actions))

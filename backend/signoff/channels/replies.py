@@ -4,20 +4,10 @@ from typing import Any
 
 from signoff import sanitize
 from signoff.plugin_sdk import ApprovalAction, Channel
-from signoff.presentation import wording
 from signoff.protocol.answers import Question
-from signoff.protocol.approvals import Approval, Decision, Presentation
+from signoff.protocol.approvals import Approval, Presentation
 
 _LABEL_SIZE = 60
-_PLAN_LABELS: dict[Decision, str] = {"allow-once": "Approve", "deny": "Send back"}
-
-
-def decision_label(shown: Presentation, decision: Decision) -> str:
-    if shown.questions and decision == "deny":
-        return "Decline"
-    if shown.plan and decision in _PLAN_LABELS:
-        return _PLAN_LABELS[decision]
-    return wording.DECISION_LABELS[decision]
 
 
 def option_buttons(approval: Approval, channel: Channel[Any], reference: str) -> list[ApprovalAction]:

@@ -59,6 +59,15 @@ _DELIVERED = {
 }
 
 
+def decision_label(shown: Presentation, decision: Decision) -> str:
+    """The words on the button that gives this decision."""
+    if shown.questions:
+        return "Decline" if decision == "deny" else f"Send answer{'s' if len(shown.questions) > 1 else ''}"
+    if shown.plan:
+        return "Send back" if decision == "deny" else "Approve"
+    return DECISION_LABELS[decision]
+
+
 def outcome(approval: Approval) -> str:
     """How an approval ended, as a sentence without its full stop."""
     if approval.reason is None:

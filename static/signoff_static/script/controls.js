@@ -59,9 +59,9 @@ function actInBrowser(control, event) {
     clearPicks();
     refresh();
   } else if ("retry" in dataset) connect();
+  else if ("pushSettings" in dataset) openPushSettings();
   else if ("signsOut" in dataset) oneAtATime(control, signOut);
   else if ("help" in dataset) app.querySelector("#help")?.showModal();
-  else if ("pushSettings" in dataset) openPushSettings();
   else if ("nav" in dataset) {
     event.preventDefault();
     history.pushState(null, "", control.href);
