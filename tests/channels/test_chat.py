@@ -104,7 +104,7 @@ async def test_the_longest_id_and_hostile_text_give_working_buttons_and_a_cut_ca
             f"Command: {hostile}",
         )
     assert ("[cut]" in second["text"], list(second["buttons"])) == (True, ["Deny", "Review"])
-    forged = second["buttons"]["Deny"].replace("1ed", "1eo")
+    forged = second["buttons"]["Deny"].replace("1ed", "1eo", 1)
     assert "not on offer" in await chat.tap(second, forged)
     assert "not on offer" in await chat.type(f"/approve {long.id} allow")
     await chat.tap(first, first["buttons"]["Always allow"])
