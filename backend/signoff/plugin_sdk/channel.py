@@ -24,6 +24,8 @@ class TargetSettings(Struct, kw_only=True, forbid_unknown_fields=True):
     to: Text | int
     agents: tuple[Text, ...] | None = None
     reviewer: DeviceId | None = None
+    after: str | int | None = None
+    """Without one, that of the channel."""
 
 
 class ChannelSettings(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -34,6 +36,8 @@ class ChannelSettings(Struct, kw_only=True, forbid_unknown_fields=True):
     reviewer: DeviceId | None = None
     targets: tuple[TargetSettings, ...] = ()
     show_text: bool = False
+    after: str | int = 0
+    """How long a request waits before its message is sent, such as `30s`."""
 
 
 class DeliveryError(Exception):
@@ -102,6 +106,8 @@ class Channel(ABC, Generic[S]):
     settings_type: ClassVar[type[ChannelSettings]] = ChannelSettings
     interactive: ClassVar[bool] = False
     """Whether it renders approval buttons, and checks who pressed them."""
+    option_buttons: ClassVar[bool] = False
+    """Whether it can have a button for each option of a question. It must show each `label`, and return `option`."""
     limit: ClassVar[int] = 1900
     """The largest `size` of a message's heading and text together."""
     burst: ClassVar[int] = 3
