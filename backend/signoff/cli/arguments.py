@@ -85,12 +85,15 @@ def _commands_of(parent: ArgumentParser, *, required: bool) -> AddCommand:
 def _serving(add: AddCommand) -> None:
     example = "serve --host 0.0.0.0 --public-url http://laptop.local:7468"
     serve = add("serve", "serve:serve", "run the gateway", example, json=False)
-    serve.add_argument("--host", help="the address to listen on (default 127.0.0.1)")
-    serve.add_argument("--port", type=int, help="the port to listen on (default 7468; 0 picks a free one)")
-    serve.add_argument("--base-path", metavar="PATH", help="serve under this path, such as /gate")
-    serve.add_argument("--public-url", metavar="URL", help="the address that links begin with")
-    serve.add_argument("--tailscale", choices=["serve", "funnel"], help="expose it on your tailnet, or to the internet")
-    serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
+    add_service = _commands_of(
+        add("service", "", "keep the gateway running across logins", "service install", json=False), required=True
+    )
+    example = "service install --tailscale serve"
+    service = add_service("install", "service:install", "start the gateway as a service", example, json=False)
+    add_service("status", "service:status", "say whether the service runs and answers", "service status")
+    add_service("uninstall", "service:uninstall", "stop and remove the service", "service uninstall", json=False)
+    for parser in (serve, service):
+        _add_serve_flags(parser)
     add("doctor", "doctor:doctor", "check the set-up, and name the fix for each fault", "doctor")
     example = "backup ~/signoff-copy"
     backup = add("backup", "database:backup", "copy a SQLite state, even while it runs", example, json=False)
@@ -98,8 +101,18 @@ def _serving(add: AddCommand) -> None:
     example = "db copy --database-url postgresql://signoff@db.internal/signoff"
     add_db = _commands_of(add("db", "", "work on the database", example, json=False), required=True)
     copy = add_db("copy", "database:copy", "copy a stopped gateway's SQLite state to PostgreSQL", example, json=False)
-    for parser in (serve, copy):
+    for parser in (serve, service, copy):
         parser.add_argument("--database-url", metavar="URL", help="postgresql://…, which several gateways can share")
+
+
+def _add_serve_flags(serve: ArgumentParser) -> None:
+    serve.add_argument("--host", help="the address to listen on (default 127.0.0.1)")
+    serve.add_argument("--port", type=int, help="the port to listen on (default 7468; 0 picks a free one)")
+    serve.add_argument("--base-path", metavar="PATH", help="serve under this path, such as /gate")
+    serve.add_argument("--public-url", metavar="URL", help="the address that links begin with")
+    serve.add_argument("--tailscale", choices=["serve", "funnel"], help="expose it on your tailnet, or to the internet")
+    serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
+    serve.add_argument("--env-file", metavar="FILE", help="read variables, such as a bot's token, from this file")
 
 
 def _asking(add: AddCommand) -> None:
@@ -254,7 +267,7 @@ def _hooks(add: AddCommand) -> None:
     install.add_argument("--timeout", type=duration, default=600, help="how long each call waits (default 10m)")
     install.add_argument("--project", action="store_true", help="change this directory's settings, not the user's")
     install.add_argument("--dry-run", action="store_true", help="show the change, and make none")
-    install.add_argument("--uninstall", action="store_true", help="remove the hook and revoke its token")
+    install.add_argument("--uninstall", action="store_true", help="remove the hook, and revoke a token made for it")
     # The hook checks these values itself, so that a bad value is a deny and not a usage error.
     hook.add_argument("--timeout", nargs="?", const="?", help="how long to wait (default: less than the agent would)")
     hook.add_argument("--state-dir", nargs="?", const="?", metavar="DIR", help="where `install` put its token")

@@ -17,6 +17,7 @@ SIMPLE_SETTINGS = ("host", "port", "base_path", "public_url", "tailscale", "ui",
 
 _SEGMENTS = re.compile(r"(/(?!\.{1,2}(/|$))[\w.~-]+)*", re.ASCII)
 _AUTHORITY = re.compile(r"([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", re.ASCII)
+_PASSWORD = re.compile(r"^postgresql://[^:@/]*:[^@]+@|[?&](ssl)?password=")
 
 
 class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -56,6 +57,10 @@ def load_settings(file: Path, environ: Mapping[str, str], flags: Mapping[str, An
         return msgspec.convert(_read(file) | from_environment | from_flags, Settings, strict=False)
     except msgspec.ValidationError as error:
         raise StartError(f"bad setting: {error} (from a flag, a SIGNOFF_ variable or {file})") from None
+
+
+def has_password(database_url: str) -> bool:
+    return bool(_PASSWORD.search(database_url))
 
 
 def _read(file: Path) -> dict[str, Any]:

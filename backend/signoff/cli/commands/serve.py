@@ -22,6 +22,7 @@ from signoff.gateway.services import Gateway
 from signoff.protocol.errors import GatewayError
 from signoff.state.folder import StartError, StateFolder
 from signoff.state.settings import SIMPLE_SETTINGS, Settings, load_settings
+from signoff.state.variables import read_variables
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ def serve(args: Namespace) -> None:
     logs.configure()
     _allow_open_files()
     try:
+        os.environ.update(read_variables(args.env_file))
         uvloop.run(_serve(state, load_settings(state.config, os.environ, flags)))
     except (StartError, GatewayError, OSError) as error:
         raise CommandError(str(error)) from None

@@ -1,6 +1,7 @@
 """Every URL is built here, from the settings. No header of a request ever reaches a link."""
 
 import ipaddress
+import os
 import shlex
 
 import ifaddr
@@ -46,7 +47,8 @@ class Urls:
         port, base = self.settings.port, self.settings.base_path
         origin = f"http://{_network_address() or 'THIS-MACHINE'}:{port}"
         flags = ["--host", "0.0.0.0", "--port", str(port), "--public-url", origin + base]
-        return f"signoff serve {shlex.join(flags)}"
+        command = "service install" if os.environ.get("SIGNOFF_SERVICE") else "serve"
+        return f"signoff {command} {shlex.join(flags)}"
 
     def _at(self, host: str) -> str:
         return f"http://{f'[{host}]' if ':' in host else host}:{self.settings.port}{self.settings.base_path}"
