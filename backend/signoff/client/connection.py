@@ -49,6 +49,8 @@ class Connection:
     def __init__(self, socket: ClientConnection, endpoint: Endpoint) -> None:
         self._socket = socket
         self._endpoint = endpoint
+        self.scopes: list[str] = []
+        """What the gateway granted to a token when it signed in."""
         self._ids = itertools.count(1)
         self._events_received: set[str] = set()
         self._upload_seconds = 0.0
@@ -67,7 +69,8 @@ class Connection:
             caps=(SIGNOFF_CAP, BRIEF_CAP) if brief else (SIGNOFF_CAP,),
         )
         if folder is None:
-            await self.call(methods.CONNECT, replace(hello, auth=Auth(token=self._endpoint.token)))
+            reply = await self.call(methods.CONNECT, replace(hello, auth=Auth(token=self._endpoint.token)))
+            self.scopes = reply.get("auth", {}).get("scopes", [])
             return
         with _network_errors(self._endpoint.url):
             async with asyncio.timeout(REPLY_SECONDS):

@@ -17,9 +17,10 @@ class UnreachableError(Exception):
 
 
 class HookCredential(msgspec.Struct):
-    """The token that `install` makes for a coding agent, with the settings files that use it."""
+    """The token that `install` stores for a coding agent, with the settings files that use it."""
 
-    name: str
+    name: str | None
+    """Unset for a token that the user supplied, which is not Signoff's to revoke."""
     token: str
     url: str | None
     """Unset for the gateway of the same state folder, whose address may change."""

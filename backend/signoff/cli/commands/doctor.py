@@ -25,10 +25,12 @@ from websockets.typing import Origin
 from signoff.cli.arguments import duration
 from signoff.cli.calls import call
 from signoff.cli.commands.rules import saved_rules
+from signoff.cli.hook_tokens import gateway_elsewhere
 from signoff.cli.terminal import CommandError, Style, print_json, styled
 from signoff.client.endpoint import Endpoint, UnreachableError, is_loopback
 from signoff.hooks import settings as agent_settings
 from signoff.hooks.agents import CODING_AGENTS, CodingAgent, Json
+from signoff.hooks.bypasses import find_bypasses
 from signoff.presentation import rules as rule_words
 from signoff.presentation.wording import count
 from signoff.protocol import methods
@@ -37,12 +39,12 @@ from signoff.protocol.frames import Params
 from signoff.protocol.identity import GatewayStatus, HealthQuery
 from signoff.protocol.rules import RulePaging, Rules
 from signoff.state.folder import StartError, StateFolder
-from signoff.state.settings import load_settings
+from signoff.state.settings import has_password, load_settings
 
 _STYLES: dict[str, Style] = {"ok": "good", "note": "warning", "fail": "bad"}
-_PASSWORD = re.compile(r"^postgresql://[^:@/]*:[^@]+@|[?&]password=")
 _BOT_TOKENS = {"telegram": ("token",), "slack": ("bot_token", "app_token")}
 _NO_ANSWER = (UnreachableError, GatewayError, CommandError)
+_START_IT = "start it with `signoff service install` or `signoff serve`"
 _TIMEOUT_SECONDS = 5
 _HOOK_MARGIN_SECONDS = 5
 
@@ -55,7 +57,7 @@ class Finding(Struct, omit_defaults=True):
 
 
 def doctor(args: Namespace) -> None:
-    findings = [*_check_state(), *_check_gateway(), *_check_rules(), *_check_hooks()]
+    findings = [*_check_state(), *_check_gateway(), *_check_rules(), *_check_hooks(), *_check_bypasses()]
     if args.json:
         print_json(findings)
     else:
@@ -64,14 +66,14 @@ def doctor(args: Namespace) -> None:
             if finding.fix:
                 print(f"{'':<23}{styled('Fix:', 'bold')} {finding.fix}")
     if failed := [finding.check for finding in findings if finding.result == "fail"]:
-        raise CommandError(f"failed: {', '.join(failed)}")
+        raise CommandError(f"failed: {', '.join(dict.fromkeys(failed))}")
 
 
 def _check_state() -> Iterator[Finding]:
     """Check the state folder: its permissions, its settings, its secrets and its SQLite database."""
     state = StateFolder.locate()
     if not os.access(state.path / "agent-token", os.R_OK):
-        if not os.environ.get("SIGNOFF_URL"):
+        if not os.environ.get("SIGNOFF_URL") and not gateway_elsewhere(state):
             fix = "run `signoff serve`, or set SIGNOFF_STATE_DIR, or for another host's gateway set SIGNOFF_URL"
             yield Finding("state", "fail", f"there is no gateway's state to read in {state.path}", fix)
         return
@@ -117,7 +119,7 @@ def written_secrets(config: Path) -> Iterator[tuple[str, str]]:
         settings = load_settings(config, {}, {})
     except StartError:
         return  # `_check_state` reports settings that cannot be loaded.
-    if settings.database_url and _PASSWORD.search(settings.database_url):
+    if settings.database_url and has_password(settings.database_url):
         yield (
             f"database_url in {config} holds a password, so whoever reads that file can make themselves an admin",
             "move the URL to SIGNOFF_DATABASE_URL, and change the password",
@@ -134,11 +136,11 @@ def written_secrets(config: Path) -> Iterator[tuple[str, str]]:
 def _check_gateway() -> Iterator[Finding]:
     """Check the running gateway: it answers, its public address leads to it, and a device is paired."""
     try:
-        endpoint = Endpoint.find(as_agent=True)
+        endpoint = gateway_elsewhere(StateFolder.locate()) or Endpoint.find(as_agent=True)
         call(endpoint, methods.HEALTH, HealthQuery())
         status = call(endpoint, methods.GATEWAY_STATUS, Params())
     except UnreachableError as error:
-        yield Finding("gateway", "fail", str(error), "start it with `signoff serve`, or correct SIGNOFF_URL")
+        yield Finding("gateway", "fail", str(error), f"{_START_IT}, or correct SIGNOFF_URL")
         return
     except GatewayError as error:
         retryable = error.shape.retryable
@@ -255,11 +257,19 @@ def _check_hooks() -> Iterator[Finding]:
                     yield _hook_finding(agent, file, str(error))
                 continue
             handlers = list(agent_settings.own_handlers(agent, content.get("hooks")))
-            if handlers and content.get("disableAllHooks"):
-                yield _hook_finding(agent, file, "disableAllHooks is set")
-            elif handlers:
+            if handlers:
                 faults = filter(None, (_hook_fault(agent, handler) for handler in handlers))
-                yield _hook_finding(agent, file, next(faults, None))
+                try:
+                    yield _hook_finding(agent, file, next(faults, None))
+                except (UnreachableError, GatewayError) as error:
+                    fix = f"the hook needs no change, but its gateway must answer: {_START_IT}"
+                    yield Finding(f"{agent.name} hook", "note", f"{file}: {error}", fix)
+
+
+def _check_bypasses() -> Iterator[Finding]:
+    for agent in CODING_AGENTS.values():
+        for bypass in find_bypasses(agent):
+            yield Finding(agent.name, "fail" if bypass.total else "note", bypass.detail, bypass.fix)
 
 
 def _hook_finding(agent: CodingAgent, file: Path, fault: str | None) -> Finding:
@@ -269,6 +279,7 @@ def _hook_finding(agent: CodingAgent, file: Path, fault: str | None) -> Finding:
 
 
 def _hook_fault(agent: CodingAgent, handler: Json) -> str | None:
+    """What installing the hook again would mend, if anything. Raises if its gateway is down or unwell."""
     try:
         words = shlex.split(re.sub(r"--(timeout|state-dir)=", r"--\1 ", handler["command"]))
         options = dict(pairwise(words))
@@ -286,7 +297,15 @@ def _hook_fault(agent: CodingAgent, handler: Json) -> str | None:
         return "the host would stop waiting before the hook does"
     state = StateFolder(Path(options["--state-dir"])) if "--state-dir" in options else StateFolder.locate()
     try:
-        call(Endpoint.for_hook(agent.name, state, installed="--state-dir" in options), methods.HEALTH, HealthQuery())
-    except (UnreachableError, GatewayError) as error:
+        endpoint = Endpoint.for_hook(agent.name, state, installed="--state-dir" in options)
+    except UnreachableError as error:
+        if "--state-dir" not in options:
+            raise
+        return str(error)
+    try:
+        call(endpoint, methods.HEALTH, HealthQuery())
+    except GatewayError as error:
+        if error.shape.retryable:
+            raise
         return str(error)
     return None

@@ -2,22 +2,17 @@
 
 import difflib
 import os
-import secrets
 import shlex
 import sys
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
 
-from signoff.cli.calls import call, confirmed_admin
-from signoff.cli.terminal import CommandError, own_command, say
-from signoff.client.endpoint import Endpoint, HookCredential, UnreachableError
+from signoff.cli import hook_tokens
+from signoff.cli.commands.service import offer_if_down
+from signoff.cli.terminal import CommandError, own_command, say, styled
 from signoff.hooks import settings
-from signoff.hooks.agents import CODING_AGENTS, CodingAgent
-from signoff.protocol import methods
-from signoff.protocol.errors import GatewayError
-from signoff.protocol.frames import Params
-from signoff.protocol.identity import ByToken, NewToken
+from signoff.hooks.agents import CODING_AGENTS, CodingAgent, Json
+from signoff.hooks.bypasses import Layer, find_bypasses
 from signoff.state.folder import StateFolder
 
 _NEXT_STEPS = {
@@ -44,44 +39,25 @@ def install(args: Namespace) -> None:
     if args.dry_run:
         old, new = (settings.render(each).splitlines(keepends=True) for each in (before, after))
         sys.stdout.writelines(difflib.unified_diff(old, new, str(file), str(file)))
+        if not args.uninstall:
+            _warn_of_bypasses(agent, file, after)
         return
     if not args.uninstall:
-        _provide_token(agent, state, file)
+        if not os.environ.get("SIGNOFF_URL") and "SIGNOFF_TOKEN" not in os.environ:
+            offer_if_down(state)
+        hook_tokens.provide(agent, state, file)
     backup = settings.write(file, after) if after != before else None
     if backup:
         say(f"The old settings are in {backup}")
     if args.uninstall:
         print(f"Removed the hook from {file}." if after != before else f"There was no hook in {file}.")
-        _retire_token(agent, state, file)
+        hook_tokens.retire(agent, state, file)
     else:
         print(f"Installed the hook in {file}.", _NEXT_STEPS.get(agent.name, "It applies to new sessions."))
+        _warn_of_bypasses(agent, file, after)
 
 
-def _provide_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
-    """Make the hook's token if it has none. It goes in the state folder, since a settings file may be shared."""
-    admin = confirmed_admin("installing a hook", f"Let {agent.name} ask through Signoff, and change {file}?")
-    taken = {token.name for token in call(admin, methods.TOKEN_LIST, Params()).tokens}
-    credential = HookCredential.load(agent.name, state)
-    if credential is None or credential.name not in taken:
-        name = f"{agent.name}-{secrets.token_hex(2)}" if agent.name in taken else agent.name
-        secret = str(call(admin, methods.TOKEN_CREATE, NewToken(name=name)).token)
-        credential = HookCredential(name, secret, admin.url if os.environ.get("SIGNOFF_URL") else None)
-    if str(file) not in credential.files:
-        credential.files.append(str(file))
-    state.prepare()
-    credential.save(agent.name, state)
-
-
-def _retire_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
-    """Record that `file` no longer uses the hook's token, and revoke the token if no other file does."""
-    if (credential := HookCredential.load(agent.name, state)) is None:
-        return
-    credential.files = [path for path in credential.files if path != str(file)]
-    if credential.files:
-        credential.save(agent.name, state)
-        return
-    (state.path / f"hook-{agent.name}").unlink()
-    with suppress(UnreachableError, GatewayError):
-        call(Endpoint.admin(), methods.TOKEN_REVOKE, ByToken(name=credential.name))
-        return
-    say(f"Its token could not be revoked now. Later, run: signoff token revoke {credential.name}")
+def _warn_of_bypasses(agent: CodingAgent, file: Path, content: Json) -> None:
+    sys.stdout.flush()
+    for bypass in find_bypasses(agent, Layer(file, content)):
+        say(f"{styled(bypass.detail, 'warning', sys.stderr)}\n         Fix: {bypass.fix}")

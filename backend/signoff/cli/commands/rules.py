@@ -107,7 +107,8 @@ def _hook_credentials(endpoint: Endpoint, tokens: Container[str]) -> list[str]:
     """The names of the tokens that this machine's installed hooks use with this gateway."""
     state = StateFolder.locate()
     installed = filter(None, (HookCredential.load(agent, state) for agent in CODING_AGENTS))
-    return [hook.name for hook in installed if hook.name in tokens and hook.url in (None, endpoint.url)]
+    names = (hook.name for hook in installed if hook.url in (None, endpoint.url))
+    return [name for name in names if name and name in tokens]
 
 
 def _fail_if_broken(status: RulesStatus) -> None:
