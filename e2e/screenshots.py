@@ -23,6 +23,40 @@ EDIT = {
     "old_string": "production:\n  adapter: postgresql\n  pool: 5\n  timeout: 5000",
     "new_string": "production:\n  adapter: postgresql\n  pool: 25\n  timeout: 5000",
 }
+QUESTIONS = [
+    {
+        "question": "Which database should the orders service use?",
+        "header": "Database",
+        "options": [
+            {"label": "PostgreSQL", "description": "Already runs in production. Needs a migration."},
+            {"label": "SQLite", "description": "No server to run, but only one writer."},
+        ],
+    },
+    {
+        "question": "Which checks should run before a release?",
+        "multiSelect": True,
+        "options": [{"label": "Unit tests"}, {"label": "Browser tests", "description": "About ten minutes."}],
+    },
+]
+PLAN = """# Fix the tax on refunds
+
+Refunds round **each line**, while orders round the total. See [the rule](https://example.com/vat).
+
+## Steps
+
+1. Move rounding into `cart.total()`.
+2. Use it for refunds:
+   - full refunds
+   - partial refunds
+
+```sh
+pytest tests/test_cart.py
+```
+
+| File | Change |
+|---|---|
+| `src/cart.py` | Round once |
+"""
 
 
 class Agents:
@@ -89,6 +123,43 @@ def capture(page, gateway, approval_id, save):
         button(page, "Close").click()
 
 
+def capture_replies(page, gateway, save):
+    """A question, a plan and an edit, each with its outcome, and a denied command that ran anyway."""
+
+    def show(kind, **request):
+        page.goto(f"{gateway.url}/approve/{gateway.ask(kind, cwd='/srv/shop', **request)}")
+        expect_state(page, "pending")
+
+    def answer(view, label):
+        expect(button(page, label)).to_be_enabled()
+        save(view)
+        button(page, label).click()
+        expect_state(page, "resolved-here")
+        save(f"{view}-outcome")
+
+    show("plugin", title="Two questions", description="", severity="info", questions=QUESTIONS)
+    page.get_by_label("Unit tests").check()
+    page.get_by_label("Your own answer").last.fill("And the linter")
+    page.get_by_label("PostgreSQL").check()
+    page.evaluate("scrollTo(0, 0)")
+    answer("question", "Send answers")
+    show("plugin", title="Go ahead with this plan?", description="", severity="info", plan=PLAN)
+    page.get_by_label("Note").fill("Add a test first.")
+    answer("plan", "Send back")
+    show("exec", command="git push origin main", editable=True)
+    expect(button(page, "Allow once")).to_be_enabled()
+    save("editable")
+    button(page, "Edit").click()
+    page.get_by_label("Edited command").fill("git push --force origin fix-tax")
+    answer("edit", "Allow the edit")
+    show("exec", command="npm publish", sessionKey="desk", callKey="publish")
+    button(page, "Deny").click()
+    expect_state(page, "resolved-here")
+    gateway.call("approval.withdraw", sessionKey="desk", ran="publish")
+    expect(page.get_by_role("heading", name="Denied, but it ran")).to_be_visible()
+    save("ran-anyway")
+
+
 def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent / "docs/images"
     with ExitStack() as stack:
@@ -107,6 +178,7 @@ def main():
                         page.screenshot(path=folder / f"{view}-{screen}-{scheme}.png")
 
             capture(page, gateway, approval_id, save)
+            capture_replies(page, gateway, save)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ The script does the rest. It ignores accidental presses, and adds the time to ea
 """
 
 import asyncio
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from reactpy import html
@@ -12,12 +13,14 @@ from reactpy.types import VdomChild, VdomDict
 from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.protocol import errors, limits, methods
-from signoff.protocol.approvals import Approval, Decision, Offer, Resolved
+from signoff.protocol.approvals import Approval, Decision, Offer, Presentation, Resolved
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.grants import GrantTerms
 from signoff.protocol.requests import ById, Resolve
-from signoff_ui.context import Context, PageAnswer
+from signoff_ui.context import Context, PageAnswer, is_answered_here
 from signoff_ui.icons import Icon, icon
+from signoff_ui.request.editing import EditCheck, edit_status
+from signoff_ui.request.fields import form_id
 from signoff_ui.text import inline
 
 _POLL_SECONDS = 0.25
@@ -35,12 +38,15 @@ class AnswerResult(NamedTuple):
     @property
     def problem(self) -> str | None:
         """What to tell the reviewer, or None if the answer was recorded for every approval."""
+        return self.problem_with(wording.DECISION_LABELS[self.answer.decision])
+
+    def problem_with(self, label: str) -> str | None:
+        """As `problem`, for a button with these words."""
         if self.recorded == len(self.answer.ids):
             return None
-        label = wording.DECISION_LABELS[self.answer.decision]
         if self.approvals and all(approval.status != "pending" for approval in self.approvals):
             return f"Your “{label}” came too late, and was not recorded."
-        return f"Your “{label}” was not recorded: {self.failure or errors.stale_answer()}."
+        return f"Your “{label}” was not recorded: {str(self.failure or errors.stale_answer()).removesuffix('.')}."
 
 
 async def settle(context: Context, answer: PageAnswer) -> AnswerResult:
@@ -62,8 +68,9 @@ async def settle(context: Context, answer: PageAnswer) -> AnswerResult:
     return AnswerResult(answer, tuple(approvals), recorded, failure)
 
 
-def is_answered_here(approval: Approval, context: Context) -> bool:
-    return approval.resolver is not None and approval.resolver.id == context.caller.device_id
+def has_fields(approval: Approval, context: Context) -> bool:
+    """Whether to draw the fields for typing. If the request ends elsewhere they stay, so that no typed text is lost."""
+    return approval.status == "pending" or not is_answered_here(approval, context)
 
 
 async def _send(context: Context, answer: PageAnswer, approval_id: str) -> Resolved:
@@ -73,6 +80,8 @@ async def _send(context: Context, answer: PageAnswer, approval_id: str) -> Resol
         decision=answer.decision,
         note=answer.note or None,
         grant=GrantTerms(offer=answer.offer, term=term) if term else None,
+        answers=answer.answers,
+        edit=answer.edit,
         answered_at_ms=answer.at,
     )
     return await context.caller.call(methods.APPROVAL_RESOLVE, params)
@@ -90,16 +99,23 @@ async def _read_back(context: Context, answer: PageAnswer, approval_id: str) -> 
 
 
 def decision_button(
-    decision: Decision, style: str, *label: VdomChild, has_key: bool = True, offer: Offer | None = None
+    decision: Decision,
+    style: str,
+    *label: VdomChild,
+    has_key: bool = True,
+    offer: Offer | None = None,
+    sends_edit: bool = False,
 ) -> VdomDict:
     """Answers the request that its form names. It is not a submit button, so Enter in a field answers nothing."""
     key = _KEYS.get(decision) if has_key else None
+    variant = "edit" if sends_edit else offer and offer.id
     attributes = {
-        "key": f"{decision} {offer.id}" if offer else decision,
+        "key": f"{decision} {variant}" if variant else decision,
         "type": "button",
         "class": f"button {style}",
         "data-answers": decision,
         "data-offer": offer and offer.id,
+        "data-sends-edit": sends_edit,
         "data-keys": key,
     }
     return html.button(attributes, *label)
@@ -111,41 +127,63 @@ def settled_marker(result: AnswerResult | None) -> VdomDict:
 
 
 def answer_form(
-    approval: Approval, result: AnswerResult | None, context: Context, next_button: VdomChild = None
+    approval: Approval,
+    result: AnswerResult | None,
+    edit_check: EditCheck | None,
+    context: Context,
+    next_button: VdomChild = None,
 ) -> VdomDict:
-    """The note and the buttons. If the request ends elsewhere, the note stays, so that no typed text is lost."""
-    pending = approval.status == "pending"
-    problem = result.problem if result and result.answer.ids == (approval.id,) else None
-    offered = approval.presentation.allowed_decisions if pending else ()
-    why_no_grant = grant_words.no_grant(approval.presentation) if pending else None
-
-    def button(decision: Decision, style: str, symbol: VdomChild = None) -> VdomDict | None:
-        if decision not in offered:
-            return None
-        return decision_button(decision, style, symbol, wording.DECISION_LABELS[decision])
-
-    choices = [button("deny", "deny", icon(Icon.CROSS)), button("allow-once", "primary", icon(Icon.CHECK)), next_button]
+    """The note and the buttons. The card's fields belong to this form too."""
+    shown, pending = approval.presentation, approval.status == "pending"
+    problem = _problem(approval, result) if result and result.answer.ids == (approval.id,) else None
+    offered = shown.allowed_decisions if pending else ()
+    why_no_grant = grant_words.no_grant(shown) if pending and not (shown.questions or shown.plan) else None
+    choices = [*_main_buttons(shown, offered), next_button]
     return html.form(
-        {"class": "answer" if pending else "answer ended", "key": f"answer {approval.id}", "data-request": approval.id},
+        {
+            "id": form_id(approval),
+            "class": "answer" if pending else "answer ended",
+            "key": f"answer {approval.id}",
+            "data-request": approval.id,
+        },
         html.p({"class": "problem", "role": "alert", "key": "problem"}, problem) if problem else None,
         _coverage(approval) if "allow-always" in offered else None,
         html.p({"class": "always", "key": "once"}, why_no_grant) if why_no_grant else None,
+        edit_status(approval, edit_check) if pending and shown.editable else None,
         html.div(
             {"class": "beside", "key": "beside"},
-            _note(pending=pending) if pending or not is_answered_here(approval, context) else None,
+            _note(shown, pending=pending) if has_fields(approval, context) else None,
             _always_button(approval) if "allow-always" in offered else None,
         ),
         html.div({"class": "choices", "key": "choices"}, choices) if any(choices) else None,
     )
 
 
-def _note(*, pending: bool) -> VdomDict:
+def _problem(approval: Approval, result: AnswerResult) -> str | None:
+    label = wording.decision_label(approval.presentation, result.answer.decision)
+    return result.problem_with(wording.ALLOW_EDIT if result.answer.edit else label)
+
+
+def _main_buttons(shown: Presentation, offered: Container[Decision]) -> Iterator[VdomDict]:
+    """No key selects a button that sends answers or an edit."""
+    if "deny" in offered:
+        yield decision_button("deny", "deny", icon(Icon.CROSS), wording.decision_label(shown, "deny"))
+    if "allow-once" in offered:
+        label = wording.decision_label(shown, "allow-once")
+        yield decision_button("allow-once", "primary", icon(Icon.CHECK), label, has_key=not shown.questions)
+        if shown.editable:
+            label = wording.ALLOW_EDIT
+            yield decision_button("allow-once", "primary", icon(Icon.CHECK), label, has_key=False, sends_edit=True)
+
+
+def _note(shown: Presentation, *, pending: bool) -> VdomDict:
+    invitation = "What should change?" if shown.plan else "Add a note"
     return html.textarea(
         {
             "key": "note",
             "name": "note",
             "aria-label": "Note",
-            "placeholder": "Add a note" if pending else "Your note was not sent",
+            "placeholder": invitation if pending else "Your note was not sent",
             "maxlength": limits.NOTE_CHARS,
             "rows": 1,
             "dir": "auto",

@@ -12,11 +12,12 @@ from signoff.protocol.approvals import Approval, One
 from signoff.protocol.channels import Delivery
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.requests import ById, Watch
-from signoff_ui.answer import AnswerResult, answer_form, is_answered_here, settle, settled_marker
-from signoff_ui.context import Context, EventReader, PageAnswer, PageCaller
+from signoff_ui.answer import AnswerResult, answer_form, has_fields, settle, settled_marker
+from signoff_ui.context import Context, EditTyped, EventReader, PageAnswer, PageCaller, is_answered_here
 from signoff_ui.frame import State, countdown, frame, message, offline_notice
 from signoff_ui.icons import Icon
 from signoff_ui.request.card import card, deliveries, prepare_card
+from signoff_ui.request.editing import EditCheck, check_edits
 from signoff_ui.request.outcome import has_grant_ended, outcome
 
 _GRANT_POLL_SECONDS = 3
@@ -33,11 +34,11 @@ class Extras(NamedTuple):
 async def open_approve_page(context: Context, approval_id: str) -> Component | VdomDict:
     caller = context.caller
     try:
-        changes, answers = caller.events(One), caller.events(PageAnswer)
+        changes, answers, edits = caller.events(One), caller.events(PageAnswer), caller.events(EditTyped)
         await caller.call(methods.APPROVAL_WATCH, Watch(id=approval_id))
         approval = (await caller.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
         await prepare_card(approval)
-        return approve_page(context, approval, await _read_extras(caller, approval), changes, answers)
+        return approve_page(context, approval, await _read_extras(caller, approval), changes, answers, edits)
     except GatewayError as error:
         if error.shape.retryable:
             raise
@@ -46,11 +47,17 @@ async def open_approve_page(context: Context, approval_id: str) -> Component | V
 
 @component
 def approve_page(
-    context: Context, first: Approval, first_extras: Extras, changes: EventReader[One], answers: EventReader[PageAnswer]
+    context: Context,
+    first: Approval,
+    first_extras: Extras,
+    changes: EventReader[One],
+    answers: EventReader[PageAnswer],
+    edits: EventReader[EditTyped],
 ) -> VdomDict:
     approval, set_approval = use_state(first)
     extras, set_extras = use_state(first_extras)
     last_result, set_last_result = use_state(cast(AnswerResult | None, None))
+    edit_check, set_edit_check = use_state(cast(EditCheck | None, None))
 
     def update(snapshot: Approval) -> None:
         set_approval(lambda known: max(known, snapshot, key=_progress))
@@ -76,6 +83,10 @@ def approve_page(
                         update(each)
                 set_last_result(result)
 
+    @use_async_effect(dependencies=[])
+    async def follow_edits() -> None:
+        await check_edits(context.caller, edits, set_edit_check)
+
     successor = approval.replaced_by
     next_button = successor and html.a(
         {"class": "button primary", "href": context.approve_path(successor), "data-successor": successor},
@@ -86,10 +97,14 @@ def approve_page(
         _state(approval, context),
         context.path("/"),
         None if pending else outcome(approval, context, grant_ended=extras.grant_ended),
-        card(approval),
+        card(approval, has_fields=has_fields(approval, context)),
         deliveries(extras.deliveries),
         aside=countdown(approval.expires_at_ms) if pending else None,
-        dock=[offline_notice(), settled_marker(last_result), answer_form(approval, last_result, context, next_button)],
+        dock=[
+            offline_notice(),
+            settled_marker(last_result),
+            answer_form(approval, last_result, edit_check, context, next_button),
+        ],
     )
 
 
@@ -112,5 +127,5 @@ def _state(approval: Approval, context: Context) -> State:
 
 def _progress(approval: Approval) -> tuple[bool, ...]:
     """Orders snapshots of one approval from old to new. None of these steps is ever undone."""
-    later = (approval.consumed_at_ms, approval.replaced_by, approval.refusal)
-    return approval.status != "pending", *(step is not None for step in later)
+    later = (approval.consumed_at_ms, approval.replaced_by, approval.refusal, approval.terminal)
+    return approval.status != "pending", *(step is not None for step in later), approval.terminal == "ran"

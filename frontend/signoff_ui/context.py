@@ -5,7 +5,8 @@ from typing import Annotated, NamedTuple, Protocol, TypeVar
 
 from msgspec import Meta, Struct
 
-from signoff.protocol.approvals import Decision
+from signoff.protocol.answers import Edit, GivenAnswers
+from signoff.protocol.approvals import Approval, Decision
 from signoff.protocol.frames import Name
 from signoff.protocol.grants import Term
 from signoff.protocol.methods import Method, P, R
@@ -52,6 +53,10 @@ class Context(NamedTuple):
     was_open: OpenRequest | None = None
 
 
+def is_answered_here(approval: Approval, context: Context) -> bool:
+    return approval.resolver is not None and approval.resolver.id == context.caller.device_id
+
+
 class Navigate(Struct, tag="navigate"):
     """The browser's address has changed. `url` is its path and query, without the base path."""
 
@@ -68,8 +73,19 @@ class PageAnswer(Struct, frozen=True, tag="answer", rename="camel"):
     note: str = ""
     offer: str | None = None
     term: Term | None = None
+    answers: GivenAnswers | None = None
+    edit: Edit | None = None
     is_lost: bool = False
     """Whether it was sent on an earlier connection, which closed before the reply came."""
+
+
+class EditTyped(Struct, frozen=True, tag="edit"):
+    """The reviewer has changed a request's text, and has not yet answered."""
+
+    id: Name
+    edit: Edit
+    revision: int
+    """It comes back with the check, so that the browser can tell which text was checked."""
 
 
 class RowsSelected(Struct, frozen=True, tag="picked"):

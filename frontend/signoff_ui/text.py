@@ -24,8 +24,12 @@ MAX_ELEMENTS = 600
 
 def prose(text: str) -> VdomDict:
     """A person's words. Each paragraph reads in the direction of its first letter, whatever is around the element."""
-    pieces = _with_marks(text) if len(_marks(text)) <= MAX_ELEMENTS else [text]
-    return html.span({"class": "prose", "dir": "auto"}, pieces)
+    return html.span({"class": "prose", "dir": "auto"}, marked(text))
+
+
+def marked(text: str) -> list[VdomChild]:
+    """Text with its marks highlighted. It reads in the direction of the element around it."""
+    return _with_marks(text) if len(_marks(text)) <= MAX_ELEMENTS else [text]
 
 
 def inline(text: str, kind: TextKind = "text") -> list[VdomChild]:

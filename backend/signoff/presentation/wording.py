@@ -18,6 +18,7 @@ from signoff.protocol.approvals import (
 from signoff.protocol.channels import Delivery
 
 DECISION_LABELS: dict[Decision, str] = {"allow-once": "Allow once", "allow-always": "Always allow", "deny": "Deny"}
+ALLOW_EDIT = "Allow the edit"
 CUT = "… [cut]"
 MASK_PATTERN = r"\[redacted(?::[0-9a-f]{6})?\]"
 MASK = "[redacted]"
@@ -58,14 +59,27 @@ _DELIVERED = {
 }
 
 
+def decision_label(shown: Presentation, decision: Decision) -> str:
+    """The words on the button that gives this decision."""
+    if shown.questions:
+        return "Decline" if decision == "deny" else f"Send answer{'s' if len(shown.questions) > 1 else ''}"
+    if shown.plan:
+        return "Send back" if decision == "deny" else "Approve"
+    return DECISION_LABELS[decision]
+
+
 def outcome(approval: Approval) -> str:
     """How an approval ended, as a sentence without its full stop."""
     if approval.reason is None:
         return "Waiting for an answer"
     if _was_withdrawn(approval):
         return "It was answered in the terminal" + (", and it ran" if approval.terminal == "ran" else "")
-    if approval.reason != "user" or approval.resolver is None:
-        return _WHY[approval.reason]
+    return _how_it_ended(approval, approval.reason) + _terminal_clause(approval)
+
+
+def _how_it_ended(approval: Approval, reason: Reason) -> str:
+    if reason != "user" or approval.resolver is None:
+        return _WHY[reason]
     surface = approval.resolver.surface or ""
     if approval.is_automatic:
         return f"{approval.status.capitalize()} by {approval.resolver.name}"
@@ -75,9 +89,25 @@ def outcome(approval: Approval) -> str:
 def headline(approval: Approval) -> str:
     if _was_withdrawn(approval):
         return "Answered in the terminal"
-    if approval.terminal == "ran" and (approval.status != "allowed" or approval.edit):
-        return f"{_decided(approval)}, but {'the original' if approval.edit else 'it'} ran"
-    return "Allowed, but not run" if was_refused(approval) else _decided(approval)
+    return "Allowed, but not run" if was_refused(approval) else _decided(approval) + _terminal_clause(approval)
+
+
+def _terminal_clause(approval: Approval) -> str:
+    """What happened in the agent's terminal, where the stored outcome alone would mislead."""
+    if approval.terminal != "ran":
+        return ""
+    if approval.presentation.questions:
+        return ", but the terminal’s answer was used"
+    if approval.edit:
+        return ", but the original ran"
+    if approval.status == "allowed":
+        return ""
+    return ", but it was approved in the terminal" if approval.presentation.plan else ", but it ran"
+
+
+def was_overruled(approval: Approval) -> bool:
+    """Whether the agent's terminal went against an answer that was given here."""
+    return approval.reason == "user" and bool(_terminal_clause(approval))
 
 
 def _was_withdrawn(approval: Approval) -> bool:
@@ -102,19 +132,33 @@ def _decided(approval: Approval) -> str:
     return approval.status.capitalize()
 
 
+def consequence(approval: Approval) -> str | None:
+    """What came of an approval that has ended."""
+    if _was_withdrawn(approval):
+        return "Nothing was decided here."
+    if approval.status == "allowed" or approval.terminal == "ran":
+        return use(approval)
+    if approval.presentation.questions:
+        return "No answer was given."
+    return "The plan was not approved." if approval.presentation.plan else "Nothing was allowed."
+
+
 def use(approval: Approval) -> str | None:
     """Whether an allow was used, where the gateway can know."""
+    is_call = not (approval.presentation.questions or approval.presentation.plan)
     if approval.terminal == "ran" and not _was_withdrawn(approval):
+        if not is_call:
+            return "The agent went on with the answer that it got in its terminal."
         return "The call ran as it was first asked, because it was allowed in the agent’s terminal."
     if approval.status != "allowed" or not approval.consumable:
         return None
     if approval.consumed_at_ms is not None:
-        return "The requester has used this allow."
+        return "The requester has used this allow." if is_call else "The requester has received this answer."
     if approval.refusal == "changed":
         return "It did not run, because a script, a path or the request itself changed after it was shown."
     if approval.refusal == "late":
         return "It did not run, because the allow was not used within five minutes."
-    return "The requester has not used this allow."
+    return "The requester has not used this allow." if is_call else "The requester has not received this answer."
 
 
 def preview(shown: Presentation, width: int) -> str:

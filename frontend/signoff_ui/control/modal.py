@@ -8,14 +8,16 @@ from reactpy.types import VdomChild, VdomDict
 
 from signoff.presentation import wording
 from signoff.protocol import methods
+from signoff.protocol.approvals import ExecPresentation
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Filter, Locate, Place, QueueChanged
-from signoff_ui.answer import AnswerResult, answer_form, settle, settled_marker
-from signoff_ui.context import Context, PageAnswer
+from signoff_ui.answer import AnswerResult, answer_form, has_fields, settle, settled_marker
+from signoff_ui.context import Context, EditTyped, PageAnswer
 from signoff_ui.control.context import ClickFields
 from signoff_ui.frame import countdown, offline_notice
 from signoff_ui.icons import Icon, icon
 from signoff_ui.request.card import card, deliveries, prepare_card
+from signoff_ui.request.editing import EditCheck, check_edits
 from signoff_ui.request.outcome import has_grant_ended, outcome
 
 
@@ -30,6 +32,7 @@ class ModalState(NamedTuple):
     """None while the modal is closed."""
     opened_itself: bool = False
     last_result: AnswerResult | None = None
+    edit_check: EditCheck | None = None
     arrived_id: str | None = None
     """A new request, which opens by itself when the reviewer is idle."""
     toast: str | None = None
@@ -50,6 +53,7 @@ class ModalController:
         self._context = context
         self._queue_changes = context.caller.events(QueueChanged)
         self._answers = context.caller.events(PageAnswer)
+        self._edits = context.caller.events(EditTyped)
         self._filter = Filter()
         self._lock = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -100,6 +104,9 @@ class ModalController:
                 result = await settle(self._context, answer)
                 async with self._lock:
                     await self._show_result(result)
+
+    async def follow_edits(self) -> None:
+        await check_edits(self._context.caller, self._edits, lambda check: self._set(edit_check=check))
 
     async def follow_queue(self) -> None:
         """Keep the open request up to date. If it ends elsewhere, it stays open and shows its outcome."""
@@ -156,7 +163,9 @@ def modal(context: Context, controller: ModalController) -> VdomDict:
 
     @use_async_effect(dependencies=[])
     async def run() -> None:
-        await asyncio.gather(follow_state(), controller.follow_queue(), controller.take_answers())
+        await asyncio.gather(
+            follow_state(), controller.follow_queue(), controller.take_answers(), controller.follow_edits()
+        )
 
     if state.request:
         return html.fragment(settled_marker(state.last_result), _dialog(context, controller, state, state.request))
@@ -176,7 +185,10 @@ def _describe(result: AnswerResult, *, name_request: bool = False) -> str:
         return str(result.problem)
     if name_request or result.answer.decision != "deny":
         approval = result.approvals[0]
-        return f"{wording.headline(approval)}: {wording.preview(approval.presentation, 80)}"
+        shown = approval.presentation
+        if approval.edit and approval.edit.command:
+            shown = ExecPresentation.placeholder(approval.edit.command)
+        return f"{wording.headline(approval)}: {wording.preview(shown, 80)}"
     denied = f"Denied {wording.count(result.recorded, 'request')}."
     others = len(result.answer.ids) - result.recorded
     return f"{denied} For the other {others}: {result.problem}" if others else denied
@@ -239,9 +251,9 @@ def _dialog(context: Context, controller: ModalController, state: ModalState, re
                 "data-focus": True,
             },
             None if pending else outcome(approval, context, grant_ended=request.grant_ended),
-            card(approval),
+            card(approval, has_fields=has_fields(approval, context)),
             deliveries(place.deliveries),
         ),
         offline_notice(),
-        answer_form(approval, state.last_result, context, next_button),
+        answer_form(approval, state.last_result, state.edit_check, context, next_button),
     )

@@ -50,6 +50,10 @@ def argument_blocks(shown: PluginPresentation) -> list[VdomDict]:
     return [*blocks, html.details(html.summary("As it was sent"), code_block("Detail", shown.detail, "text"))]
 
 
+def argument_kind(name: str) -> TextKind:
+    return "command" if _COMMAND.fullmatch(name) else "text"
+
+
 def _paths(fields: Sequence[Field]) -> list[Field]:
     """The arguments that look like a file's path. Only the first few, because a call can have any number."""
     return [field for field in fields if _PATH.fullmatch(field.label)][:4]

@@ -13,7 +13,10 @@ from signoff.protocol.approvals import Approval, Kind, Presentation
 from signoff.protocol.channels import Delivery
 from signoff_ui.icons import Icon, icon
 from signoff_ui.layout import prebuilt
+from signoff_ui.request.editing import editor
+from signoff_ui.request.flags import flag_list
 from signoff_ui.request.kinds import KINDS
+from signoff_ui.request.questions import question_list
 from signoff_ui.text import inline, labelled, prose, scroll_attributes
 
 _MAX_INLINE_CHARACTERS = 32_768
@@ -22,22 +25,25 @@ _LONGEST_PLAIN_NOTICE = 200
 
 async def prepare_card(approval: Approval) -> None:
     """Draw a long request in a thread, so that `card` finds it cached and does not block the event loop."""
-    if approval.presentation.length > _MAX_INLINE_CHARACTERS:
+    if approval.presentation.length > _MAX_INLINE_CHARACTERS or approval.presentation.plan:
         await asyncio.to_thread(_body, approval.kind, approval.presentation)
 
 
 @lru_cache(maxsize=32)
-def card(approval: Approval) -> VdomDict:
+def card(approval: Approval, *, has_fields: bool) -> VdomDict:
+    """`has_fields` adds the fields for free text and for an edit."""
     shown, pending = approval.presentation, approval.status == "pending"
     heading = html.h1 if pending else html.h2
     notices = [_notice(notice) for notice in wording.notices(shown) if notice.label != wording.FLAG]
+    questions = question_list(approval, has_fields=has_fields)
     return prebuilt(
         html.article(
             {"class": "card", "key": approval.id},
             heading({"class": "title"}, KINDS[approval.kind].title(shown, pending)),
-            _flags(shown),
-            notices,
+            flag_list(shown.flags),
+            [*questions, *notices] if questions and not _is_urgent(shown) else [*notices, *questions],
             _body(approval.kind, shown),
+            editor(approval) if has_fields else None,
             _facts(approval),
         )
     )
@@ -58,9 +64,9 @@ def _body(kind: Kind, shown: Presentation) -> VdomDict:
     return prebuilt(KINDS[kind].body(shown))
 
 
-def _flags(shown: Presentation) -> VdomDict | None:
-    flags = [html.li(icon(Icon.WARNING), flag) for flag in shown.flags]
-    return html.ul({"class": "flags", "aria-label": "Flags"}, flags) if flags else None
+def _is_urgent(shown: Presentation) -> bool:
+    """Whether its notices must come before even a question."""
+    return any(notice.severity == "critical" for notice in wording.notices(shown))
 
 
 def _notice(notice: Notice) -> VdomDict:

@@ -8,10 +8,11 @@ from signoff.presentation import wording
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, Status
 from signoff.protocol.requests import ById
-from signoff_ui.answer import is_answered_here
-from signoff_ui.context import Context, PageCaller
+from signoff_ui.context import Context, PageCaller, is_answered_here
 from signoff_ui.frame import timestamp
 from signoff_ui.icons import Icon, icon
+from signoff_ui.request.editing import stored_edit
+from signoff_ui.request.questions import stored_answers
 from signoff_ui.text import inline, prose
 
 STATUS_ICONS: dict[Status, Icon] = {
@@ -36,25 +37,38 @@ def outcome(approval: Approval, context: Context, *, grant_ended: bool) -> VdomD
         how = f"Answered elsewhere. {wording.outcome(approval)}"
     else:
         how = wording.outcome(approval)
-    effect = wording.use(approval) if approval.status == "allowed" else "Nothing was allowed."
+    effect = wording.consequence(approval)
     grounds = grant_words.grounds(approval)
-    refused = wording.was_refused(approval)
-    return html.section(
+    style, symbol = _look(approval)
+    summary = html.section(
         {
-            "class": f"outcome {'refused' if refused else approval.status}",
+            "class": f"outcome {style}",
             "key": "outcome",
             "role": "status",
             "tabindex": -1,
             "data-focus": True,
         },
-        html.span({"class": "badge"}, icon(Icon.WARNING if refused else STATUS_ICONS[approval.status])),
+        html.span({"class": "badge"}, icon(symbol)),
         html.h1(wording.headline(approval)),
         html.p(inline(how), " (", timestamp(approval.resolved_at_ms or 0), ")."),
-        html.p(effect) if effect else None,
+        html.p({"class": "effect"}, effect) if effect else None,
         html.p(f"{grounds[0]}: ", inline(grounds[1], "command"), ".") if grounds else None,
         _grant(approval, context, grant_ended) if approval.grant_id else None,
+        stored_answers(approval),
         html.blockquote({"dir": "auto"}, prose(approval.note)) if approval.note else None,
     )
+    return html.fragment(summary, stored_edit(approval))
+
+
+def _look(approval: Approval) -> tuple[str, Icon]:
+    """The outcome's style and icon."""
+    if wording.was_overruled(approval):
+        return "overruled", Icon.WARNING
+    if wording.was_refused(approval):
+        return "refused", Icon.WARNING
+    if approval.terminal and approval.status != "allowed":
+        return "elsewhere", Icon.KEYBOARD
+    return approval.status, STATUS_ICONS[approval.status]
 
 
 def _grant(approval: Approval, context: Context, has_ended: bool) -> VdomDict:

@@ -1,13 +1,14 @@
-// Answers and their notes. An answer carries the gateway's time, and the gateway refuses it if it arrives late.
+// Answers. An answer carries the gateway's time, and the gateway refuses it if it arrives late.
 // Until the gateway confirms what became of it, every decision button stays disabled, even after a reconnect or a reload.
 
 import { gatewayNow, isOnline, ping, reconnectLater, send } from "./connection.js";
-import { all, app, freeze, pageData, required } from "./page.js";
+import { editOf, isEditing } from "./edits.js";
+import { app, freeze, pageData, required } from "./page.js";
 import { picked } from "./picks.js";
+import { answersOf } from "./questions.js";
 import { clearTabStorage, loadFromTab, saveInTab } from "./storage.js";
 
 const CONFIRM_MS = 8000;
-const restoredNoteFields = new WeakSet();
 /** @type {{ at: number, [field: string]: unknown } | null} */
 export let unconfirmedAnswer = loadFromTab("answer");
 let confirmTimer = 0;
@@ -17,10 +18,14 @@ export function answer(button) {
   if (!isOnline || unconfirmedAnswer) return;
   const form = required(button.form);
   const ids = form.dataset.request ? [form.dataset.request] : [...picked];
-  const fields = Object.fromEntries(new FormData(form));
+  const { note, term } = Object.fromEntries(new FormData(form));
   const { answers: decision, offer } = button.dataset;
-  unconfirmedAnswer = { ...fields, type: "answer", ids, decision, offer, at: gatewayNow() };
-  saveInTab("answer", { ...unconfirmedAnswer, note: "" });
+  const allows = decision !== "deny";
+  const edit = "sendsEdit" in button.dataset ? editOf(form) : undefined;
+  if (allows && isEditing(form) !== Boolean(edit)) return; // While the editor is open, only its edit can be allowed.
+  const press = { type: "answer", ids, decision, offer, term, at: gatewayNow() };
+  unconfirmedAnswer = { ...press, note, edit, answers: allows ? answersOf(form) : undefined };
+  saveInTab("answer", press);
   sendAndAwaitConfirmation(unconfirmedAnswer);
   ping();
 }
@@ -49,24 +54,7 @@ export function showAnswer() {
   freeze("[data-answers]");
 }
 
-/** @param {string | undefined} requestId @param {string} [note] Without one, the saved note is deleted. */
-export function saveNote(requestId, note) {
-  saveInTab(`note:${requestId}`, note);
-}
-
-// Puts an unsent note back when its request is opened again.
-export function showNotes() {
-  for (const form of all("[data-request]")) {
-    const field = form.querySelector("[name=note]");
-    if (!field) saveNote(form.dataset.request);
-    else if (!restoredNoteFields.has(field)) {
-      field.value = loadFromTab(`note:${form.dataset.request}`) ?? "";
-      restoredNoteFields.add(field);
-    }
-  }
-}
-
-export function forgetAnswerAndNotes() {
+export function forgetAnswerAndDrafts() {
   unconfirmedAnswer = null;
   clearTabStorage();
 }

@@ -23,8 +23,14 @@ export const gatewayNow = () => Math.floor(performance.now() + clockOffset);
 
 /** A message sent while offline is dropped, never queued. @param {object} message */
 export function send(message) {
-  if (isOnline) socket?.send(JSON.stringify(message));
+  if (isOnline) socket?.send(JSON.stringify(message, wellFormed));
 }
+
+/**
+ * Half of a surrogate pair, which a cut paste can leave, would make the gateway close the socket.
+ * @param {string} _ @param {unknown} value
+ */
+const wellFormed = (_, value) => (typeof value === "string" ? value.replace(/\p{Cs}/gu, "\uFFFD") : value);
 
 function expectReply(ms = REPLY_MS) {
   replyTimer ||= setTimeout(reconnectLater, ms);

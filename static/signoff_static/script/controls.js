@@ -1,10 +1,12 @@
 // What clicks, fields and forms do. A control's `data-` attributes choose its action.
 
 import { applyFilters, navigate } from "./address.js";
-import { answer, saveNote } from "./answers.js";
+import { answer } from "./answers.js";
 import { connect, ping, send } from "./connection.js";
 import { pair, signOut } from "./device.js";
 import { refresh } from "./display.js";
+import { passNoteOn, saveDraft } from "./drafts.js";
+import { onEditInput, switchEditor } from "./edits.js";
 import { acceptsClick } from "./guards.js";
 import { download, oneAtATime } from "./http.js";
 import { releaseFocus } from "./keys.js";
@@ -14,6 +16,7 @@ import { app, pageData, required, targetOf } from "./page.js";
 import { clickHandlerOf } from "./patching.js";
 import { clearPicks, setPicked } from "./picks.js";
 import { subscribe } from "./push.js";
+import { onQuestionInput } from "./questions.js";
 
 /** @param {MouseEvent} event */
 export function onClick(event) {
@@ -42,8 +45,7 @@ export function onClick(event) {
  */
 function actInBrowser(control, event) {
   const { dataset } = control;
-  // A request that replaces another gets its unsent note.
-  if (dataset.successor) saveNote(dataset.successor, control.closest("form")?.querySelector("[name=note]")?.value);
+  if (dataset.successor) passNoteOn(required(control.closest("form")), dataset.successor);
   if ("dismisses" in dataset) control.closest("[data-keep]")?.remove();
   if ("closes" in dataset) {
     dismiss(required(control.closest("dialog")));
@@ -54,6 +56,9 @@ function actInBrowser(control, event) {
     refresh();
   } else if ("opens" in dataset) {
     toggleOffers(required(control.form));
+    refresh();
+  } else if (dataset.editor) {
+    if (event.detail < 2) switchEditor(control, dataset.editor === "open");
     refresh();
   } else if ("unpicks" in dataset) {
     clearPicks();
@@ -79,10 +84,14 @@ function sendClick(control, handler, more) {
 
 /** @param {Event} event */
 export function onInput(event) {
-  const { form, name, type, value, dataset, checked } = targetOf(event);
+  const { form, type, dataset, checked } = targetOf(event);
   if (form?.hasAttribute("data-filters")) applyFilters(form, type === "search" ? 120 : 0);
   if (dataset.picks) setPicked(dataset.picks, checked);
-  if (form?.dataset.request && name === "note") saveNote(form.dataset.request, value);
+  if (form?.dataset.request) {
+    if (dataset.edits) onEditInput(form);
+    onQuestionInput(targetOf(event));
+    saveDraft(form);
+  }
   if (dataset.picks || form?.dataset.request) refresh();
 }
 

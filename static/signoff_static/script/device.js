@@ -1,6 +1,6 @@
 // Which device this browser is: pairing, signing out, and clearing the tab when the device changes
 
-import { forgetAnswerAndNotes } from "./answers.js";
+import { forgetAnswerAndDrafts } from "./answers.js";
 import { connect } from "./connection.js";
 import { postWithKey, showProblem } from "./http.js";
 import { app, basePath, required, socketPath } from "./page.js";
@@ -15,7 +15,7 @@ let isChangingDevice = false;
 
 // Removes what the last user left in this tab: their answer, their notes, the page and any search in the address.
 function clearTab() {
-  forgetAnswerAndNotes();
+  forgetAnswerAndDrafts();
   app.hidden = true;
   markLoading();
   const reload = () => {
@@ -37,7 +37,7 @@ function checkDevice() {
   if (shownDevice && shownDevice !== UNPAIRED) return clearTab();
   shownDevice = device;
   if (device !== UNPAIRED) return;
-  forgetAnswerAndNotes(); // This tab has drawn nothing but the pairing form, so it needs no reload.
+  forgetAnswerAndDrafts(); // This tab has drawn nothing but the pairing form, so it needs no reload.
   forgetPush();
 }
 

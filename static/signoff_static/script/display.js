@@ -1,8 +1,10 @@
 // Adds to the page what only the browser knows, such as the time, the locale and the size of the screen
 
 import { showFilters, syncModalHistory } from "./address.js";
-import { showAnswer, showNotes } from "./answers.js";
+import { showAnswer } from "./answers.js";
 import { gatewayNow, showConnection } from "./connection.js";
+import { showDrafts } from "./drafts.js";
+import { showEdit } from "./edits.js";
 import { updateGuards } from "./guards.js";
 import { isIdle, showModal } from "./modal.js";
 import { showOffers } from "./offers.js";
@@ -14,11 +16,12 @@ const announced = new WeakSet();
 // A patch undoes the script's changes to the page. This makes them all again, and is safe to call at any time.
 export function refresh() {
   document.title = pageData().title ?? "Signoff";
+  showDrafts();
+  showEdit();
   showOffers();
   showModal();
   syncModalHistory();
   showAnswer();
-  showNotes();
   showChosenOptions();
   showPicks();
   showConnection();

@@ -40,7 +40,7 @@ function onKeyInField(event) {
   unfinishedField = event.key === "Tab" ? null : field;
   if (event.key !== "Escape" || event.isComposing) return;
   // In the answer form, Escape leaves the field and does not also close the dialog.
-  if (field?.closest(".answer")) event.preventDefault();
+  if (field?.closest(".answer, .card")) event.preventDefault();
   stopTyping();
   releaseFocus();
 }
@@ -61,7 +61,7 @@ function runShortcut(key) {
   const control = (dialog ?? app).querySelector(`[data-keys~="${CSS.escape(key)}"]:enabled`);
   const rows = dialog ? [] : [...all("[data-row]")];
   if (control?.matches("[data-answers]")) {
-    if (isGuarded(control)) return false;
+    if (isGuarded(control) || !control.offsetWidth) return false;
     control.focus();
     selectedByLetter = control;
     typingUntil = performance.now() + TYPING_MS; // If another letter follows, this one was the start of a word.

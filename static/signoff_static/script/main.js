@@ -7,6 +7,7 @@ import { checkConnection, connect, connectionEvents, ping } from "./connection.j
 import { onClick, onInput, onSubmit } from "./controls.js";
 import { watchDevice } from "./device.js";
 import { markOverflow, refresh, tick } from "./display.js";
+import { checkEditAgain } from "./edits.js";
 import { onPointerDown, updateGuards } from "./guards.js";
 import { onFocusOut, onKeyDown, stopTyping } from "./keys.js";
 import { recordInput, reportClosed } from "./modal.js";
@@ -25,6 +26,8 @@ function catchUpGateway() {
   if (url !== undefined && url !== currentUrl()) navigate();
   askAboutLostAnswer();
   if (picked.size) sendPicks();
+  checkEditAgain();
+  refresh();
 }
 
 connectionEvents.addEventListener("change", refresh);

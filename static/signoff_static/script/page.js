@@ -15,7 +15,7 @@ export const all = (selector) => app.querySelectorAll(selector);
 /** @param {Event} event */
 export const targetOf = (event) => /** @type {Control} */ (event.target);
 export const focused = () => /** @type {HTMLElement | null} */ (document.activeElement);
-export const isInField = () => focused()?.matches("textarea, input:not([type=checkbox])");
+export const isInField = () => focused()?.matches("textarea, input:not([type=checkbox]), [data-question] input");
 export const openModal = () => app.querySelector("[data-modal][open]");
 export const currentUrl = () => location.pathname.slice(basePath.length) + location.search;
 

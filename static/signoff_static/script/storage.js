@@ -20,10 +20,17 @@ export function browserKey() {
 /** @param {string} name */
 export const loadFromTab = (name) => JSON.parse(sessionStorage.getItem(TAB_PREFIX + name) ?? "null");
 
-/** Keeps a value through reloads of this tab. An empty value deletes it. @param {string} name @param {unknown} value */
+/**
+ * Keeps a value through reloads of this tab. A value that is empty, or that there is no room for, deletes it.
+ * @param {string} name @param {unknown} value
+ */
 export function saveInTab(name, value) {
-  if (value) sessionStorage.setItem(TAB_PREFIX + name, JSON.stringify(value));
-  else sessionStorage.removeItem(TAB_PREFIX + name);
+  sessionStorage.removeItem(TAB_PREFIX + name);
+  try {
+    if (value) sessionStorage.setItem(TAB_PREFIX + name, JSON.stringify(value));
+  } catch (error) {
+    if (!(error instanceof DOMException && error.name === "QuotaExceededError")) throw error;
+  }
 }
 
 export function clearTabStorage() {

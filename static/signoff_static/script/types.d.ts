@@ -7,6 +7,7 @@ interface Selectors extends HTMLElementTagNameMap {
   "[data-modal]:not([open])": HTMLDialogElement;
   "[data-picks]": HTMLInputElement & { dataset: { picks: string } };
   "[data-request]": HTMLFormElement;
+  "[value='']": HTMLInputElement;
   "[name=note]": HTMLInputElement | HTMLTextAreaElement;
   "#help": HTMLDialogElement;
 }
@@ -23,6 +24,8 @@ interface Element {
 /** An element that may be a link, a button or a field. */
 type Control = HTMLElement &
   Partial<Pick<HTMLAnchorElement, "href"> & Pick<HTMLInputElement, "checked" | "disabled" | "form" | "name" | "type" | "value">>;
+
+type Field = HTMLInputElement | HTMLTextAreaElement;
 
 /** An element of ReactPy's model of the page. One with an empty `tagName` stands for its children. */
 interface ModelElement {

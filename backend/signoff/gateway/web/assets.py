@@ -14,7 +14,7 @@ _MEDIA_TYPES = {
     "webmanifest": "application/manifest+json",
 }
 
-_STYLE = ("base", "card", "answer", "lists", "automation", "access", "rules", "screens")
+_STYLE = ("base", "card", "answer", "replies", "lists", "automation", "access", "rules", "screens")
 """The parts of the one stylesheet. It is served whole, to spare a slow link their round trips."""
 
 

@@ -15,7 +15,7 @@ from signoff.protocol.errors import GatewayError
 from signoff.protocol.frames import UNAUTHORIZED
 from signoff_ui import layout
 from signoff_ui.app import open_page, unpaired_page
-from signoff_ui.context import Context, Navigate, OpenRequest, PageAnswer, RowsSelected
+from signoff_ui.context import Context, EditTyped, Navigate, OpenRequest, PageAnswer, RowsSelected
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class LayoutEvent(Struct, tag="layout-event"):
 
 
 _hello = msgspec.json.Decoder(Hello)
-_Message = Ping | Navigate | PageAnswer | RowsSelected | LayoutEvent
+_Message = Ping | Navigate | PageAnswer | EditTyped | RowsSelected | LayoutEvent
 _message: msgspec.json.Decoder[_Message] = msgspec.json.Decoder(_Message)
 
 
@@ -55,7 +55,7 @@ async def serve(gateway: Gateway, socket: BufferedSocket, cookie: str, own_origi
             match _decode(await socket.receive(), _message):
                 case Ping():
                     await send({"type": "pong", "now": gateway.clock()})
-                case Navigate() | PageAnswer() | RowsSelected() as news:
+                case Navigate() | PageAnswer() | EditTyped() | RowsSelected() as news:
                     caller.deliver(Broadcast("page", news))
                 case LayoutEvent(target, data):
                     return {"type": "layout-event", "target": target, "data": data}
