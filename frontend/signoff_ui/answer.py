@@ -94,7 +94,8 @@ async def _read_back(context: Context, answer: PageAnswer, approval_id: str) -> 
         approval = (await context.caller.call(methods.APPROVAL_GET, ById(id=approval_id))).approval
         if is_void or approval.status != "pending":
             is_ours = is_answered_here(approval, context) and approval.decision == answer.decision
-            return Resolved(applied=is_ours, approval=approval)
+            is_edited_alike = (approval.edit is None) == (answer.edit is None)
+            return Resolved(applied=is_ours and is_edited_alike, approval=approval)
         await asyncio.sleep(_POLL_SECONDS)
 
 
@@ -123,7 +124,8 @@ def decision_button(
 
 def settled_marker(result: AnswerResult | None) -> VdomDict:
     """Names the last answer whose result is known. After a press, the script freezes the buttons until it is named."""
-    return html.span({"key": "settled", "hidden": True, "data-settled": result and result.answer.at})
+    settled = {"data-settled": result.answer.at, "data-recorded": result.problem is None} if result else {}
+    return html.span({"key": "settled", "hidden": True} | settled)
 
 
 def answer_form(

@@ -73,7 +73,7 @@ def edit_status(approval: Approval, check: EditCheck | None) -> VdomDict:
     if check and check.refusal:
         result = html.p({"class": "problem"}, "This cannot be allowed: ", inline(check.refusal.removesuffix(".")), ".")
     elif check:
-        result = flag_list(check.flags, "Flags of the edit") or "The edit has no flags."
+        result = flag_list(check.flags, "Flags of the edit") or "No flags were found in the edit."
     attributes = {"class": "edit-status while-editing", "key": "edit", "role": "status", "data-edit-status": True}
     return html.div(
         attributes | {"data-revision": check and check.revision, "data-refused": bool(check and check.refusal)},

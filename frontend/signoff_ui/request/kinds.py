@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
@@ -45,20 +44,7 @@ def _command_body(shown: ExecPresentation) -> list[VdomChild]:
 def _tool_call_body(shown: PluginPresentation) -> list[VdomChild]:
     lead = html.p({"class": "description"}, prose(shown.description)) if shown.description else None
     plan = plan_blocks(shown.plan) if shown.plan else []
-    rest = _without_repeats(shown)
-    return [lead, _subject([*plan, *path_blocks(rest)], shown.cwd, argument_blocks(rest))]
-
-
-def _without_repeats(shown: PluginPresentation) -> PluginPresentation:
-    """Leave out the arguments that the card draws as questions or as a plan."""
-    if not (shown.arguments and (shown.questions or shown.plan)):
-        return shown
-    others = tuple(
-        field
-        for field in shown.arguments
-        if field.text != shown.plan and not (shown.questions and field.label.startswith("questions["))
-    )
-    return replace(shown, arguments=others, detail=shown.detail if others else None)
+    return [lead, _subject([*plan, *path_blocks(shown)], shown.cwd, argument_blocks(shown))]
 
 
 def _subject(first: list[VdomDict], cwd: str | None, rest: list[VdomDict]) -> VdomDict | None:

@@ -17,8 +17,9 @@ from reactpy.types import VdomChild, VdomDict
 from signoff_ui.text import code_block, marked, scroll_attributes
 
 _MAX_CHARACTERS = 131_072
+_MAX_LINES = 3_000
 _MAX_STEPS = 60_000
-"""How often the parser may try its rules. Ordinary text takes about one step for ten characters."""
+"""How often the parser may try its rules."""
 _MAX_TOKENS = 20_000
 _MAX_DEPTH = 24
 _ELEMENTS_PER_CODE_BLOCK = 100
@@ -73,7 +74,7 @@ def plan_blocks(source: str) -> list[VdomDict]:
 
 def _parse(source: str) -> list[Token]:
     """The tokens of blocks and of their text, in one series."""
-    if len(source) > _MAX_CHARACTERS:
+    if len(source) > _MAX_CHARACTERS or source.count("\n") >= _MAX_LINES:
         raise _TooComplexError
     tokens: list[Token] = []
     for block in _Parser().parse(source):

@@ -2,6 +2,7 @@
 // Until the gateway confirms what became of it, every decision button stays disabled, even after a reconnect or a reload.
 
 import { gatewayNow, isOnline, ping, reconnectLater, send } from "./connection.js";
+import { deleteDraft } from "./drafts.js";
 import { editOf, isEditing } from "./edits.js";
 import { app, freeze, pageData, required } from "./page.js";
 import { picked } from "./picks.js";
@@ -9,7 +10,7 @@ import { answersOf } from "./questions.js";
 import { clearTabStorage, loadFromTab, saveInTab } from "./storage.js";
 
 const CONFIRM_MS = 8000;
-/** @type {{ at: number, [field: string]: unknown } | null} */
+/** @type {{ at: number, ids: string[], [field: string]: unknown } | null} */
 export let unconfirmedAnswer = loadFromTab("answer");
 let confirmTimer = 0;
 
@@ -25,7 +26,7 @@ export function answer(button) {
   if (allows && isEditing(form) !== Boolean(edit)) return; // While the editor is open, only its edit can be allowed.
   const press = { type: "answer", ids, decision, offer, term, at: gatewayNow() };
   unconfirmedAnswer = { ...press, note, edit, answers: allows ? answersOf(form) : undefined };
-  saveInTab("answer", press);
+  saveInTab("answer", { ...press, edit: edit && {} }); // Enough to ask what became of it, with none of the typed text.
   sendAndAwaitConfirmation(unconfirmedAnswer);
   ping();
 }
@@ -45,8 +46,9 @@ function sendAndAwaitConfirmation(message) {
 // The gateway confirms an answer by drawing its time in `data-settled`.
 export function showAnswer() {
   if (!unconfirmedAnswer) return;
-  const confirmedAt = Number(app.querySelector("[data-settled]")?.dataset.settled);
-  if (confirmedAt === unconfirmedAnswer.at || pageData().state === "not-found") {
+  const marker = app.querySelector("[data-settled]")?.dataset;
+  if (Number(marker?.settled) === unconfirmedAnswer.at || pageData().state === "not-found") {
+    if (marker && "recorded" in marker) unconfirmedAnswer.ids.forEach(deleteDraft);
     unconfirmedAnswer = null;
     return saveInTab("answer", null);
   }

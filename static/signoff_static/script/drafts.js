@@ -22,6 +22,9 @@ export function saveDraft(form) {
   saveInTab(`draft:${form.dataset.request}`, entries.length && Object.fromEntries(entries));
 }
 
+/** @param {string | undefined} id */
+export const deleteDraft = (id) => saveInTab(`draft:${id}`, null);
+
 /** A request that replaces another gets its unsent note, and nothing else. @param {HTMLFormElement} form @param {string} id */
 export function passNoteOn(form, id) {
   const note = form.querySelector("[name=note]")?.value;
@@ -31,7 +34,7 @@ export function passNoteOn(form, id) {
 export function showDrafts() {
   for (const form of all("[data-request]")) {
     const fields = fieldsOf(form);
-    if (!fields.length) saveDraft(form); // It was answered here, so this deletes the draft.
+    if (!fields.length) deleteDraft(form.dataset.request); // It was answered on this device.
     const added = fields.filter((field) => !restored.has(field));
     const draft = (added.length && loadFromTab(`draft:${form.dataset.request}`)) || {};
     for (const field of added) {

@@ -37,7 +37,9 @@ export function switchEditor(button, opens) {
   for (const field of textsOf(form)) field.value = field.defaultValue;
   onEditInput(form);
   saveDraft(form);
-  editor.querySelector(opens ? "textarea" : "button")?.focus();
+  const [first] = textsOf(form);
+  if (!first.value.includes("\n")) first.setSelectionRange(first.value.length, first.value.length);
+  (opens ? first : editor.querySelector("button"))?.focus();
 }
 
 /** @param {HTMLFormElement} form */
