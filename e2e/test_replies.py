@@ -22,7 +22,6 @@ def reconnect(page, relay, state, while_down):
     expect_state(page, "connection-error")
     while_down()
     relay.down = False
-    button(page, "Retry").dispatch_event("click")
     expect_state(page, state)
 
 
