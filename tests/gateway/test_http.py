@@ -173,7 +173,7 @@ async def test_an_event_for_an_unknown_target_is_dropped(rig, agent):
 async def test_a_page_that_fails_to_render_offers_nothing_to_answer(rig, agent, monkeypatch, caplog):
     asked = await agent.ask()
     await pair(rig)
-    monkeypatch.setattr("signoff_ui.approve.card", lambda _: 1 / 0)
+    monkeypatch.setattr("signoff_ui.approve.card", lambda *_, **__: 1 / 0)
     page = await rendered(rig, asked.id)
     assert (state_of(page), "Allow" in page) == ("connection-error", False)
     assert ("ZeroDivisionError" in caplog.text, "make deploy" in caplog.text) == (True, False)
