@@ -10,6 +10,8 @@ from signoff.protocol import limits
 from signoff.protocol.answers import Reply
 from signoff.protocol.approvals import Approval, Resolver, Source
 
+_TOO_LONG = "(too long to send back; open its link)"
+
 
 def snapshot(record: Record, urls: Urls) -> Approval:
     """Snapshots are cached, except long ones, whose text the cache would keep in memory."""
@@ -21,7 +23,8 @@ def brief(approval: Approval) -> Approval:
     """The approval with a placeholder for its presentation, if that is long. Answers need their questions."""
     if approval.presentation.length <= limits.BRIEF_CHARS or approval.presentation.questions:
         return approval
-    return replace(approval, presentation=placeholder(approval.kind, "(too long to send back; open its link)"))
+    shown = placeholder(approval.kind, _TOO_LONG)
+    return replace(approval, presentation=replace(shown, plan=_TOO_LONG) if approval.presentation.plan else shown)
 
 
 @lru_cache(maxsize=128)

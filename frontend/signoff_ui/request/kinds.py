@@ -11,6 +11,7 @@ from signoff_ui.direction import TextKind
 from signoff_ui.icons import Icon, icon
 from signoff_ui.request.arguments import argument_blocks, path_blocks
 from signoff_ui.request.parts import new_spans, part_list
+from signoff_ui.request.plan import plan_blocks
 from signoff_ui.text import code_block, inline, prose
 
 
@@ -42,7 +43,8 @@ def _command_body(shown: ExecPresentation) -> list[VdomChild]:
 
 def _tool_call_body(shown: PluginPresentation) -> list[VdomChild]:
     lead = html.p({"class": "description"}, prose(shown.description)) if shown.description else None
-    return [lead, _subject(path_blocks(shown), shown.cwd, argument_blocks(shown))]
+    plan = plan_blocks(shown.plan) if shown.plan else []
+    return [lead, _subject([*plan, *path_blocks(shown)], shown.cwd, argument_blocks(shown))]
 
 
 def _subject(first: list[VdomDict], cwd: str | None, rest: list[VdomDict]) -> VdomDict | None:
