@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from reactpy import html
 from reactpy.types import VdomDict
 
+from signoff.presentation.compare import compare, is_patch, patched_files, read_patch
 from signoff.protocol.approvals import Field, PluginPresentation
 from signoff_ui.direction import TextKind
-from signoff_ui.request.compare import compare, is_patch, patched_files, read_patch
 from signoff_ui.request.diff import diff_block
 from signoff_ui.text import MAX_ELEMENTS, code_block, fits, inline, text_line
 

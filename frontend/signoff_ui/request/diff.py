@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from reactpy import html
 from reactpy.types import VdomDict
 
+from signoff.presentation.compare import Run
 from signoff.presentation.wording import count
 from signoff_ui.direction import TextKind, isolated
-from signoff_ui.request.compare import Run
 from signoff_ui.text import fits, labelled, scroll_attributes, text_line
 
 _CONTEXT_LINES = 3
