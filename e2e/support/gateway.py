@@ -16,6 +16,7 @@ from urllib.parse import unquote
 
 from anyio.from_thread import start_blocking_portal
 
+from signoff.client.claims import CI_SERVICES
 from signoff.state import write_proof
 from signoff.state.folder import StateFolder
 from tests.support.waiting import PATIENCE_SECONDS, until
@@ -31,7 +32,7 @@ def free_port():
 
 
 def clean_environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith("SIGNOFF_")}
+    return {name: value for name, value in os.environ.items() if not name.startswith(("SIGNOFF_", *CI_SERVICES))}
 
 
 class Asker(subprocess.Popen):

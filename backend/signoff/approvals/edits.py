@@ -49,7 +49,7 @@ def check(issuer: drafts.Issuer, record: Record, given: Edit) -> Reply | None:
     if ruling.stop and ruling.denies:
         message = f": {sanitize.line(ruling.stop.message)}" if ruling.stop.message else ""
         raise errors.bad_answer(f"the edit is denied by {ruling.stop.label}{message}")
-    return Reply(edit=edit, edit_flags=edited.flags)
+    return Reply(edit=edit, edit_flags=edited.flags, edit_action=edited.action)
 
 
 def _command(shown: ExecPresentation, given: Edit) -> tuple[Edit | None, ExecAsk]:

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from signoff import sanitize
+from signoff.approvals import actions, claims
 from signoff.approvals.intake import Intake
 from signoff.effects.assessment import Assessment
 from signoff.protocol import errors, limits
@@ -24,6 +25,8 @@ def common_fields(intake: Intake, assessment: Assessment, tag: Tag, more_scripts
     directory, agent, _ = ask.origin
     return {
         "cwd": optional(directory, tag),
+        "project": actions.project(assessment, directory, tag),
+        "claims": claims.present(ask.claims, tag),
         "host": optional(ask.host, tag),
         "agent_id": optional(agent, tag),
         "scope": _scope(ask.scope, tag),

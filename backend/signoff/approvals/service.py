@@ -241,7 +241,7 @@ class ApprovalService:
     async def _draft(self, who: Principal, ask: Ask, handling: Handling, inspect: Inspector | None) -> Draft:
         if ask.inspect and inspect is None:
             raise errors.invalid("inspect is for the per-kind request methods, on a signoff-v1 socket")
-        size = ask.size
+        size = ask.size + (ask.claims.size if ask.claims else 0)
         read = await _in_thread_if_large(size, partial(drafts.read, ask))
         facts = await inspect(lookups(read.reading)) if inspect and ask.inspect else None
         size += 64 * sum(len(matches or ()) for matches in facts.found) if facts else 0

@@ -55,8 +55,22 @@ class SessionService:
         linked = (key for child, owners in links.items() for key in (*owners, child)) if who.is_admin else ()
         keys = [*dict.fromkeys([*busiest, *linked])]
         shown = dict.fromkeys(keys[: limits.SESSIONS_LISTED])
+        names = await self._names(who, [*shown])
         sessions = [
-            Session(key=key, owners=[o for o in links.get(key, ()) if o in shown], own=own[key], pending=pending[key])
+            Session(
+                key=key,
+                owners=[owner for owner in links.get(key, ()) if owner in shown],
+                own=own[key],
+                pending=pending[key],
+                name=names.get(key),
+            )
             for key in shown
         ]
         return Sessions(sessions=sessions, truncated=max(len(keys), len(pending)) > len(shown))
+
+    async def _names(self, who: Principal, keys: list[str]) -> dict[str, str]:
+        """A name holds a prompt, so it comes only from a request that `who` may review."""
+        groups = access.reviewable(who, await self._store.listings.session_names(keys))
+        names = {group.values[0]: group.values[1] for group in groups}
+        # A hook's sub-agent has its conversation's key with one more part, and states that conversation's prompt.
+        return {key.rpartition(":")[0]: name for key, name in names.items()} | names

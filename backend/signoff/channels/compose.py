@@ -21,6 +21,8 @@ def compose(approval: Approval, channel: Channel[Any], now: int) -> Message:
     heading = f"{approval.requester} asks {what}"
     if not pending:
         heading = f"{wording.headline(approval)}: {approval.requester} asked {what}"
+    if channel.settings.show_text:
+        heading = wording.heading(approval)
     body, whole = _body(approval, show_text=channel.settings.show_text)
 
     def build(body: str, *, whole: bool) -> Message:

@@ -9,6 +9,7 @@ from signoff import __version__
 from signoff.client.text import printable
 from signoff.hooks.agents import CODING_AGENTS
 from signoff.protocol import limits
+from signoff.protocol.claims import LINK_RULE, link_host
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
 _DURATION_PART = r"(\d+(?:\.\d+)?)(ms|[smhd]|$)"
@@ -32,6 +33,22 @@ def variable(typed: str) -> tuple[str, str]:
     if not name or not (assigned or name in os.environ):
         raise ArgumentTypeError(f"{name!r} is not set; give NAME=VALUE")
     return name, value if assigned else os.environ[name]
+
+
+def fact(typed: str) -> tuple[str, str]:
+    label, _, text = typed.partition("=")
+    if not label.strip() or "=" not in typed:
+        raise ArgumentTypeError("give LABEL=TEXT, such as Ticket=SHOP-12")
+    return label, text
+
+
+def link(typed: str) -> tuple[str, str]:
+    label, _, url = typed.partition("=")
+    if "://" in label or not url:
+        label, url = "", typed
+    if link_host(url) is None:
+        raise ArgumentTypeError(f"a link {LINK_RULE}")
+    return label, url
 
 
 def positive(typed: str) -> int:
@@ -141,6 +158,9 @@ def _asking(add: AddCommand) -> None:
         parser.add_argument(
             "--reviewer", action="append", metavar="ID", help="a device, by its whole id, that alone may answer"
         )
+        parser.add_argument("--reason", metavar="TEXT", help="why it is needed")
+        parser.add_argument("--fact", type=fact, action="append", metavar="LABEL=TEXT", help="a fact to show")
+        parser.add_argument("--link", type=link, action="append", metavar="[LABEL=]URL", help="an https link to show")
         parser.add_argument("--agent", type=printable, metavar="NAME", help="the agent that is asking")
         parser.add_argument("--session", type=printable, metavar="KEY", help="the session that it belongs to")
         parser.add_argument(

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, EXIT_USAGE, CommandError, die_by, say, styled
 from signoff.client import asking
+from signoff.client.claims import stated
 from signoff.client.describing import RequestOptions
 from signoff.client.endpoint import Endpoint
 from signoff.presentation import wording
@@ -34,7 +35,8 @@ def child_environment(added: dict[str, str]) -> dict[str, str]:
 
 
 def request_options(args: Namespace) -> RequestOptions:
-    return RequestOptions(args.agent, args.session, args.parent, args.reviewer, args.once, args.require_route)
+    options = RequestOptions(args.agent, args.session, args.parent, args.reviewer, args.once, args.require_route)
+    return options._replace(claims=stated(args.reason, args.fact, args.link))
 
 
 def wait_for_allow(args: Namespace, describe: Callable[[], Ask]) -> str | None:

@@ -14,8 +14,10 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from signoff.client.claims import with_surroundings
 from signoff.client.facts import file_digest
 from signoff.client.text import is_printable, printable
+from signoff.protocol.claims import Claims
 from signoff.protocol.requests import Ask, ExecAsk, PluginAsk
 from signoff.protocol.sessions import LinkSession
 
@@ -31,12 +33,14 @@ class RequestOptions(NamedTuple):
     reviewers: Sequence[str] | None = None
     once: bool = False
     require_route: bool = False
+    claims: Claims = Claims()
 
     def apply(self, request: Ask, session_key: str | None) -> Ask:
         return replace(
             request.only_once() if self.once else request,
             agent_id=self.agent,
             session_key=session_key,
+            claims=with_surroundings(self.claims, request.cwd),
             approval_reviewer_device_ids=None if self.reviewers is None else list(self.reviewers),
             require_delivery_route=self.require_route,
         )

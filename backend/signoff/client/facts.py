@@ -6,6 +6,7 @@
 import glob
 import hashlib
 import os
+import re
 import shutil
 import stat
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,8 @@ from signoff.protocol.requests import Ask
 from signoff.state.folder import StateFolder
 
 _MOST_HASHED_BYTES = 64 * 1024 * 1024
+# A repository in the reftable format keeps its branch elsewhere, and has `.invalid` here.
+_HEAD = re.compile(r"ref: refs/heads/(?P<branch>[^.\s]\S*)\s+|(?P<commit>[0-9a-f]{7})[0-9a-f]{33,57}\s*")
 _SETTINGS_FOLDERS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")
 
 
@@ -47,6 +50,27 @@ def file_digest(file: BinaryIO) -> str:
     if details.st_size > _MOST_HASHED_BYTES:
         return _identity(details)
     return hashlib.sha256(os.pread(file.fileno(), details.st_size, 0)).hexdigest()
+
+
+def open_regular(path: str | Path) -> BinaryIO:
+    """Open a file to read. Raises `OSError` for a pipe or a device, where reading could wait for ever."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise OSError(f"{path} is not a regular file")
+    return open(path, "rb")
+
+
+def branch_of(directory: str) -> str | None:
+    """The branch that is checked out there, or the start of the commit's id if there is none."""
+    with suppress(OSError, ValueError):
+        start, home = Path(os.path.realpath(directory)), Path(os.path.realpath(os.path.expanduser("~")))
+        for folder in (start, *start.parents):
+            if home.is_relative_to(folder):
+                break
+            if os.path.lexists(folder / ".git"):
+                with open_regular(_git_folder(folder) / "HEAD") as file:
+                    head = _HEAD.fullmatch(os.fsdecode(file.read(1024)))
+                return (head["branch"] or head["commit"]) if head else None
+    return None
 
 
 def _look_up(lookup: Lookup, cwd: str, variables: Mapping[str, str]) -> tuple[Found, ...] | None:

@@ -61,5 +61,6 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
         answers=reply.answers,
         edit=reply.edit,
         edit_flags=reply.edit_flags,
+        edit_action=reply.edit_action,
         terminal=record.terminal,
     )

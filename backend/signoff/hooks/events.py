@@ -10,15 +10,19 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from signoff.client.claims import bounded
 from signoff.client.describing import RequestOptions, describe_command, describe_tool
 from signoff.client.text import printable
+from signoff.hooks import transcripts
 from signoff.hooks.agents import CodingAgent
+from signoff.protocol.claims import Claims
 from signoff.protocol.requests import Ask, McpTool
 
 # One list for all agents, since Cursor also runs Claude Code's hooks, and sends them its own tool names.
 _SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
 # Options that are not bound: a model varies them, and they do not change what runs.
 _COMMENTARY = ("description", "justification", "timeout", "timeout_ms")
+_REASON_KEYS = ("description", "justification", "instruction")
 _DIRECTORY_KEYS = ("dir_path", "directory", "workdir", "working_directory", "cwd")
 _ADDRESS = re.compile(r"\b\w++://\S+|(?<![\w.-])[\w-]++(?:\.[\w-]++)+(?::\d+)?|(?<![\w-])[\w-]++:\d+")
 
@@ -36,6 +40,7 @@ class HookEvent(Struct):
     agent_id: str | None = None
     mcp_server_name: str | None = None
     sandbox: bool | None = None
+    transcript_path: Any = None
 
 
 def decode(raw: bytes) -> HookEvent:
@@ -69,9 +74,19 @@ def describe(agent: CodingAgent, event: HookEvent) -> Ask:
 def request_options(agent: CodingAgent, event: HookEvent) -> RequestOptions:
     """The conversation is the session. A sub-agent gets a session of its own, below the conversation's."""
     key = printable(event.session_id or event.conversation_id or "") or None
+    options = RequestOptions(agent=agent.name, session=key, claims=_claims(event))
     if key and event.agent_id:
-        return RequestOptions(agent=agent.name, session=f"{key}:{printable(event.agent_id)}", parent=key)
-    return RequestOptions(agent=agent.name, session=key)
+        return options._replace(session=f"{key}:{printable(event.agent_id)}", parent=key)
+    return options
+
+
+def _claims(event: HookEvent) -> Claims:
+    """In a call to an MCP server, an argument such as `description` is content, and not the agent's reason."""
+    is_mcp = event.mcp_server_name or event.url or event.command or (event.tool_name or "").lower().startswith("mcp")
+    arguments = event.tool_input if isinstance(event.tool_input, dict) and not is_mcp else {}
+    reason = next((text for key in _REASON_KEYS if (text := arguments.get(key)) and isinstance(text, str)), None)
+    first, latest = transcripts.prompts(event.transcript_path)
+    return Claims(reason=bounded(reason), first_prompt=first, latest_prompt=latest)
 
 
 def _shell(agent: CodingAgent, arguments: dict[str, Any], cwd: str) -> Ask:
@@ -87,4 +102,4 @@ def _shell(agent: CodingAgent, arguments: dict[str, Any], cwd: str) -> Ask:
         printable(key): printable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
         for key, value in options.items()
     }
-    return replace(ask, options=written or None, summary=description[:1000] or None)
+    return replace(ask, options=written or None, summary=bounded(description, 1000))

@@ -72,6 +72,7 @@ class Message(Struct, frozen=True, kw_only=True):
     key: str
     """The same for a request and its outcome: up to 43 of A-Z a-z 0-9 - _."""
     heading: str
+    """With `show_text` it holds some of the requester's words, and needs the same care as `body`."""
     body: str = ""
     """The requester's words. They are sanitized, and a channel must still keep them from being read as markup."""
     footer: str = ""

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ _MAX_STEPS = 100_000
 """The work that one comparison may spend on searching. Lines that are then unmatched show as removed and added."""
 _LINES_A_STEP = 16
 """Passing over equal lines is much cheaper than a step of the search."""
+
+_CONTEXT_LINES = 3
+_FEWEST_FOLDED_LINES = 4
 
 _PATCH = re.compile(r"\s*\*\*\* Begin Patch\s*\n|diff --git |--- .*\n\+\+\+ |@@ -\d")
 _PATCHED_FILE = re.compile(r"^[ \t]*+(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to):.*)", re.MULTILINE)
@@ -61,6 +64,33 @@ def read_patch(patch: str) -> Iterator[Run]:
             continue
         for sign, group in groupby(lines, lambda line: line[:1] if line[:1] in "+- " else ""):
             yield Run(sign, [line[len(sign) :] for line in group])
+
+
+def folded(runs: Sequence[Run]) -> Iterator[tuple[Run, bool]]:
+    """The runs, with long unchanged ones split, and whether each part is folded."""
+    for index, run in enumerate(runs):
+        start = _CONTEXT_LINES if index else 0
+        end = len(run.lines) - (_CONTEXT_LINES if index < len(runs) - 1 else 0)
+        if run.sign != " " or end - start < _FEWEST_FOLDED_LINES:
+            yield run, False
+            continue
+        for lines, is_folded in ((run.lines[:start], False), (run.lines[start:end], True), (run.lines[end:], False)):
+            if lines:
+                yield Run(" ", lines), is_folded
+
+
+def size(runs: Sequence[Run]) -> str:
+    removed, added = (sum(len(run.lines) for run in runs if run.sign == sign) for sign in "-+")
+    return f"{removed:,} removed, {added:,} added"
+
+
+def diff_text(runs: Sequence[Run], *, folds: bool) -> str:
+    """The lines with their signs. With `folds`, unchanged lines far from any change are only counted."""
+    lines = []
+    for run, is_folded in folded(runs) if folds else ((run, False) for run in runs):
+        sign = f"{run.sign} " if run.sign else ""
+        lines += [f"@@ {len(run.lines):,} unchanged lines"] if is_folded else [sign + line for line in run.lines]
+    return "\n".join(lines)
 
 
 def _lines(text: str) -> list[str]:

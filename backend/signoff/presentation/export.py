@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from signoff.presentation.about import without_prompts
 from signoff.presentation.kinds import words_for
 from signoff.protocol.approvals import Approval
 from signoff.protocol.listings import Filter, Listing, Paging, pages
@@ -27,7 +28,10 @@ async def export(
     if form == "csv":
         yield _HEADINGS.encode("utf-8-sig"), 0  # Excel takes a file with no BOM for ANSI.
     async for page in pages(history, wanted):
-        yield _csv(page) if form == "csv" else msgspec.json.Encoder().encode_lines(page), len(page)
+        yield (
+            _csv(page) if form == "csv" else msgspec.json.Encoder().encode_lines(map(without_prompts, page)),
+            len(page),
+        )
 
 
 def _csv(approvals: Iterable[Approval]) -> bytes:

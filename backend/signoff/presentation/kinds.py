@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
+from signoff.presentation import about, arguments
 from signoff.protocol.approvals import ExecPresentation, PluginPresentation, Presentation, Severity
 
 Rows = list[tuple[str, str | None]]
@@ -21,6 +22,8 @@ class CommandWords:
     def __init__(self, shown: ExecPresentation) -> None:
         self._shown = shown
         self.title = shown.command_text
+        self.action = shown.command_text
+        """What happens. Lists and headings lead with it."""
         self.title_misleads = bool(shown.variants)
         """Whether the title must be marked as cut, however short it is."""
         self.detail: str | None = None
@@ -42,7 +45,8 @@ class CommandWords:
 
     def claims(self) -> Rows:
         shown = self._shown
-        return [("Node", shown.node_id), ("Summary", shown.command_preview), ("Program", shown.resolved_path)]
+        summary = None if shown.command_preview == about.reason(shown) else shown.command_preview
+        return [("Node", shown.node_id), ("Summary", summary), ("Program", shown.resolved_path)]
 
     def notices(self) -> list[Notice]:
         shown, found = self._shown, []
@@ -71,19 +75,33 @@ class ToolCallWords:
     def __init__(self, shown: PluginPresentation) -> None:
         self._shown = shown
         self.title = shown.title
+        self.action = shown.action or shown.title
         self.title_misleads = False
-        self.detail = shown.detail
         self.tool = shown.tool_name
         self.exactly = f"Make exactly this call{f', with any {listed(shown.omitted)}' if shown.omitted else ''}"
+
+    @property
+    def detail(self) -> str | None:
+        return None if arguments.is_short_edit(self._shown) else self._shown.detail
+
+    @property
+    def own_title(self) -> str | None:
+        """The title, unless the action stands in its place and says all that it does."""
+        shown = self._shown
+        only_names_the_tool = self.title == f"Call {(self.tool or '').partition(' on the MCP server ')[0]}"
+        return None if shown.action and (only_names_the_tool or shown.action.endswith(self.title)) else self.title
 
     def gist(self, width: int) -> str | None:
         fields = sorted(self._shown.arguments, key=lambda field: len(field.text))
         shortest_first = ", ".join(f"{field.label}: {field.text[:width]}" for field in fields)
-        return shortest_first or self.detail or self._shown.description
+        return shortest_first or self._shown.detail or self._shown.description
 
     def subject(self, *, with_detail: bool) -> Rows:
-        detail = self.detail if with_detail else None
-        return [("Title", self.title), ("Description", self._shown.description), ("Detail", detail)]
+        shown = self._shown
+        rows: Rows = [("Action", shown.action), ("Title", self.own_title), ("Description", shown.description)]
+        if with_detail or self.detail is None:
+            rows += arguments.edit_rows(shown) or [("Detail", shown.detail)]
+        return rows
 
     def claims(self) -> Rows:
         return [("Tool", self._shown.tool_name), ("Plugin", self._shown.plugin_id)]
@@ -96,14 +114,15 @@ class ToolCallWords:
         return found
 
     def exported(self) -> list[str | None]:
-        return [self._shown.tool_name, self._shown.description, self.detail]
+        return [self._shown.tool_name, self._shown.description, self._shown.detail]
 
     def searched(self) -> list[str | None]:
         return [
             self.title,
             self._shown.description,
             self._shown.tool_name,
-            self.detail,
+            self._shown.action,
+            self._shown.detail,
             self._shown.plan,
             *(each.question for each in self._shown.questions),
         ]

@@ -2,7 +2,9 @@
 
 from typing import assert_never
 
+from signoff.presentation import about
 from signoff.presentation.kinds import Notice, listed, words_for
+from signoff.protocol.answers import Edit
 from signoff.protocol.approvals import (
     Approval,
     Decision,
@@ -23,6 +25,7 @@ MASK_PATTERN = r"\[redacted(?::[0-9a-f]{6})?\]"
 MASK = "[redacted]"
 FLAG = "Flag"
 EFFECT = "Stated effect"
+_HEADING_WIDTH = 60
 
 TOKEN_POWERS = {
     "agent": "make requests",
@@ -120,11 +123,52 @@ def use(approval: Approval) -> str | None:
 def preview(shown: Presentation, width: int) -> str:
     """One line for a list. It says when it is not the whole request."""
     words = words_for(shown)
-    return _one_line(words.title, width, is_cut=words.title_misleads)
+    return _one_line(words.action, width, is_cut=words.title_misleads)
+
+
+def standing_edit(approval: Approval) -> Edit | None:
+    """The reviewer's edit, unless the call ran as it was first asked."""
+    return None if approval.terminal == "ran" else approval.edit
+
+
+def happening(approval: Approval, width: int) -> str:
+    """As `preview`, but of the request as it was edited."""
+    if edit := standing_edit(approval):
+        return _one_line(edit.command or approval.edit_action or words_for(approval.presentation).title, width)
+    return preview(approval.presentation, width)
+
+
+def lead(approval: Approval, width: int) -> str:
+    """What happens and where, as `Edit src/cart.py · shop-api · fix-tax`. `width` is that of the first part."""
+    return " · ".join(filter(None, (happening(approval, width), about.place(approval.presentation, 24))))
+
+
+def heading(approval: Approval) -> str:
+    """For a message that may hold the request's text. It ends with the credential's name, which no text can follow."""
+    if approval.status == "pending":
+        return f"{lead(approval, _HEADING_WIDTH)} ({approval.requester} asks)"
+    return f"{headline(approval)}: {lead(approval, _HEADING_WIDTH)} ({approval.requester} asked)"
+
+
+def flags(approval: Approval) -> tuple[str, ...]:
+    """Those of the request as it was edited."""
+    return approval.edit_flags if standing_edit(approval) else approval.presentation.flags
+
+
+def departure(approval: Approval, width: int) -> tuple[str, str] | None:
+    """Where what ran is not what the request and its status suggest: a word or two for that, and the rest in a line."""
+    if edit := standing_edit(approval):
+        if edit.command:
+            return "Edited", f"It asked for: {preview(approval.presentation, width)}"
+        values = ", ".join(f"{name}: {text[: width + 1]}" for name, text in (edit.arguments or {}).items())
+        return "Edited", f"Allowed with {_one_line(values, width)}"
+    if approval.terminal == "ran" and not _was_withdrawn(approval) and (approval.status != "allowed" or approval.edit):
+        return "Ran anyway", "It was allowed in the agent’s terminal, as it was first asked"
+    return None
 
 
 def summary(shown: Presentation, width: int) -> str:
-    """As `preview`, with a tool call's arguments."""
+    """One line, with a tool call's title and arguments."""
     words = words_for(shown)
     gist = words.gist(width)
     return _one_line(f"{words.title} ({gist[:width]})", width) if gist else preview(shown, width)
@@ -169,6 +213,11 @@ def notices(shown: Presentation) -> list[Notice]:
 
 def claims(shown: Presentation, session_key: str | None) -> list[tuple[str, str]]:
     """What the requester says of itself. The gateway can check none of it."""
+    return [(label, text) for label, text in about.stated_rows(shown) if text] + circumstances(shown, session_key)
+
+
+def circumstances(shown: Presentation, session_key: str | None) -> list[tuple[str, str]]:
+    """The claims about the machine and the tool."""
     rows = [("Agent", shown.agent_id), ("Host", shown.host), ("Session", session_key), *words_for(shown).claims()]
     lists = {"Scripts": shown.bound_files, "Links": shown.links, "Environment": shown.env_keys}
     rows += ((label, ", ".join(names)) for label, names in lists.items())

@@ -59,6 +59,7 @@ class Reply(Payload, frozen=True, kw_only=True):
     answers: Answers | None = None
     edit: Edit | None = None
     edit_flags: tuple[str, ...] = ()
+    edit_action: str | None = None
 
 
 class EditPreview(Payload, frozen=True, kw_only=True):

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self, get_args
 from msgspec import UNSET, Meta, UnsetType
 
 from signoff.protocol.answers import Answers, Edit, Question
+from signoff.protocol.claims import Claims
 from signoff.protocol.frames import Params, Payload
 
 Kind = Literal["exec", "plugin"]
@@ -104,6 +105,9 @@ class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
 
     allowed_decisions: tuple[Decision, ...]
     cwd: str | None = None
+    project: str | None = None
+    """The name of the repository's main folder, or else of the directory."""
+    claims: Claims | None = None
     host: str | None = None
     agent_id: str | None = None
     scope: Scope | None = None
@@ -130,6 +134,7 @@ class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
     kind: ClassVar[Kind] = "exec"
     questions: ClassVar[tuple[Question, ...]] = ()
     plan: ClassVar[None] = None
+    action: ClassVar[None] = None
 
     command_text: str
     variants: tuple[Field, ...] = ()
@@ -158,6 +163,8 @@ class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin")
     kind: ClassVar[Kind] = "plugin"
 
     title: str
+    action: str | None = None
+    """What the call does, in the gateway's words, where that says more than the title."""
     severity: Severity
     description: str = ""
     detail: str | None = None
@@ -226,6 +233,7 @@ class Approval(Payload, frozen=True, kw_only=True):
     edit: Edit | None = None
     """It was allowed only with this change."""
     edit_flags: tuple[str, ...] = ()
+    edit_action: str | None = None
     terminal: Terminal | None = None
 
     @property

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from signoff.protocol import errors, limits
 from signoff.protocol.answers import AskedQuestion, Edit, GivenAnswers
 from signoff.protocol.approvals import Decision, Kind, Scope, Severity
+from signoff.protocol.claims import Claims
 from signoff.protocol.frames import Name, Params
 from signoff.protocol.grants import GrantTerms
 
@@ -58,6 +59,7 @@ class _Ask(Params, frozen=True, kw_only=True):
     """Variables that the requester declares. Their names are shown and their values bound."""
     agent_id: Label | None = None
     session_key: Label | None = None
+    claims: Claims | None = None
     approval_reviewer_device_ids: DeviceIds | None = None
     require_delivery_route: bool | None = None
     """By default true on a socket's per-kind methods, as v4 has it, and otherwise false."""

@@ -45,6 +45,8 @@ class Session(Linked, frozen=True, kw_only=True):
     own: int
     pending: int
     """Its own requests, and those of every session below it."""
+    name: str | None = None
+    """Its project and first prompt, as its latest request states them."""
 
 
 class Sessions(Payload, frozen=True, kw_only=True):

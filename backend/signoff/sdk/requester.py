@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from signoff.client import asking
 from signoff.client.asking import Verdict
 from signoff.client.blocking import blocking, blocking_method
+from signoff.client.claims import stated
 from signoff.client.describing import RequestOptions, describe_command, describe_tool
 from signoff.client.endpoint import Endpoint
 from signoff.protocol import limits
@@ -27,6 +28,9 @@ class Options(TypedDict, total=False):
     agent: str
     session: str
     parent: str
+    reason: str
+    facts: Mapping[str, str]
+    links: Mapping[str, str]
     reviewers: Sequence[str]
     require_route: bool
     once: bool
@@ -95,6 +99,7 @@ class _Requester:
         timeout = options.pop("timeout", limits.DEFAULT_WAIT_MS / 1000)
         observer = asking.Observer(options.pop("on_pending", None))
         try:
+            options["claims"] = stated(*(options.pop(name, None) for name in ("reason", "facts", "links")))
             endpoint = Endpoint.find(self._url, self._token, as_agent=True)
             return await asking.ask(endpoint, describe, timeout, observer, RequestOptions(**options))
         except Exception as error:

@@ -103,6 +103,13 @@ class Listings:
         which = [_ENDED, *_matching(wanted, ended=True)]
         return await self._shared.read(("days", wanted, offsets), lambda connection: _groups(connection, which, by))
 
+    async def session_names(self, keys: Sequence[str]) -> list[Group]:
+        """Each group's values are a session's key, and the name that its latest request gave it."""
+        source = _c.source_session_key
+        latest = select(source, func.max(_c.created_at_ms)).where(source.in_(keys)).group_by(source).correlate(None)
+        which = [tuple_(source, _c.created_at_ms).in_(latest), _c.session_name.is_not(None)]
+        return await self._database.read(lambda connection: _groups(connection, which, (source, _c.session_name)))
+
     async def links(self, keys: Collection[str], recent: int) -> sessions.Links:
         """The links at and above `keys` and the `recent` latest sessions."""
         return await self._database.read(

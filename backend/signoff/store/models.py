@@ -91,6 +91,8 @@ class ApprovalRow(DefaultBase):
     grant_basis: Mapped[str | None] = mapped_column(Text)
     edit_basis: Mapped[str | None] = mapped_column(Text)
     reply: Mapped[str | None] = mapped_column(Text)
+    session_name: Mapped[str | None] = mapped_column(Text)
+    """From the presentation, so that sessions can be listed without reading their requests."""
     presentation: Mapped[str] = mapped_column(Text)
     search_text: Mapped[str] = mapped_column(Text)
     """The presentation's words, case-folded and free of JSON's escapes."""

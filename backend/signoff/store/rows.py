@@ -10,6 +10,7 @@ from sqlalchemy import Table
 
 from signoff.model.grant import GrantBasis
 from signoff.model.record import EditBasis, Outcome, Record, placeholder
+from signoff.presentation import about
 from signoff.presentation.kinds import words_for
 from signoff.protocol.answers import Reply
 from signoff.protocol.approvals import KINDS
@@ -37,6 +38,7 @@ def to_row(record: Record) -> dict[str, Any]:
     row["grant_basis"] = record.grant_basis and _json(record.grant_basis)
     row["edit_basis"] = record.edit_basis and _json(record.edit_basis)
     row["search_text"] = _search_text(record)
+    row["session_name"] = about.session_name(record.presentation)
     return row | outcome_columns(record)
 
 
@@ -102,6 +104,9 @@ def _search_text(record: Record) -> str:
         shown.agent_id,
         shown.host,
         shown.cwd,
+        shown.project,
+        about.claims_of(shown).first_prompt,
+        *(text for _, text in about.stated_rows(shown)),
         *shown.flags,
         *words_for(shown).searched(),
     ]

@@ -176,7 +176,7 @@ def _describe(result: AnswerResult, *, name_request: bool = False) -> str:
         return str(result.problem)
     if name_request or result.answer.decision != "deny":
         approval = result.approvals[0]
-        return f"{wording.headline(approval)}: {wording.preview(approval.presentation, 80)}"
+        return f"{wording.headline(approval)}: {wording.happening(approval, 80)}"
     denied = f"Denied {wording.count(result.recorded, 'request')}."
     others = len(result.answer.ids) - result.recorded
     return f"{denied} For the other {others}: {result.problem}" if others else denied

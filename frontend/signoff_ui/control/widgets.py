@@ -8,6 +8,7 @@ from typing import NamedTuple
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
+from signoff.presentation import about, wording
 from signoff.protocol.approvals import Approval
 from signoff.protocol.days import find_zone
 from signoff.protocol.grants import GrantGroups
@@ -17,6 +18,7 @@ from signoff.protocol.sessions import short_session
 from signoff_ui.control.context import Location, ViewContext
 from signoff_ui.icons import Icon, icon
 from signoff_ui.layout import prebuilt
+from signoff_ui.request.about import place
 from signoff_ui.request.kinds import KINDS
 from signoff_ui.text import inline
 
@@ -51,7 +53,11 @@ def filters(
 ) -> VdomDict:
     """The search form for approvals. It offers these agents, and the sessions of the approvals that are shown."""
     wanted = view.location.filter
-    keys = _sorted([*(approval.source.session_key for approval in shown), wanted.session])
+    names: dict[str, str | None] = {wanted.session: None} if wanted.session else {}
+    for approval in shown:
+        if key := approval.source.session_key:
+            names[key] = names.get(key) or about.session_name(approval.presentation)
+    sessions = sorted(about.session_labels(names).items(), key=lambda option: option[1])
     outcomes = (
         Choice("status", "Outcome", _OUTCOMES, wanted.status),
         Choice("automatic", "Automatic", _AUTOMATIC, wanted.automatic, "Show automatic"),
@@ -61,7 +67,7 @@ def filters(
         *(outcomes if by_outcome else ()),
         choice_of("agent", "Agent", agents, wanted.agent),
         Choice("kind", "Kind", _KIND_LABELS, wanted.kind),
-        Choice("session", "Session", tuple((key, short_session(key)) for key in keys), wanted.session),
+        Choice("session", "Session", tuple(sessions), wanted.session),
     )
 
 
@@ -133,15 +139,18 @@ def viewer_zone(view: ViewContext) -> tzinfo:
 def origin(approval: Approval) -> str:
     """Who asked, and from where."""
     agent, session = approval.source.agent_id, approval.source.session_key
-    claimed = [agent if agent != approval.requester else None, session and short_session(session)]
+    conversation = about.claims_of(approval.presentation).first_prompt or (session and short_session(session))
+    claimed = [agent if agent != approval.requester else None, conversation]
     return " · ".join(filter(None, [approval.requester, *claimed]))
 
 
 def row_preview(approval: Approval, text: str) -> VdomDict:
-    pieces = inline(text, KINDS[approval.kind].preview_text)
-    return html.span({"class": f"what {approval.kind}", "translate": "no"}, pieces)
+    """What happens, and where."""
+    pieces, where = inline(text, KINDS[approval.kind].preview_text), place(approval.presentation)
+    what = html.span({"class": f"what {approval.kind}", "translate": "no"}, pieces)
+    return html.span({"class": "lead"}, what, html.span({"class": "place"}, " · ") if where else None, where)
 
 
 def row_flags(approval: Approval) -> VdomDict | None:
-    flags = [html.span(icon(Icon.WARNING), flag) for flag in approval.presentation.flags]
+    flags = [html.span(icon(Icon.WARNING), flag) for flag in wording.flags(approval)]
     return html.span({"class": "flags"}, flags) if flags else None

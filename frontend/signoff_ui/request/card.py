@@ -13,6 +13,7 @@ from signoff.protocol.approvals import Approval, Kind, Presentation
 from signoff.protocol.channels import Delivery
 from signoff_ui.icons import Icon, icon
 from signoff_ui.layout import prebuilt
+from signoff_ui.request import about
 from signoff_ui.request.kinds import KINDS
 from signoff_ui.text import inline, labelled, prose, scroll_attributes
 
@@ -35,9 +36,11 @@ def card(approval: Approval) -> VdomDict:
         html.article(
             {"class": "card", "key": approval.id},
             heading({"class": "title"}, KINDS[approval.kind].title(shown, pending)),
+            about.place(shown),
             _flags(shown),
             notices,
             _body(approval.kind, shown),
+            about.reason(shown),
             _facts(approval),
         )
     )
@@ -77,7 +80,8 @@ def _notice(notice: Notice) -> VdomDict:
 
 
 def _facts(approval: Approval) -> VdomDict:
-    claims = wording.claims(approval.presentation, approval.source.session_key)
+    claims = [_row(*row) for row in about.stated_rows(approval.presentation)]
+    claims += [_claim(*row) for row in wording.circumstances(approval.presentation, approval.source.session_key)]
     return html.div(
         {"class": "facts"},
         html.dl(
@@ -89,7 +93,7 @@ def _facts(approval: Approval) -> VdomDict:
             )
         ),
         html.p({"class": "caption"}, "As stated by the requester") if claims else None,
-        html.dl({"class": "claims"}, [_claim(*claim) for claim in claims]) if claims else None,
+        html.dl({"class": "claims"}, claims) if claims else None,
     )
 
 
@@ -97,5 +101,5 @@ def _claim(label: str, value: str) -> VdomDict:
     return _row(label, prose(value)) if label == "Summary" else _row(label, *inline(value, "name"))
 
 
-def _row(label: str, *value: VdomChild) -> VdomDict:
+def _row(label: VdomChild, *value: VdomChild) -> VdomDict:
     return html.div({"class": "row"}, html.dt(label), html.dd(*value))

@@ -1,28 +1,28 @@
 """Drawing an edit. Each line keeps its sign, so that colour is never the only cue, and no line is left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from reactpy import html
 from reactpy.types import VdomDict
 
-from signoff.presentation.compare import Run
+from signoff.presentation.compare import Run, folded, size
 from signoff.presentation.wording import count
 from signoff_ui.direction import TextKind, isolated
 from signoff_ui.text import fits, labelled, scroll_attributes, text_line
 
-_CONTEXT_LINES = 3
-_FEWEST_FOLDED_LINES = 4
 _STYLES = {"+": "change added", "-": "change removed", " ": "change", "": "change header"}
 
 
-def diff_block(label: str, runs: Sequence[Run], kind: TextKind, budget: int, *, folds: bool) -> VdomDict:
+def diff_block(
+    label: str, runs: Sequence[Run], kind: TextKind, budget: int, *, folds: bool, caption: str | None = None
+) -> VdomDict:
     """With `folds`, unchanged lines far from any change are hidden until clicked.
 
     `budget` is roughly how many elements the diff may take. With more lines than that, each run is one element.
     With more runs than that, the remaining runs are one element, without colour.
     """
     first, rest = runs[:budget], runs[budget:]
-    parts = list(_folded(first)) if folds else [(run, False) for run in first]
+    parts = list(folded(first)) if folds else [(run, False) for run in first]
     by_line = fits(_joined([run for run, is_folded in parts if not is_folded]), kind, budget)
     all_by_line = by_line and fits(_joined(first), kind, budget)
     body = []
@@ -34,20 +34,7 @@ def diff_block(label: str, runs: Sequence[Run], kind: TextKind, budget: int, *, 
             body += _drawn(run, kind, by_line=by_line)
     if rest:
         body.append(html.span({"class": "changes"}, _signed(rest, kind)))
-    return labelled(label, _size(runs), html.div(scroll_attributes(label) | {"class": "diff"}, body))
-
-
-def _folded(runs: Sequence[Run]) -> Iterator[tuple[Run, bool]]:
-    """The runs, with long unchanged ones split, and whether each part is folded."""
-    for index, run in enumerate(runs):
-        start = _CONTEXT_LINES if index else 0
-        end = len(run.lines) - (_CONTEXT_LINES if index < len(runs) - 1 else 0)
-        if run.sign != " " or end - start < _FEWEST_FOLDED_LINES:
-            yield run, False
-            continue
-        for lines, is_folded in ((run.lines[:start], False), (run.lines[start:end], True), (run.lines[end:], False)):
-            if lines:
-                yield Run(" ", lines), is_folded
+    return labelled(label, caption or size(runs), html.div(scroll_attributes(label) | {"class": "diff"}, body))
 
 
 def _drawn(run: Run, kind: TextKind, *, by_line: bool) -> list[VdomDict]:
@@ -71,8 +58,3 @@ def _signed(runs: Sequence[Run], kind: TextKind) -> str:
         parts.append(sign + f"\n{sign}".join(lines[done : done + len(run.lines)]) + "\n")
         done += len(run.lines)
     return "".join(parts)
-
-
-def _size(runs: Sequence[Run]) -> str:
-    removed, added = (sum(len(run.lines) for run in runs if run.sign == sign) for sign in "-+")
-    return f"{removed:,} removed, {added:,} added"

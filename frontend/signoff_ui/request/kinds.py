@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
+from signoff.presentation.kinds import ToolCallWords
 from signoff.protocol.approvals import ExecPresentation, Kind, PluginPresentation
 from signoff_ui.direction import TextKind
 from signoff_ui.icons import Icon, icon
@@ -29,7 +30,7 @@ def _command_title(_: ExecPresentation, pending: bool) -> VdomChild:
 
 
 def _tool_call_title(shown: PluginPresentation, _: bool) -> VdomChild:
-    return prose(shown.title)
+    return prose(shown.action or shown.title)
 
 
 def _command_body(shown: ExecPresentation) -> list[VdomChild]:
@@ -42,7 +43,12 @@ def _command_body(shown: ExecPresentation) -> list[VdomChild]:
 
 def _tool_call_body(shown: PluginPresentation) -> list[VdomChild]:
     lead = html.p({"class": "description"}, prose(shown.description)) if shown.description else None
-    return [lead, _subject(path_blocks(shown), shown.cwd, argument_blocks(shown))]
+    title = ToolCallWords(shown).own_title if shown.action else None
+    return [
+        title and html.p({"class": "description"}, prose(title)),
+        lead,
+        _subject(path_blocks(shown), shown.cwd, argument_blocks(shown)),
+    ]
 
 
 def _subject(first: list[VdomDict], cwd: str | None, rest: list[VdomDict]) -> VdomDict | None:

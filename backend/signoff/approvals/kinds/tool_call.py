@@ -4,8 +4,10 @@ import json
 import uuid
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from signoff import effects, sanitize
-from signoff.approvals import questions
+from signoff.approvals import actions, questions
 from signoff.approvals.intake import Intake, check_size
 from signoff.approvals.presenting import common_fields, lines, optional
 from signoff.effects.assessment import Assessment
@@ -42,7 +44,7 @@ def present(ask: PluginAsk, intake: Intake, assessment: Assessment, tag: Tag) ->
     offered: list[Decision] = [*(ask.allowed_decisions or DECISIONS), "deny"]
     tools = [ask.tool_name, f"{ask.mcp_tool.tool} on the MCP server {ask.mcp_tool.server}" if ask.mcp_tool else None]
     detail, arguments = sanitize.arguments(ask.detail, tag) if ask.detail else (None, ())
-    return PluginPresentation(
+    shown = PluginPresentation(
         title=sanitize.line(ask.title, tag),
         description=sanitize.text(ask.description, tag),
         detail=detail,
@@ -57,6 +59,7 @@ def present(ask: PluginAsk, intake: Intake, assessment: Assessment, tag: Tag) ->
         allowed_decisions=tuple(decision for decision in DECISIONS if decision in offered),
         **common_fields(intake, assessment, tag, []),
     )
+    return replace(shown, action=actions.action(ask, shown, assessment, tag))
 
 
 def approval_id(ask: PluginAsk, random_hex: str) -> str:

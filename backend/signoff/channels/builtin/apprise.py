@@ -30,9 +30,13 @@ class Apprise(Channel[AppriseSettings]):
         return self.settings.urls
 
     async def send(self, address: str, message: Message) -> str:
-        body = _MENTION.sub(lambda found: found[0].translate(_FULL_WIDTH), message.text or message.heading)
-        await asyncio.to_thread(_notify, address, message.heading, body)
+        title, body = _without_mentions(message.heading), _without_mentions(message.text or message.heading)
+        await asyncio.to_thread(_notify, address, title, body)
         return ""
+
+
+def _without_mentions(text: str) -> str:
+    return _MENTION.sub(lambda found: found[0].translate(_FULL_WIDTH), text)
 
 
 def _notify(url: str, title: str, body: str) -> None:

@@ -146,7 +146,7 @@ def _render(message: Message) -> Json:
         *({"type": "section", "text": _plain(text), "expand": True} for text in sections),
         *([{"type": "actions", "elements": buttons}] if buttons else []),
     ]
-    return {"text": _escaped(message.heading), "blocks": blocks}
+    return {"text": _escaped(message.heading), "mrkdwn": False, "parse": "none", "blocks": blocks}
 
 
 def _button(number: int, action: ApprovalAction | UrlAction | WebAppAction | CallbackAction) -> Json:

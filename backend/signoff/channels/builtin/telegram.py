@@ -141,7 +141,9 @@ class Telegram(Channel[TelegramSettings]):
         dotless = [link for link in message.links if "." not in (urlsplit(link.url).hostname or "")]
         links = [InlineKeyboardButton(link.label, url=link.url) for link in message.links if link not in dotless]
         written = (f"{link.label}: {link.url}" for link in dotless)
-        entities = [MessageEntity(MessageEntity.BOLD, 0, self.size(message.heading))]
+        # In any style but code, Telegram makes links, mentions and commands of the requester's words.
+        style = MessageEntity.CODE if self.settings.show_text else MessageEntity.BOLD
+        entities = [MessageEntity(style, 0, self.size(message.heading))]
         if message.body:
             entities.append(MessageEntity(MessageEntity.PRE, self.size(message.heading) + 2, self.size(message.body)))
         return {

@@ -13,8 +13,8 @@ from signoff.cli.terminal import CommandError, local_time, print_json, print_lis
 from signoff.client import reviewing
 from signoff.client.connection import Connection
 from signoff.client.endpoint import Endpoint
+from signoff.presentation import about, wording
 from signoff.presentation import grants as grant_words
-from signoff.presentation import wording
 from signoff.presentation.export import Format, export
 from signoff.protocol import methods
 from signoff.protocol.approvals import Approval, Decision, Offer
@@ -158,8 +158,10 @@ def _id(args: Namespace) -> str:
 
 def _preview(approval: Approval) -> str:
     """Flags come first, so that the request's text cannot imitate a flag or push one out of sight."""
-    flags = "".join(f"[{flag}] " for flag in approval.presentation.flags)
-    return flags + wording.preview(approval.presentation, _PREVIEW_WIDTH)
+    departure, reason = wording.departure(approval, _PREVIEW_WIDTH), about.reason(approval.presentation)
+    marks = "".join(f"[{mark}] " for mark in (*wording.flags(approval), *(departure or ())[:1]))
+    why = f" (stated reason: {about.shortened(reason, _PREVIEW_WIDTH)})" if reason else ""
+    return marks + wording.lead(approval, _PREVIEW_WIDTH) + why
 
 
 def _ended_by(approval: Approval) -> str:

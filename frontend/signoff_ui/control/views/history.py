@@ -18,6 +18,7 @@ from signoff_ui.control.widgets import filters, heading, origin, pager, row_flag
 from signoff_ui.frame import timestamp
 from signoff_ui.icons import Icon, icon
 from signoff_ui.layout import prebuilt
+from signoff_ui.request.about import reason
 from signoff_ui.request.outcome import STATUS_ICONS
 from signoff_ui.text import inline, prose
 
@@ -66,8 +67,10 @@ def _row(approval: Approval) -> VdomDict:
         html.span({"class": "badge"}, icon(STATUS_ICONS[approval.status])),
         html.a(
             {"href": approval.url_path, "data-row": True},
-            row_preview(approval, wording.preview(approval.presentation, 160)),
+            row_preview(approval, wording.happening(approval, 160)),
             row_flags(approval),
+            reason(approval.presentation),
+            _departure(approval),
             _how(approval),
             _cover(approval),
             html.q(prose(approval.note)) if approval.note else None,
@@ -75,6 +78,12 @@ def _row(approval: Approval) -> VdomDict:
             timestamp(approval.resolved_at_ms or 0),
         ),
     )
+
+
+def _departure(approval: Approval) -> VdomDict | None:
+    if (found := wording.departure(approval, 160)) is None:
+        return None
+    return html.span({"class": "how"}, html.span({"class": "tag departure"}, found[0]), inline(f" {found[1]}"))
 
 
 def _how(approval: Approval) -> VdomDict:

@@ -16,6 +16,7 @@ from signoff_ui.control.widgets import filters, heading, nav_link, origin, pager
 from signoff_ui.frame import countdown, message
 from signoff_ui.icons import Icon, icon
 from signoff_ui.layout import prebuilt
+from signoff_ui.request.about import reason
 from signoff_ui.text import inline
 
 
@@ -75,6 +76,7 @@ def _row(approval: Approval) -> VdomDict:
                 {"href": approval.url_path, "data-value": approval.id, "data-row": True},
                 row_preview(approval, preview),
                 row_flags(approval),
+                reason(approval.presentation),
                 html.span({"class": "who"}, warning if warned else None, inline(origin(approval))),
                 countdown(approval.expires_at_ms),
             ),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from reactpy import html
 from reactpy.types import VdomChildren, VdomDict
 
+from signoff.presentation.about import session_labels
 from signoff.protocol import methods
 from signoff.protocol.frames import Params
 from signoff.protocol.listings import Filter
@@ -24,6 +25,7 @@ async def load(view: ViewContext) -> Draw:
     known = await view.caller.call(methods.SESSION_LIST, Params())
     chosen = view.location.filter.session
     listing = await view.caller.call(methods.APPROVAL_LIST, view.location.paging) if chosen else None
+    labels = session_labels({session.key: session.name for session in known.sessions})
 
     def draw() -> VdomChildren:
         if not known.sessions and not chosen:
@@ -34,12 +36,12 @@ async def load(view: ViewContext) -> Draw:
         tree = html.nav(
             {"class": "tree", "aria-label": "Sessions"},
             _same_name_hint(known.sessions),
-            _Tree(view, known.sessions, chosen).draw(),
+            _Tree(view, known.sessions, labels, chosen).draw(),
             more if known.truncated else None,
         )
         if chosen and listing:
             back = nav_link(view.href(Location("sessions")), "All sessions", **{"class": "button small back"})
-            title = html.h2("Waiting in ", inline(short_session(chosen)), " and below")
+            title = html.h2("Waiting in ", inline(labels.get(chosen) or short_session(chosen)), " and below")
             detail = [prebuilt(back, title), rows(view, listing)]
         else:
             detail = [prebuilt(html.p({"class": "empty"}, "Choose a session to see its requests, and those below it."))]
@@ -73,10 +75,11 @@ def _same_name_hint(sessions: list[Session]) -> VdomDict | None:
 class _Tree:
     """A session with two owners is listed under both. Its children are listed only once, which also ends a cycle."""
 
-    def __init__(self, view: ViewContext, sessions: list[Session], chosen: str | None) -> None:
+    def __init__(self, view: ViewContext, sessions: list[Session], labels: dict[str, str], chosen: str | None) -> None:
         self._view = view
+        self._labels = labels
         self._chosen = chosen
-        self._sessions = sorted(sessions, key=lambda session: (bool(session.owners), session.key))
+        self._sessions = sorted(sessions, key=lambda session: (bool(session.owners), labels[session.key]))
         self._unfolded: set[str] = set()
         self._children: dict[str, list[Session]] = defaultdict(list)
         for session in self._sessions:
@@ -96,6 +99,6 @@ class _Tree:
         count = html.span({"class": "pill"}, f"{session.pending:,}", html.span({"class": "sr"}, " waiting"))
         current = {"aria-current": "true" if session.key == self._chosen else None}
         link = nav_link(
-            href, html.span(inline(short_session(session.key))), count if session.pending else None, **current
+            href, html.span(inline(self._labels[session.key])), count if session.pending else None, **current
         )
         return html.li({"key": session.key}, link, html.ul(below) if below else None)

@@ -10,5 +10,5 @@ down_revision = "0006"
 def upgrade() -> None:
     for name in ("call_digest", "edit_digest", "terminal"):
         op.add_column("operator_approvals", sa.Column(name, sa.String))
-    for name in ("edit_basis", "reply"):
+    for name in ("edit_basis", "reply", "session_name"):
         op.add_column("operator_approvals", sa.Column(name, sa.Text))
