@@ -127,9 +127,9 @@ def test_one_tap_turns_push_on_and_the_worker_shows_and_replaces_notifications(n
             return until(lambda: message["title"] in str(notifications := page.evaluate(SHOWN)) and notifications)
 
         approval_id = gateway.ask()
-        assert deliver(1) == [["admin asks to run a command", f"/gate/approve/{approval_id}"]]
+        assert deliver(1) == [["make deploy (admin asks)", f"/gate/approve/{approval_id}"]]
         gateway.answer(approval_id, "deny")
-        assert deliver(2) == [["Denied: admin asked to run a command", f"/gate/approve/{approval_id}"]]
+        assert deliver(2) == [["Denied: make deploy (admin asked)", f"/gate/approve/{approval_id}"]]
         assert page.evaluate("caches.keys()") == []
 
         manifest = devtools.send("Page.getAppManifest")

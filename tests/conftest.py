@@ -3,11 +3,13 @@ import functools
 import gc
 import hashlib
 import inspect
+import os
 import shutil
 
 import pytest
 
 from signoff.approvals.sweeper import Sweeper
+from signoff.client.claims import CI_SERVICES
 from signoff.state.folder import StateFolder
 from tests.support import shortcuts
 from tests.support.coder import Coder
@@ -16,6 +18,8 @@ from tests.support.rig import Rig
 
 
 def pytest_sessionstart():
+    for variable in CI_SERVICES:  # Or each request would describe the job that runs these tests.
+        os.environ.pop(variable, None)
     gc.set_threshold(20_000, 10, 100)  # As `signoff serve` does.
 
 

@@ -55,11 +55,8 @@ async def test_a_push_decrypts_to_the_request_and_is_replaced_by_the_outcome(rig
         command="curl -H 'Authorization: Bearer t0psecret' " + '"é' * 3000, requireDeliveryRoute=True
     )
     request = await push.nth(1)
-    assert (request["title"], request["path"], request["quiet"]) == (
-        "admin asks to run a command",
-        f"/approve/{asked.id}",
-        False,
-    )
+    assert (request["path"], request["quiet"]) == (f"/approve/{asked.id}", False)
+    assert re.fullmatch(r"curl -H 'Authorization: Bearer \[redacted:\w+].*\[cut] \(admin asks\)", request["title"])
     assert re.fullmatch(r"Command: curl -H 'Authorization: Bearer \[redacted:\w+]' .*\[cut]", request["body"])
     await rig.admin.resolve(asked, "deny")
     outcome = await push.nth(2)

@@ -2,6 +2,7 @@
 
 import asyncio
 import html
+import json
 import re
 
 import pytest
@@ -55,6 +56,24 @@ async def test_a_tap_answers_and_the_message_becomes_the_outcome(rig, chat):
     assert (await asked.verdict())["approval"]["resolver"]["kind"] == "channel"
     assert f"Allowed once by User {chat.APPROVER} on {chat.name.capitalize()}" in await ended(message)
     assert (len(chat.messages), chat.refused) == (1, [])
+
+
+@only_telegram
+async def test_a_short_edit_is_shown_whole_and_can_be_allowed_and_no_prompt_is_sent(rig, chat):
+    claims = {"reason": "Round up", "branch": "fix-tax", "firstPrompt": "Private", "latestPrompt": "Private"}
+    call = {"title": "Call Edit", "description": "", "toolName": "Edit", "cwd": "/shop-api", "claims": claims}
+    agent, context = await rig.agent(name="coder"), "same\n" * 8
+    edit = {"new_string": f"{context}b", "Directory": "true", "file_path": "src/cart.py", "old_string": f"{context}a"}
+    await agent.ask("plugin", detail=json.dumps(edit), **call)
+    short = await chat.nth(1)
+    assert short["text"].startswith("Edit src/cart.py · shop-api · fix-tax (coder asks)\n")
+    assert " 8│   same\n 9│ - a\n10│ + b\nDirectory: /shop-api\nReason (as stated): Round up" in short["text"]
+    assert ('Argument: Directory: "true"' in short["text"], short["entities"][0]["type"]) == (True, "code")
+    await agent.ask("plugin", detail=json.dumps(edit | {"new_string": "b\n" * 100}), **call)
+    assert list((await chat.nth(2))["buttons"]) == ["Deny", "Review"]
+    assert await chat.tap(short, short["buttons"]["Allow once"]) == "Allowed once."
+    assert (await ended(short)).startswith("Allowed once: Edit src/cart.py")
+    assert "Private" not in str(chat.messages)
 
 
 async def test_a_member_who_is_no_approver_is_refused_and_the_buttons_still_work(rig, chat):
@@ -298,11 +317,11 @@ async def test_a_flood_collapses_within_the_groups_limit_and_other_agents_still_
         await quiet.ask()
     await chat.nth(12)
     headings = [message["text"].partition("\n")[0] for message in chat.messages]
-    assert sorted(headings) == ["noisy asks to run a command"] * 10 + [
+    assert sorted(headings) == ["make deploy (noisy asks)"] * 10 + [
+        "make deploy (quiet asks)",
         "noisy made 90 more requests",
-        "quiet asks to run a command",
     ]
-    assert (headings.index("quiet asks to run a command") <= 5, chat.refused) == (True, [])
+    assert (headings.index("make deploy (quiet asks)") <= 5, chat.refused) == (True, [])
 
 
 @only_slack

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from signoff.presentation import arguments
 from signoff.presentation.compare import compare
 from signoff_ui.direction import stretches
-from signoff_ui.request import arguments
 from tests.support.coder import Coder
 from tests.support.pages import pair, rendered
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from signoff import sanitize
 from signoff.effects.assessment import Assessment
@@ -43,9 +43,9 @@ def project(assessment: Assessment, directory: str | None, tag: Tag) -> str | No
 
 def action(ask: PluginAsk, shown: PluginPresentation, assessment: Assessment, tag: Tag) -> str | None:
     """`None` where the request's own title says as much. It is made of text that is already masked."""
-    files = _Files(assessment, has_directory=bool(ask.cwd))
+    files = _Files(assessment, tag, has_directory=bool(ask.cwd))
     words = _question_or_plan(shown) or _own_tool(ask, shown.arguments, files) or _other_tool(ask, shown, tag)
-    return shortened(sanitize.line(words[: 4 * _MOST_CHARS], tag), _MOST_CHARS) if words else None
+    return shortened(sanitize.reveal(words[: _MOST_CHARS + 1]), _MOST_CHARS) if words else None
 
 
 def _question_or_plan(shown: PluginPresentation) -> str | None:
@@ -108,16 +108,18 @@ def _without_https(address: str) -> str:
     return address.removeprefix("https://") if _PLAIN_HTTPS.match(address) else address
 
 
-def _some(names: Sequence[str]) -> str:
+def _some(names: Sequence[str], describe: Callable[[str], str] = str) -> str:
     names = [*dict.fromkeys(names)]
     more = len(names) - _MOST_NAMED
-    return listed([*names[:_MOST_NAMED], f"{more:,} more"] if more > 0 else names)
+    first = [describe(name) for name in names[:_MOST_NAMED]]
+    return listed([*first, f"{more:,} more"] if more > 0 else first)
 
 
 class _Files:
     """Names a file by where its path really leads: from the top of the checkout if it is inside, and else in full."""
 
-    def __init__(self, assessment: Assessment, *, has_directory: bool) -> None:
+    def __init__(self, assessment: Assessment, tag: Tag, *, has_directory: bool) -> None:
+        self._tag = tag
         self._assessment = assessment
         self._has_directory = has_directory
         facts = assessment.facts
@@ -126,7 +128,7 @@ class _Files:
         self._top = max(checkouts, key=len, default=None)
 
     def names(self, written: Sequence[str]) -> str:
-        return _some([self._name(path) for path in written])
+        return _some(written, lambda path: sanitize.line(self._name(path), self._tag))
 
     def _name(self, written: str) -> str:
         if not self._has_directory or written.startswith("~"):

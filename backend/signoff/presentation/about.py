@@ -10,9 +10,10 @@ from signoff.protocol.approvals import Approval, ExecPresentation, Presentation
 from signoff.protocol.claims import Claims
 from signoff.protocol.sessions import short_session
 
+REASON_CHARS = 300
+
 _NOTHING = Claims()
-_REASON_CHARS = 300
-_HALF_A_MARK = re.compile(r"(?:\[redacted[:\w]*|\\u\{\w*(?:\}\{[×\d]*)?)$")
+_HALF_A_MARK = re.compile(r"(?:\[[:\w]{0,16}|\\u\{\w*(?:\}\{[×\d]*)?)$")
 
 
 def shortened(text: str, most: int) -> str:
@@ -27,7 +28,7 @@ def claims_of(shown: Presentation) -> Claims:
 def reason(shown: Presentation) -> str | None:
     """Why the requester says that it asks. A command's summary serves where it gave no reason."""
     summary = shown.command_preview if isinstance(shown, ExecPresentation) else None
-    return claims_of(shown).reason or (summary and shortened(summary, _REASON_CHARS))
+    return claims_of(shown).reason or (summary and shortened(summary, REASON_CHARS))
 
 
 def place(shown: Presentation, width: int = 40) -> str:

@@ -76,6 +76,8 @@ class ToolCallWords:
         self._shown = shown
         self.title = shown.title
         self.action = shown.action or shown.title
+        self.heading = shown.title if shown.questions or shown.plan else self.action
+        """For a card, which goes on to show a question or a plan in full."""
         self.title_misleads = False
         self.tool = shown.tool_name
         self.exactly = f"Make exactly this call{f', with any {listed(shown.omitted)}' if shown.omitted else ''}"
@@ -85,11 +87,10 @@ class ToolCallWords:
         return None if arguments.is_short_edit(self._shown) else self._shown.detail
 
     @property
-    def own_title(self) -> str | None:
-        """The title, unless the action stands in its place and says all that it does."""
-        shown = self._shown
-        only_names_the_tool = self.title == f"Call {(self.tool or '').partition(' on the MCP server ')[0]}"
-        return None if shown.action and (only_names_the_tool or shown.action.endswith(self.title)) else self.title
+    def subtitle(self) -> str | None:
+        """The title, where the heading is not that, unless it only names the tool."""
+        naming_the_tool = f"Call {(self.tool or '').partition(' on the MCP server ')[0]}"
+        return None if self.title in (self.heading, naming_the_tool) else self.title
 
     def gist(self, width: int) -> str | None:
         fields = sorted(self._shown.arguments, key=lambda field: len(field.text))
@@ -98,7 +99,8 @@ class ToolCallWords:
 
     def subject(self, *, with_detail: bool) -> Rows:
         shown = self._shown
-        rows: Rows = [("Action", shown.action), ("Title", self.own_title), ("Description", shown.description)]
+        label = "Title" if self.heading == self.title else "Action"
+        rows: Rows = [(label, self.heading), ("Title", self.subtitle), ("Description", shown.description)]
         if with_detail or self.detail is None:
             rows += arguments.edit_rows(shown) or [("Detail", shown.detail)]
         return rows

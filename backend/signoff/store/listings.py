@@ -107,7 +107,7 @@ class Listings:
         """Each group's values are a session's key, and the name that its latest request gave it."""
         source = _c.source_session_key
         latest = select(source, func.max(_c.created_at_ms)).where(source.in_(keys)).group_by(source).correlate(None)
-        which = [tuple_(source, _c.created_at_ms).in_(latest), _c.session_name.is_not(None)]
+        which: list[ColumnElement[bool]] = [tuple_(source, _c.created_at_ms).in_(latest), _c.session_name.is_not(None)]
         return await self._database.read(lambda connection: _groups(connection, which, (source, _c.session_name)))
 
     async def links(self, keys: Collection[str], recent: int) -> sessions.Links:

@@ -30,7 +30,7 @@ def _command_title(_: ExecPresentation, pending: bool) -> VdomChild:
 
 
 def _tool_call_title(shown: PluginPresentation, _: bool) -> VdomChild:
-    return prose(shown.action or shown.title)
+    return prose(ToolCallWords(shown).heading)
 
 
 def _command_body(shown: ExecPresentation) -> list[VdomChild]:
@@ -42,13 +42,9 @@ def _command_body(shown: ExecPresentation) -> list[VdomChild]:
 
 
 def _tool_call_body(shown: PluginPresentation) -> list[VdomChild]:
-    lead = html.p({"class": "description"}, prose(shown.description)) if shown.description else None
-    title = ToolCallWords(shown).own_title if shown.action else None
-    return [
-        title and html.p({"class": "description"}, prose(title)),
-        lead,
-        _subject(path_blocks(shown), shown.cwd, argument_blocks(shown)),
-    ]
+    words = "\n".join(filter(None, (ToolCallWords(shown).subtitle, shown.description)))
+    lead = html.p({"class": "description"}, prose(words)) if words else None
+    return [lead, _subject(path_blocks(shown), shown.cwd, argument_blocks(shown))]
 
 
 def _subject(first: list[VdomDict], cwd: str | None, rest: list[VdomDict]) -> VdomDict | None:
