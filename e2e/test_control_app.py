@@ -271,7 +271,7 @@ def test_a_grandchild_is_shown_once_in_the_roots_view_with_its_origin(desk, gate
     tree = desk.get_by_role("navigation", name="Sessions")
     expect(tree.locator("li", has_text="root").locator("li li a")).to_have_text("grandchild1 waiting")
     tree.get_by_role("link", name="root 1 waiting").click()
-    expect(desk.locator(".rows a")).to_have_text([re.compile("echo deeplocal · grandchild")])
+    expect(desk.locator(".rows a")).to_have_text([re.compile("echo deep · .*local · grandchild")])
     row(desk, "echo deep").click()
     button(desk, "Allow once").click()
     assert run.finish()[:2] == (0, "deep\n")

@@ -70,7 +70,7 @@ async def test_prompts_are_on_the_pages_only_and_no_claim_changes_what_is_allowe
     queue = text_of(await rendered(rig))
     assert "make test · shop-api · fix-taxStated reason: Check the fixcoder · claude-code · Fix the VAT" in queue
     assert "Any sessionshop-api · Fix the VAT" in queue
-    assert "shop-api · Fix the VAT (s1)1 waitingshop-api · Fix the VAT (tester)" in text_of(
+    assert "shop-api · Fix the VAT1 waitingshop-api · Fix the VAT (tester)" in text_of(
         await rendered(rig, url="/sessions")
     )
 
@@ -87,7 +87,7 @@ async def test_prompts_are_on_the_pages_only_and_no_claim_changes_what_is_allowe
 async def test_a_session_is_not_named_from_a_request_that_the_viewer_may_not_review(rig, agent):
     chosen, other = await rig.reviewer(), await rig.reviewer()
     await agent.ask(sessionKey="s")
-    await agent.ask(sessionKey="s", claims={"firstPrompt": "Private"}, approvalReviewerDeviceIds=[chosen.device_id])
+    await agent.ask(sessionKey="s", claims={"firstPrompt": "Private"}, approvalReviewerDeviceIds=[chosen.device.id])
     names = [(await viewer.call("session.list"))["sessions"][0].get("name") for viewer in (chosen, other)]
     assert names == ["Private", None]
 

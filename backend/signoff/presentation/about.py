@@ -64,8 +64,10 @@ def session_name(shown: Presentation) -> str | None:
 
 def session_labels(names: Mapping[str, str | None]) -> dict[str, str]:
     """By key: each session's name, or its key if it has none. Sessions with one name get the end of their keys too."""
-    uses, labels = Counter(names.values()), {}
+    # A sub-agent has the name of its conversation, which needs no ending on that account.
+    sub_agents = {key for key, name in names.items() if names.get(key.rpartition(":")[0]) == name}
+    uses, labels = Counter(name for key, name in names.items() if key not in sub_agents), {}
     for key, name in names.items():
-        ending = f" ({shortened(key.rpartition(':')[2], 16)})" if uses[name] > 1 else ""
+        ending = f" ({key.rpartition(':')[2][-8:]})" if key in sub_agents or uses[name] > 1 else ""
         labels[key] = name + ending if name else short_session(key)
     return labels

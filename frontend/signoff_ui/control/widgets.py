@@ -146,9 +146,9 @@ def origin(approval: Approval) -> str:
 
 def row_preview(approval: Approval, text: str) -> VdomDict:
     """What happens, and where."""
-    pieces, where = inline(text, KINDS[approval.kind].preview_text), place(approval.presentation)
+    pieces, where = inline(text, KINDS[approval.kind].preview_text), place(approval.presentation, lead="· ")
     what = html.span({"class": f"what {approval.kind}", "translate": "no"}, pieces)
-    return html.span({"class": "lead"}, what, html.span({"class": "place"}, " · ") if where else None, where)
+    return html.span({"class": "lead"}, what, " " if where else None, where)
 
 
 def row_flags(approval: Approval) -> VdomDict | None:

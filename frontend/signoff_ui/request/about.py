@@ -12,10 +12,10 @@ from signoff.protocol.claims import StatedLink, link_host
 from signoff_ui.text import inline, prose
 
 
-def place(shown: Presentation) -> VdomDict | None:
+def place(shown: Presentation, lead: str = "") -> VdomDict | None:
     """The project and the branch, to follow what happens."""
     text = about.place(shown)
-    return html.span({"class": "place", "translate": "no"}, inline(text, "name")) if text else None
+    return html.span({"class": "place", "translate": "no"}, inline(lead + text, "name")) if text else None
 
 
 def reason(shown: Presentation) -> VdomDict | None:
