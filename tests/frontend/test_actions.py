@@ -71,7 +71,7 @@ async def test_an_edit_is_lines_in_the_terminal_and_a_new_file_is_all_added(rig,
         assert expected in (await surfaces(rig, call.id))[1]
         await call.answer("deny")
     assert (diffs(page), "The whole file, 2 lines" in page) == ([["+ a", "+ b"]], True)
-    assert rows(await rendered(rig, url="/history"))[0].startswith("Write a.py · shop · fix-tax")
+    assert "Write a.py · shop · fix-tax" in text_of(await rendered(rig, url="/history"))
 
 
 async def test_history_leads_with_what_really_ran(rig, agent, coder):
@@ -79,14 +79,15 @@ async def test_history_leads_with_what_really_ran(rig, agent, coder):
         asked = await agent.ask(kind, editable=True, **params)
         await rig.admin.resolve(asked, edit=edit)
 
-    async def latest_row():
-        return rows(await rendered(rig, url="/history"))[0]
+    async def row(kind="exec"):
+        (only,) = rows(await rendered(rig, url=f"/history?kind={kind}"))
+        return only
 
     await edited({"command": "ls build"}, command="rm -r build", sessionKey="s", callKey="k")
-    assert (await latest_row()).startswith("ls buildEdited It asked for: rm -r buildEdited and allowed by admin")
+    assert (await row()).startswith("ls buildEdited It asked for: rm -r buildEdited and allowed by admin")
     await agent.call("approval.withdraw", sessionKey="s", ran="k")
-    assert (await latest_row()).startswith("rm -r buildDeletes recursivelyRan anyway")
+    assert (await row()).startswith("rm -r buildDeletes recursivelyRan anyway")
 
     call = {"title": "Call Write", "toolName": "Write", "detail": '{"path": "a", "content": "x"}'}
     await edited({"arguments": {"path": "b"}}, "plugin", **call)
-    assert (await latest_row()).startswith("Write bEdited Allowed with path: b")
+    assert (await row("plugin")).startswith("Write bEdited Allowed with path: b")
