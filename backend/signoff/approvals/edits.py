@@ -51,7 +51,8 @@ def check(issuer: drafts.Issuer, record: Record, given: Edit) -> Reply | None:
     if ruling.stop and ruling.denies:
         message = f": {sanitize.line(ruling.stop.message)}" if ruling.stop.message else ""
         raise errors.bad_answer(f"the edit is denied by {ruling.stop.label}{message}")
-    return Reply(edit=edit, edit_flags=edited.flags if intake.reading.is_parsed else (*edited.flags, _NOT_CHECKED))
+    flags = edited.flags if intake.reading.is_parsed else (*edited.flags, _NOT_CHECKED)
+    return Reply(edit=edit, edit_flags=flags, edit_action=edited.action)
 
 
 def _command(shown: ExecPresentation, given: Edit) -> tuple[Edit | None, ExecAsk]:

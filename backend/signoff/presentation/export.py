@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from signoff.presentation import wording
+from signoff.presentation.about import without_prompts
 from signoff.presentation.kinds import words_for
 from signoff.presentation.replies import edit_text
 from signoff.protocol.approvals import Approval
@@ -30,7 +31,10 @@ async def export(
     if form == "csv":
         yield _HEADINGS.encode("utf-8-sig"), 0  # Excel takes a file with no BOM for ANSI.
     async for page in pages(history, wanted):
-        yield _csv(page) if form == "csv" else msgspec.json.Encoder().encode_lines(page), len(page)
+        yield (
+            _csv(page) if form == "csv" else msgspec.json.Encoder().encode_lines(map(without_prompts, page)),
+            len(page),
+        )
 
 
 def _csv(approvals: Iterable[Approval]) -> bytes:

@@ -8,7 +8,6 @@ from reactpy.types import VdomChild, VdomDict
 
 from signoff.presentation import wording
 from signoff.protocol import methods
-from signoff.protocol.approvals import ExecPresentation
 from signoff.protocol.errors import GatewayError
 from signoff.protocol.listings import Filter, Locate, Place, QueueChanged
 from signoff_ui.answer import AnswerResult, answer_form, has_fields, settle, settled_marker
@@ -185,10 +184,7 @@ def _describe(result: AnswerResult, *, name_request: bool = False) -> str:
         return str(result.problem)
     if name_request or result.answer.decision != "deny":
         approval = result.approvals[0]
-        shown = approval.presentation
-        if approval.edit and approval.edit.command:
-            shown = ExecPresentation.placeholder(approval.edit.command)
-        return f"{wording.headline(approval)}: {wording.preview(shown, 80)}"
+        return f"{wording.headline(approval)}: {wording.happening(approval, 80)}"
     denied = f"Denied {wording.count(result.recorded, 'request')}."
     others = len(result.answer.ids) - result.recorded
     return f"{denied} For the other {others}: {result.problem}" if others else denied

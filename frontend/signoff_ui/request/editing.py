@@ -8,6 +8,7 @@ from typing import NamedTuple
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
+from signoff.presentation.compare import compare
 from signoff.protocol import limits, methods
 from signoff.protocol.approvals import Approval, ExecPresentation, Presentation
 from signoff.protocol.errors import GatewayError
@@ -16,7 +17,6 @@ from signoff_ui.context import EditTyped, EventReader, PageCaller
 from signoff_ui.icons import Icon, icon
 from signoff_ui.layout import prebuilt
 from signoff_ui.request.arguments import argument_kind
-from signoff_ui.request.compare import compare
 from signoff_ui.request.diff import diff_block
 from signoff_ui.request.fields import field, unsent_caption
 from signoff_ui.request.flags import flag_list

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
+from signoff.presentation.kinds import ToolCallWords
 from signoff.protocol.approvals import ExecPresentation, Kind, PluginPresentation
 from signoff_ui.direction import TextKind
 from signoff_ui.icons import Icon, icon
@@ -30,7 +31,7 @@ def _command_title(_: ExecPresentation, pending: bool) -> VdomChild:
 
 
 def _tool_call_title(shown: PluginPresentation, _: bool) -> VdomChild:
-    return prose(shown.title)
+    return prose(ToolCallWords(shown).heading)
 
 
 def _command_body(shown: ExecPresentation) -> list[VdomChild]:
@@ -42,7 +43,8 @@ def _command_body(shown: ExecPresentation) -> list[VdomChild]:
 
 
 def _tool_call_body(shown: PluginPresentation) -> list[VdomChild]:
-    lead = html.p({"class": "description"}, prose(shown.description)) if shown.description else None
+    words = "\n".join(filter(None, (ToolCallWords(shown).subtitle, shown.description)))
+    lead = html.p({"class": "description"}, prose(words)) if words else None
     plan = plan_blocks(shown.plan) if shown.plan else []
     return [lead, _subject([*plan, *path_blocks(shown)], shown.cwd, argument_blocks(shown))]
 

@@ -13,8 +13,8 @@ from signoff.cli.terminal import EXIT_USAGE, CommandError, local_time, print_jso
 from signoff.client import reviewing
 from signoff.client.connection import Connection
 from signoff.client.endpoint import Endpoint
+from signoff.presentation import about, wording
 from signoff.presentation import grants as grant_words
-from signoff.presentation import wording
 from signoff.presentation.export import Format, export
 from signoff.presentation.replies import answer_line, edit_text, edited_fields
 from signoff.protocol import methods
@@ -239,8 +239,10 @@ def _id(args: Namespace) -> str:
 
 def _preview(approval: Approval) -> str:
     """Flags come first, so that the request's text cannot imitate a flag or push one out of sight."""
-    flags = "".join(f"[{flag}] " for flag in approval.presentation.flags)
-    return flags + wording.preview(approval.presentation, _PREVIEW_WIDTH)
+    departure, reason = wording.departure(approval, _PREVIEW_WIDTH), about.reason(approval.presentation)
+    marks = "".join(f"[{mark}] " for mark in (*wording.flags(approval), *(departure or ())[:1]))
+    why = f" (stated reason: {about.shortened(reason, _PREVIEW_WIDTH)})" if reason else ""
+    return marks + wording.lead(approval, _PREVIEW_WIDTH) + why
 
 
 def _as_ended(approval: Approval) -> str:

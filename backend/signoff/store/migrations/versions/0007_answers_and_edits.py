@@ -10,7 +10,7 @@ down_revision = "0006"
 def upgrade() -> None:
     for name in ("call_digest", "edit_digest", "terminal"):
         op.add_column("operator_approvals", sa.Column(name, sa.String))
-    for name in ("edit_basis", "reply"):
+    for name in ("edit_basis", "reply", "session_name"):
         op.add_column("operator_approvals", sa.Column(name, sa.Text))
     # Each device's choices for its notifications.
     op.add_column("devices", sa.Column("push_after_ms", sa.BigInteger))
