@@ -51,6 +51,8 @@ def hears(case, hook):
         status, stdout, stderr = hook.wait(60), hook.stdout.read(), hook.stderr.read()
     if case == "codex PreToolUse" and (status, stdout) == (0, ""):
         return "allow", ""
+    if "PermissionRequest" in case and (status, stdout) == (0, ""):
+        return "prompt", ""
     output = json.loads(stdout)
     if case.startswith(("gemini", "cursor")):
         decision, reason = (
@@ -69,6 +71,10 @@ def hears(case, hook):
     return decision, reason
 
 
+def on_failure(case):
+    return "prompt" if "PermissionRequest" in case else "deny"
+
+
 def waiting(gateway):
     return until(lambda: gateway.call("approval.list")["items"])[0]
 
@@ -85,11 +91,11 @@ def test_allow_deny_and_silence_in_each_dialect(gateway, case):
         heard, reason = hears(case, hook)
         assert heard == decision.removesuffix("-once")
     assert "my words" in reason
-    assert hears(case, start(gateway, case, "--timeout", "100ms"))[0] == "deny"
+    assert hears(case, start(gateway, case, "--timeout", "100ms"))[0] == on_failure(case)
 
 
 @pytest.mark.parametrize("case", [case for case in EVENTS if not case.startswith("codex")])
-def test_every_error_is_an_explicit_deny(gateway, case, tmp_path):
+def test_every_error_is_an_explicit_deny_or_is_left_to_the_prompt(gateway, case, tmp_path):
     named = json.dumps({"hook_event_name": case.split()[1]})
     for flags, options in [
         ([], {"event": named[:-1] + ", garbage \x00"}),
@@ -100,10 +106,12 @@ def test_every_error_is_an_explicit_deny(gateway, case, tmp_path):
         ([], {"SIGNOFF_TOKEN": "wrong"}),
         ([], {"SIGNOFF_URL": "nonsense"}),
     ]:
-        assert hears(case, start(gateway, case, *flags, **options))[0] == "deny"
+        assert hears(case, start(gateway, case, *flags, **options))[0] == on_failure(case)
     hook, request = start(gateway, case), waiting(gateway)
     hook.send_signal(signal.SIGTERM)
-    assert (hears(case, hook)[0], gateway.get(request["id"])["status"]) == ("deny", "cancelled")
+    assert hears(case, hook)[0] == on_failure(case)
+    ended = gateway.get(request["id"])
+    assert (ended["status"], ended.get("terminal")) == ("cancelled", "answered" if "Request" in case else None)
 
 
 @pytest.mark.parametrize(("status", "body"), [(500, b""), (200, b"<html>ok</html>"), (200, b"{}"), (200, b'"ALLOW "')])
@@ -171,7 +179,7 @@ def test_install_merges_works_is_checked_and_comes_out_clean(gateway, tmp_path, 
         if host == "cursor"
         else {"matcher": "X", "hooks": [{"type": "command", "command": "their-hook"}]}
     )
-    original = {"version": 1, "theme": "é", "hooks": {case.split()[1]: [theirs], "Stop": []}}
+    original = {"version": 1, "theme": "é", "hooks": {case.split()[1]: [theirs], "Notification": []}}
     (real := tmp_path / "dotfiles.json").write_bytes(
         saved := json.dumps(original, indent=4).replace("\n", "\r\n").encode("utf-8-sig")
     )
@@ -189,16 +197,20 @@ def test_install_merges_works_is_checked_and_comes_out_clean(gateway, tmp_path, 
     kept, entry = json.loads(real.read_text())["hooks"][case.split()[1]]
     handler = entry.get("hooks", [entry])[0]
     assert (kept, handler["timeout"]) == (theirs, 630_000 if host == "gemini" else 630)
-    assert handler.get("onFailure") == "block" or handler.get("failClosed") or "exit 2" in handler["command"]
+    blocks = handler.get("onFailure") == "block" or handler.get("failClosed") or "exit 2" in handler["command"]
+    assert blocks == (on_failure(case) == "deny")
 
     hook, request = start(gateway, case, command=handler["command"], SIGNOFF_STATE_DIR=str(tmp_path)), waiting(gateway)
     gateway.answer(request["id"])
     assert (request["requester"], hears(case, hook)[0], checkup()) == (host, "allow", "")
     real.write_text(real.read_text().replace('"timeout": 630', '"timeout": 60'))
     assert "stop waiting" in checkup()
+    if host == "claude-code":
+        real.write_text(real.read_text().replace('"timeout": 60', '"timeout": 630, "onFailure": "block"'))
+        assert "older version" in checkup()
 
     install("--uninstall")
-    assert json.loads(real.read_text()) == original
+    assert (json.loads(real.read_text()), list(gateway.state.glob(f"*-{host}"))) == (original, [])
     assert host not in [token["name"] for token in gateway.call("token.list")["tokens"]]
 
 

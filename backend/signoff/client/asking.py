@@ -65,6 +65,9 @@ class Verdict:
 
 
 class Observer:
+    answered_in_terminal = False
+    """Set it before cancelling, if the agent's own prompt was answered."""
+
     def __init__(self, on_pending: Callable[[Approval], None] | None = None) -> None:
         self._on_pending = on_pending
 
@@ -119,7 +122,8 @@ class _Asking:
         if self._approval:
             with suppress(UnreachableError, GatewayError, TimeoutError):
                 async with asyncio.timeout(_CANCEL_SECONDS):
-                    await call_once(endpoint, methods.APPROVAL_CANCEL, Cancel(id=self._approval.id), brief=True)
+                    cancel = Cancel(id=self._approval.id, answered_in_terminal=self._observer.answered_in_terminal)
+                    await call_once(endpoint, methods.APPROVAL_CANCEL, cancel, brief=True)
 
     def on_failure(self, error: Exception) -> None:
         if isinstance(error, NonsenseError) or (isinstance(error, GatewayError) and not error.shape.retryable):

@@ -16,7 +16,7 @@ from signoff.hooks.agents import CodingAgent
 from signoff.protocol.requests import Ask, McpTool
 
 # One list for all agents, since Cursor also runs Claude Code's hooks, and sends them its own tool names.
-_SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
+SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
 # Options that are not bound: a model varies them, and they do not change what runs.
 _COMMENTARY = ("description", "justification", "timeout", "timeout_ms")
 _DIRECTORY_KEYS = ("dir_path", "directory", "workdir", "working_directory", "cwd")
@@ -36,6 +36,12 @@ class HookEvent(Struct):
     agent_id: str | None = None
     mcp_server_name: str | None = None
     sandbox: bool | None = None
+    prompt_id: str | None = None
+    turn_id: str | None = None
+
+    @property
+    def turn(self) -> str | None:
+        return printable(self.prompt_id or self.turn_id or "") or None
 
 
 def decode(raw: bytes) -> HookEvent:
@@ -56,9 +62,9 @@ def describe(agent: CodingAgent, event: HookEvent) -> Ask:
     if not event.tool_name or arguments is None:
         raise ValueError("the event names no tool call")
     server = event.mcp_server_name or event.url or event.command
-    if event.tool_name in _SHELL_TOOLS and not server and isinstance(arguments, dict) and "command" in arguments:
+    if event.tool_name in SHELL_TOOLS and not server and isinstance(arguments, dict) and "command" in arguments:
         return _shell(agent, arguments, cwd)
-    if event.tool_name in _SHELL_TOOLS and not server and event.tool_name != "Monitor":  # Monitor may have no command.
+    if event.tool_name in SHELL_TOOLS and not server and event.tool_name != "Monitor":  # Monitor may have no command.
         raise ValueError("the event's shell call has no command")
     tool = describe_tool(event.tool_name, arguments, cwd)
     if not server:

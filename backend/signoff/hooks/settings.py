@@ -9,11 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from signoff.hooks.agents import CodingAgent, Json
+from signoff.hooks.agents import PROMPT_EVENT, TURN_ENDED_EVENTS, CodingAgent, Json
 
 _EXTRA_WAIT_SECONDS = 30
 """How much longer than the hook the agent waits. If the agent gave up first, it might go ahead."""
 _BLOCK_ON_FAILURE = " || { echo 'Signoff did not allow this.' >&2; exit 2; }"
+_IGNORE_FAILURE = " 2>/dev/null || true"
+"""After a call, a failing hook would show an error. At the end of a turn, it could keep the agent from stopping."""
+_REPORT_SECONDS = 20
 _REMOVED = object()
 
 
@@ -56,28 +59,53 @@ def render(settings: Json) -> str:
 def with_hook(
     agent: CodingAgent, settings: Json, command: str, seconds: float, *, every_call: bool, matcher: str | None
 ) -> Json:
-    timeout = round(seconds) + _EXTRA_WAIT_SECONDS
-    handler: Json = {"command": command, "timeout": timeout, **agent.fail_closed_setting}
-    if agent.name == "gemini":
-        # Gemini CLI goes ahead if a hook crashes. Only exit status 2, with some output, stops it.
-        handler |= {"command": command + _BLOCK_ON_FAILURE, "timeout": timeout * 1000}
     settings = without_hook(agent, settings)
     if agent.name == "cursor":
         settings.setdefault("version", 1)
-        entry = handler | ({"matcher": matcher} if matcher else {})
-    else:
-        entry = {
-            "matcher": matcher or (".*" if every_call else agent.prompt_matcher),
-            "hooks": [{"type": "command", **handler}],
-        }
     # Cursor tests a matcher against the tool's name only on `call_events`. Elsewhere it tests the command's text.
     by_tool = every_call or (matcher is not None and agent.name == "cursor")
-    for event in agent.call_events if by_tool else agent.prompt_events:
+    gated = agent.call_events if by_tool else agent.prompt_events
+    if agent.name != "cursor":
+        matcher = matcher or (".*" if every_call else agent.prompt_matcher)
+    handlers = {event: _gate(agent, event, command, round(seconds) + _EXTRA_WAIT_SECONDS) for event in gated}
+    if PROMPT_EVENT in gated:
+        report = {"command": command + _IGNORE_FAILURE, "timeout": _REPORT_SECONDS, "async": True}
+        handlers |= dict.fromkeys(agent.report_events, report)
+    for event, handler in handlers.items():
         entries = settings.setdefault("hooks", {}).setdefault(event, [])
         if not isinstance(entries, list):
             raise SettingsError(f"`hooks.{event}` is not a list")
-        entries.append(entry)
+        which = {"matcher": matcher} if matcher and event not in TURN_ENDED_EVENTS else {}
+        entries.append(
+            handler | which if agent.name == "cursor" else which | {"hooks": [{"type": "command", **handler}]}
+        )
     return settings
+
+
+def _gate(agent: CodingAgent, event: str, command: str, timeout: int) -> Json:
+    if agent.name == "gemini":
+        # Gemini CLI goes ahead if a hook crashes. Only exit status 2, with some output, stops it.
+        return {"command": command + _BLOCK_ON_FAILURE, "timeout": timeout * 1000}
+    return {"command": command, "timeout": timeout, **fail_closed_setting(agent, event)}
+
+
+def fail_closed_setting(agent: CodingAgent, event: str) -> Json:
+    """There is none where the agent would prompt: a hook that cannot start would then deny every prompt."""
+    return {} if event == PROMPT_EVENT else agent.fail_closed_setting
+
+
+def own_gates(agent: CodingAgent, settings: Json) -> Iterator[tuple[str, Json]]:
+    """Each of Signoff's handlers that asks, with its event. The others only report."""
+    for event, entries in settings.get("hooks", {}).items():
+        if event not in agent.report_events:
+            yield from ((event, handler) for handler in own_handlers(agent, entries))
+
+
+def is_outdated(agent: CodingAgent, settings: Json) -> bool:
+    """Whether the hook is as an older version installed it: deaf to the terminal, or blocking it after a crash."""
+    prompts = [handler for event, handler in own_gates(agent, settings) if event == PROMPT_EVENT]
+    hears = all(any(own_handlers(agent, settings.get("hooks", {}).get(event))) for event in agent.report_events)
+    return any(not hears or handler.items() >= agent.fail_closed_setting.items() for handler in prompts)
 
 
 def without_hook(agent: CodingAgent, settings: Json) -> Json:
@@ -114,4 +142,4 @@ def _is_ours(agent: CodingAgent, value: Any) -> bool:
     program = r"(?:'[^']*'|[^\s;&|']*)"
     ours = rf"{program}(?:(?<=signoff)|(?<=signoff')| -m signoff) hook {agent.name}(?: {program})*"
     command = str(value.get("command")) if isinstance(value, dict) else ""
-    return bool(re.fullmatch(ours, command.removesuffix(_BLOCK_ON_FAILURE)))
+    return bool(re.fullmatch(ours, command.removesuffix(_BLOCK_ON_FAILURE).removesuffix(_IGNORE_FAILURE)))

@@ -254,11 +254,13 @@ def _check_hooks() -> Iterator[Finding]:
                 if b" hook " + agent.name.encode() in file.read_bytes():
                     yield _hook_finding(agent, file, str(error))
                 continue
-            handlers = list(agent_settings.own_handlers(agent, content.get("hooks")))
+            handlers = list(agent_settings.own_gates(agent, content))
             if handlers and content.get("disableAllHooks"):
                 yield _hook_finding(agent, file, "disableAllHooks is set")
+            elif agent_settings.is_outdated(agent, content):
+                yield _hook_finding(agent, file, "an older version installed it, so it gets in the terminal's way")
             elif handlers:
-                faults = filter(None, (_hook_fault(agent, handler) for handler in handlers))
+                faults = filter(None, (_hook_fault(agent, *gate) for gate in handlers))
                 yield _hook_finding(agent, file, next(faults, None))
 
 
@@ -268,7 +270,7 @@ def _hook_finding(agent: CodingAgent, file: Path, fault: str | None) -> Finding:
     return Finding(f"{agent.name} hook", "fail", f"{file}: {fault}", f"run `signoff install {agent.name}` again")
 
 
-def _hook_fault(agent: CodingAgent, handler: Json) -> str | None:
+def _hook_fault(agent: CodingAgent, event: str, handler: Json) -> str | None:
     try:
         words = shlex.split(re.sub(r"--(timeout|state-dir)=", r"--\1 ", handler["command"]))
         options = dict(pairwise(words))
@@ -277,7 +279,7 @@ def _hook_fault(agent: CodingAgent, handler: Json) -> str | None:
         return f"its command cannot be read: {error}"
     if not shutil.which(words[0]):
         return f"{words[0]} is not there to run"
-    if not handler.items() >= agent.fail_closed_setting.items():
+    if not handler.items() >= agent_settings.fail_closed_setting(agent, event).items():
         return "the host would go ahead if the hook crashed"
     agent_waits: float = agent.default_wait_seconds + _HOOK_MARGIN_SECONDS
     if isinstance(handler.get("timeout"), int | float):

@@ -4,6 +4,7 @@ import difflib
 import os
 import secrets
 import shlex
+import shutil
 import sys
 from argparse import Namespace
 from contextlib import suppress
@@ -12,7 +13,7 @@ from pathlib import Path
 from signoff.cli.calls import call, confirmed_admin
 from signoff.cli.terminal import CommandError, own_command, say
 from signoff.client.endpoint import Endpoint, HookCredential, UnreachableError
-from signoff.hooks import settings
+from signoff.hooks import prompts, settings
 from signoff.hooks.agents import CODING_AGENTS, CodingAgent
 from signoff.protocol import methods
 from signoff.protocol.errors import GatewayError
@@ -81,6 +82,7 @@ def _retire_token(agent: CodingAgent, state: StateFolder, file: Path) -> None:
         credential.save(agent.name, state)
         return
     (state.path / f"hook-{agent.name}").unlink()
+    shutil.rmtree(prompts.folder_of(agent.name, state), ignore_errors=True)
     with suppress(UnreachableError, GatewayError):
         call(Endpoint.admin(), methods.TOKEN_REVOKE, ByToken(name=credential.name))
         return

@@ -1,0 +1,67 @@
+"""Asking about one call, beside any prompt that the agent shows in its own terminal."""
+
+import asyncio
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from signoff.client import asking
+from signoff.client.asking import Verdict
+from signoff.client.endpoint import Endpoint
+from signoff.hooks import calls, events
+from signoff.hooks.agents import PROMPT_EVENT, Change, CodingAgent
+from signoff.hooks.events import HookEvent
+from signoff.hooks.prompts import Prompts
+from signoff.hooks.reporting import withdraw
+from signoff.protocol.approvals import Approval
+from signoff.state.folder import StateFolder
+
+
+class Gate(asking.Observer):
+    def __init__(self, agent: CodingAgent, event: HookEvent, state: StateFolder) -> None:
+        super().__init__()
+        self._agent, self._event = agent, event
+        self._options = events.request_options(agent, event)
+        session = self._options.session if event.hook_event_name == PROMPT_EVENT else None
+        self._key = calls.digest(agent, event) if session else None
+        self._prompts = Prompts.open(agent.name, state, session) if session else None
+        self._prompt = self._prompts.add(self._key, event.turn, "waiting") if self._prompts and self._key else None
+        self._became_pending = asyncio.Event()
+
+    async def ask(self, endpoint: Endpoint, seconds: float) -> tuple[Verdict, Change | None]:
+        key = self._prompt.key if self._prompt else self._key
+        catching_up = asyncio.create_task(self._catch_up(endpoint))
+        try:
+            verdict = await asking.ask(
+                endpoint, lambda: calls.request(self._agent, self._event, key), seconds, self, self._options
+            )
+        finally:
+            catching_up.cancel()
+        change = calls.change(self._agent, self._event, verdict.approval) if verdict and verdict.approval else None
+        return verdict, change
+
+    def pending(self, approval: Approval) -> None:
+        self._became_pending.set()
+
+    def settle(self, verdict: Verdict, change: Change | None) -> None:
+        """Leave word for the hook that runs after the call."""
+        if not (self._prompts and self._prompt):
+            return
+        notice = change.notice if change else None
+        with suppress(OSError):
+            if self._prompts.state_of(self._prompt) != "waiting":
+                return
+            # After an edit the original has only ended, since a Yes in the terminal may have started it already.
+            self._prompts.mark(self._prompt, "allowed" if verdict and not notice else "ended")
+            if change and notice:
+                edited = calls.digest(self._agent, replace(self._event, tool_input=change.arguments))
+                self._prompts.add(edited, self._event.turn, "allowed", notice)
+
+    async def _catch_up(self, endpoint: Endpoint) -> None:
+        """Withdraw a request that arrives after the terminal's answer, as it can when the gateway restarts."""
+        while self._prompts and self._prompt:
+            await self._became_pending.wait()
+            self._became_pending.clear()
+            with suppress(Exception):
+                if (state := self._prompts.state_of(self._prompt)) != "waiting":
+                    await withdraw(endpoint, self._options, self._prompt.key if state == "ran" else None)

@@ -1,0 +1,46 @@
+"""Telling the gateway what happened in the agent's terminal, from the events that follow a call or end a turn."""
+
+from typing import NamedTuple
+
+from signoff.client.describing import RequestOptions
+from signoff.client.endpoint import Endpoint
+from signoff.hooks import calls
+from signoff.hooks.agents import CALL_ENDED_EVENTS, TURN_ENDED_EVENTS, CodingAgent
+from signoff.hooks.events import HookEvent
+from signoff.hooks.prompts import Prompts
+from signoff.protocol.requests import Withdraw
+
+
+class Report(NamedTuple):
+    withdraws: bool = False
+    ran: str | None = None
+    notice: str | None = None
+    """For the model."""
+
+
+def take(agent: CodingAgent, event: HookEvent, prompts: Prompts | None) -> Report:
+    """What there is to tell. Each prompt is told of once. Without `prompts`, every event goes to the gateway."""
+    if event.hook_event_name in CALL_ENDED_EVENTS:
+        digest = calls.digest(agent, event)
+        if prompts is None:
+            return Report(withdraws=True, ran=digest)
+        if prompt := prompts.behind(digest, event.turn):
+            report = Report(withdraws=prompt.state != "allowed", ran=prompt.key, notice=prompt.notice)
+            prompts.mark(prompt, "ran")
+            return report
+    elif event.hook_event_name in TURN_ENDED_EVENTS:
+        if prompts is None:
+            return Report(withdraws=True)
+        for prompt in (waiting := prompts.waiting()):
+            prompts.mark(prompt, "ended")
+        return Report(withdraws=bool(waiting))
+    return Report()
+
+
+async def withdraw(endpoint: Endpoint, options: RequestOptions, ran: str | None) -> None:
+    # These are slow to import, and most events need neither.
+    from signoff.client.connection import call_once
+    from signoff.protocol import methods
+
+    told = Withdraw(session_key=str(options.session), agent_id=options.agent, ran=ran)
+    await call_once(endpoint, methods.APPROVAL_WITHDRAW, told, brief=True)
