@@ -57,10 +57,12 @@ compat: .venv/installed-dev
 	npm install --silent --ignore-scripts --no-package-lock --prefix e2e/compat
 	$(BIN)/pytest -q e2e/compat/check_openclaw.py
 
-# The hooks in the real Claude Code, Codex and Gemini CLI, against a mock model. Needs Node.js 24.
+# The hooks in the real Claude Code, Codex and Gemini CLI, against a mock model. Needs Node.js 24 and tmux.
+# With RECORD=1, the events that `make test` replays are recorded again.
 agents: .venv/installed-dev
 	npm install --silent --no-package-lock --prefix e2e/agents
-	$(BIN)/pytest -q -n 2 e2e/agents/check_hosts.py
+	$(BIN)/python -m tests.support.programs
+	$(BIN)/pytest -q -n 2 e2e/agents/check_hosts.py e2e/agents/check_story.py
 
 # The pages in WebKit and Firefox, through WebDriver. Needs Linux. Screenshots go to browser-screenshots.
 browsers: .venv/installed-dev

@@ -1,17 +1,14 @@
 """The installed hook in the real Claude Code, Codex and Gemini CLI. `make agents` runs it."""
 
 import json
-import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from e2e.agents.desk import BIN, configure_codex, loopback_only
 from e2e.agents.model import Model
 from tests.support.waiting import until
-
-BIN = Path(__file__).parent / "node_modules/.bin"
 
 
 def claude_code(home, url):
@@ -25,15 +22,7 @@ def claude_code_unattended(home, url):
 
 
 def codex(home, url):
-    (home / ".codex/config.toml").write_text(f"""
-        model = "mock"
-        model_provider = "mock"
-        check_for_update_on_startup = false
-        analytics.enabled = false
-        feedback.enabled = false
-        features.plugins = false
-        model_providers.mock = {{ name = "mock", base_url = "{url}/v1", wire_api = "responses" }}
-    """)
+    configure_codex(home, url)
     flags = ["--skip-git-repo-check", "--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
     return [BIN / "codex", "exec", *flags, "go"], {}
 
@@ -49,7 +38,7 @@ def gemini(home, url):
     return [BIN / "gemini", "--model", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", "go"], env
 
 
-@pytest.mark.parametrize("outcome", ["allow-once", "deny", "timeout", "dead gateway"])
+@pytest.mark.parametrize("outcome", ["allow-once", "edit", "deny", "timeout", "dead gateway"])
 @pytest.mark.parametrize(
     ("host", "flags", "launch"),
     [
@@ -69,19 +58,20 @@ def test_only_an_allow_runs_the_tool(own_gateway, tmp_path, host, flags, launch,
         gateway.stop(signal.SIGKILL)
     with Model("touch ran") as model:
         command, env = launch(home, model.url)
-        env |= {"HOME": str(home), "PATH": os.environ["PATH"], "DO_NOT_TRACK": "1"}
+        env |= loopback_only(home, model.url)
         with subprocess.Popen(command, cwd=work, env=env, stdin=subprocess.DEVNULL) as agent:
             try:
-                if outcome in ("allow-once", "deny"):
+                if outcome in ("allow-once", "edit", "deny"):
                     (request,) = until(lambda: gateway.call("approval.list")["items"], 60)
                     assert (request["requester"], request["presentation"]["commandText"]) == (host, "touch ran")
-                    gateway.answer(request["id"], outcome, note="my own words")
+                    edit = {"edit": {"command": "touch ran-edited"}} if outcome == "edit" else {}
+                    gateway.answer(request["id"], "allow-once" if edit else outcome, note="my own words", **edit)
                 agent.wait(90)
             finally:
                 agent.kill()
-    told = {"allow-once": "", "deny": "my own words", "timeout": "expired", "dead gateway": "annot reach"}[outcome]
-    assert ((work / "ran").exists(), bool(model.results), told in str(model.results)) == (
-        outcome == "allow-once",
-        True,
-        True,
-    )
+    ran = {"allow-once": ["ran"], "edit": ["ran-edited"]}.get(outcome, [])
+    assert ([file.name for file in work.glob("ran*")], bool(model.results)) == (ran, True)
+    told = {"edit": "edited your" if host != "gemini" else "modified by a hook", "deny": "my own words"}
+    if flags or host == "gemini":  # Otherwise a failure is left to the agent's prompt, which `-p` refuses.
+        told |= {"timeout": "expired", "dead gateway": "annot reach"}
+    assert told.get(outcome, "") in model.heard

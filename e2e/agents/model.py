@@ -1,14 +1,16 @@
-"""A model on loopback, in each vendor's streaming dialect. It calls the shell once, and then says that it is done."""
+"""A model on loopback, in each vendor's streaming dialect. It makes the calls in its script, and then says "done"."""
 
 import json
 import threading
+from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Model(ThreadingHTTPServer):
-    def __init__(self, command):
+    def __init__(self, *script):
+        """Each call is a shell command, or a tool's name and its arguments."""
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.command, self.results = command, []
+        self.script, self.results, self.heard, self._count = deque(script), [], "", 0
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -16,22 +18,26 @@ class Model(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def _next_call(self, request, results):
+        """Only the conversation itself offers tools. An agent also asks for such things as a title."""
+        self._count += 1
+        if not request.get("tools"):
+            return None
+        self.results, self.heard = results, json.dumps(request, ensure_ascii=False)
+        call = self.script.popleft() if self.script else None
+        return call(self.heard) if callable(call) else call
+
     def anthropic(self, request):
         parts = [p for m in request["messages"] if isinstance(m["content"], list) for p in m["content"]]
-        self.results += (results := [part for part in parts if part["type"] == "tool_result"])
-        calls = not results and any(tool["name"] == "Bash" for tool in request.get("tools", ()))
-        block = (
-            {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {}}
-            if calls
-            else {"type": "text", "text": ""}
-        )
-        arguments = json.dumps({"command": self.command, "description": "Make a file"})
-        delta = (
-            {"type": "input_json_delta", "partial_json": arguments} if calls else {"type": "text_delta", "text": "done"}
-        )
+        calls = self._next_call(request, [part for part in parts if part["type"] == "tool_result"])
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
+        if calls:
+            name, arguments = ("Bash", {"command": calls, "description": "Run it"}) if isinstance(calls, str) else calls
+            block = {"type": "tool_use", "id": f"toolu_{self._count}", "name": name, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {
-            "id": f"msg_{len(self.results)}",
+            "id": f"msg_{self._count}",
             "type": "message",
             "role": "assistant",
             "model": request["model"],
@@ -47,11 +53,12 @@ class Model(ThreadingHTTPServer):
         ]
 
     def openai(self, request):
-        self.results += (results := [item for item in request["input"] if item.get("type") == "function_call_output"])
-        arguments = json.dumps({"cmd": self.command})
-        item = {"type": "function_call", "call_id": "call_1", "name": "exec_command", "arguments": arguments}
-        if results:
-            item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
+        results = [item for item in request["input"] if item.get("type") == "function_call_output"]
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
+        if call := self._next_call(request, results):
+            name, arguments = ("exec_command", {"cmd": call}) if isinstance(call, str) else call
+            item = {"type": "function_call", "call_id": f"call_{self._count}", "name": name}
+            item["arguments"] = json.dumps(arguments)
         return [
             {"type": "response.created", "response": {"id": "r"}},
             {"type": "response.output_item.done", "item": item},
@@ -59,9 +66,11 @@ class Model(ThreadingHTTPServer):
         ]
 
     def google(self, request):
-        self.results += (results := [p for c in request["contents"] for p in c["parts"] if "functionResponse" in p])
-        call = {"functionCall": {"name": "run_shell_command", "args": {"command": self.command}}}
-        content = {"role": "model", "parts": [{"text": "done"} if results else call]}
+        results = [part for content in request["contents"] for part in content["parts"] if "functionResponse" in part]
+        part = {"text": "done"}
+        if command := self._next_call(request, results):
+            part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+        content = {"role": "model", "parts": [part]}
         return [{"candidates": [{"content": content, "finishReason": "STOP"}]}]
 
 

@@ -35,6 +35,11 @@ def folder_of(agent: str, state: StateFolder) -> Path:
     return state.path / f"prompts-{agent}"
 
 
+def notice_flag(folder: Path) -> Path:
+    """A file that exists while a model is still to be told of an edit. The installed command tests for it."""
+    return folder / "edited"
+
+
 class Prompts:
     """Those of one session."""
 
@@ -58,7 +63,13 @@ class Prompts:
                     file.unlink()
         prompt = Prompt(f"{digest}-{now}", turn, state, notice)
         self.mark(prompt, state)
+        if notice:
+            notice_flag(self._folder).touch()
         return prompt
+
+    def lower_notice_flag(self) -> None:
+        """All sessions share the flag. If this lowers another's, its notice still arrives, one reply later."""
+        notice_flag(self._folder).unlink(missing_ok=True)
 
     def mark(self, prompt: Prompt, state: State) -> None:
         prompt.state = state

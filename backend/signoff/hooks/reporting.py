@@ -27,10 +27,13 @@ def take(agent: CodingAgent, event: HookEvent, prompts: Prompts | None) -> Repor
         if prompt := prompts.behind(digest, event.turn):
             report = Report(withdraws=prompt.state != "allowed", ran=prompt.key, notice=prompt.notice)
             prompts.mark(prompt, "ran")
+            if report.notice:
+                prompts.lower_notice_flag()
             return report
     elif event.hook_event_name in TURN_ENDED_EVENTS:
         if prompts is None:
             return Report(withdraws=True)
+        prompts.lower_notice_flag()
         for prompt in (waiting := prompts.waiting()):
             prompts.mark(prompt, "ended")
         return Report(withdraws=bool(waiting))

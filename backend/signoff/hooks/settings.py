@@ -3,19 +3,22 @@
 import copy
 import json
 import re
+import shlex
 import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from signoff.hooks import prompts
 from signoff.hooks.agents import PROMPT_EVENT, TURN_ENDED_EVENTS, CodingAgent, Json
+from signoff.state.folder import StateFolder
 
 _EXTRA_WAIT_SECONDS = 30
 """How much longer than the hook the agent waits. If the agent gave up first, it might go ahead."""
 _BLOCK_ON_FAILURE = " || { echo 'Signoff did not allow this.' >&2; exit 2; }"
-_IGNORE_FAILURE = " 2>/dev/null || true"
-"""After a call, a failing hook would show an error. At the end of a turn, it could keep the agent from stopping."""
+_IGNORE_FAILURE = " 2>/dev/null || cat >/dev/null"
+"""Reads the event and succeeds. A report that failed would show an error, or keep the agent from ending its turn."""
 _REPORT_SECONDS = 20
 _REMOVED = object()
 
@@ -67,19 +70,31 @@ def with_hook(
     gated = agent.call_events if by_tool else agent.prompt_events
     if agent.name != "cursor":
         matcher = matcher or (".*" if every_call else agent.prompt_matcher)
-    handlers = {event: _gate(agent, event, command, round(seconds) + _EXTRA_WAIT_SECONDS) for event in gated}
+    handlers = {event: [_gate(agent, event, command, round(seconds) + _EXTRA_WAIT_SECONDS)] for event in gated}
     if PROMPT_EVENT in gated:
-        report = {"command": command + _IGNORE_FAILURE, "timeout": _REPORT_SECONDS, "async": True}
-        handlers |= dict.fromkeys(agent.report_events, report)
-    for event, handler in handlers.items():
+        handlers |= {event: _reports(agent, event, command) for event in agent.report_events}
+    for event, group in handlers.items():
         entries = settings.setdefault("hooks", {}).setdefault(event, [])
         if not isinstance(entries, list):
             raise SettingsError(f"`hooks.{event}` is not a list")
         which = {"matcher": matcher} if matcher and event not in TURN_ENDED_EVENTS else {}
-        entries.append(
-            handler | which if agent.name == "cursor" else which | {"hooks": [{"type": "command", **handler}]}
-        )
+        if agent.name == "cursor":
+            entries += (handler | which for handler in group)
+        else:
+            entries.append(which | {"hooks": [{"type": "command", **handler} for handler in group]})
     return settings
+
+
+def _reports(agent: CodingAgent, event: str, command: str) -> list[Json]:
+    """The agent does not wait for a report, except after an edit, which the model must hear of before it replies."""
+    handler = {"command": command + _IGNORE_FAILURE, "timeout": _REPORT_SECONDS}
+    if PROMPT_EVENT not in agent.edit_events or event in TURN_ENDED_EVENTS:
+        return [handler | {"async": True}]
+    flag = shlex.quote(str(prompts.notice_flag(prompts.folder_of(agent.name, StateFolder.locate()))))
+    return [
+        handler | {"command": f"test ! -e {flag} && {handler['command']}", "async": True},
+        handler | {"command": f"test -e {flag} && {handler['command']}"},
+    ]
 
 
 def _gate(agent: CodingAgent, event: str, command: str, timeout: int) -> Json:
@@ -103,9 +118,9 @@ def own_gates(agent: CodingAgent, settings: Json) -> Iterator[tuple[str, Json]]:
 
 def is_outdated(agent: CodingAgent, settings: Json) -> bool:
     """Whether the hook is as an older version installed it: deaf to the terminal, or blocking it after a crash."""
-    prompts = [handler for event, handler in own_gates(agent, settings) if event == PROMPT_EVENT]
+    gates = [handler for event, handler in own_gates(agent, settings) if event == PROMPT_EVENT]
     hears = all(any(own_handlers(agent, settings.get("hooks", {}).get(event))) for event in agent.report_events)
-    return any(not hears or handler.items() >= agent.fail_closed_setting.items() for handler in prompts)
+    return any(not hears or handler.items() >= agent.fail_closed_setting.items() for handler in gates)
 
 
 def without_hook(agent: CodingAgent, settings: Json) -> Json:
@@ -141,5 +156,6 @@ def _is_ours(agent: CodingAgent, value: Any) -> bool:
     """Whether this handler only runs Signoff's hook. One that does more was written by the user."""
     program = r"(?:'[^']*'|[^\s;&|']*)"
     ours = rf"{program}(?:(?<=signoff)|(?<=signoff')| -m signoff) hook {agent.name}(?: {program})*"
+    guard = rf"(?:test (?:! )?-e {program} && )?"
     command = str(value.get("command")) if isinstance(value, dict) else ""
-    return bool(re.fullmatch(ours, command.removesuffix(_BLOCK_ON_FAILURE).removesuffix(_IGNORE_FAILURE)))
+    return bool(re.fullmatch(guard + ours, command.removesuffix(_BLOCK_ON_FAILURE).removesuffix(_IGNORE_FAILURE)))
