@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from signoff.channels import replies
 from signoff.model.record import resolution_ref
 from signoff.plugin_sdk import Action, ApprovalAction, Channel, Message, UrlAction
 from signoff.presentation import grants as grant_words
@@ -24,7 +25,7 @@ def compose(approval: Approval, channel: Channel[Any], now: int) -> Message:
     body, whole = _body(approval, show_text=channel.settings.show_text)
 
     def build(body: str, *, whole: bool) -> Message:
-        answers = [each for each in _answers(approval, reference) if whole or each.decision == "deny"]
+        answers = [each for each in _answers(approval, channel, reference) if whole or each.decision == "deny"]
         actions: list[Action] = [*answers] if pending and channel.interactive else []
         actions += [UrlAction("Review" if pending else "Details", approval.url)] if approval.url else []
         return Message(
@@ -76,13 +77,24 @@ def trial(path: str, url: str | None) -> Message:
     )
 
 
-def _answers(approval: Approval, reference: str) -> list[ApprovalAction]:
+def rows_text(rows: list[tuple[str, str]]) -> str:
+    """Lines are numbered, so that a requester cannot fake a row such as "Directory: ..."."""
+    return "\n".join(
+        f"{label}:\n{wording.numbered(value)}" if "\n" in value else f"{label}: {value}" for label, value in rows
+    )
+
+
+def _answers(approval: Approval, channel: Channel[Any], reference: str) -> list[ApprovalAction]:
     """A button for each decision. "Always allow" names its offer, and is left out if no offer suits a chat."""
     shown, answers = approval.presentation, []
     offer = grant_words.chat_offer(shown)
     for decision in shown.allowed_decisions:
-        action = ApprovalAction(approval.id, approval.kind, decision, wording.DECISION_LABELS[decision], reference)
-        if decision != "allow-always" or not approval.consumable:
+        action = ApprovalAction(
+            approval.id, approval.kind, decision, wording.decision_label(shown, decision), reference
+        )
+        if shown.questions and decision != "deny":
+            answers += replies.option_buttons(approval, channel, reference) if decision == "allow-once" else []
+        elif decision != "allow-always" or not approval.consumable:
             answers.append(action)
         elif offer:
             answers.append(replace(action, offer=shown.offers.index(offer)))
@@ -93,21 +105,23 @@ def _body(approval: Approval, *, show_text: bool) -> tuple[str, bool]:
     """The text, and whether it is all of the request. Warnings come first, so that they are never cut off."""
     shown = approval.presentation
     rows = [(n.label, n.text) for n in wording.notices(shown) if show_text or n.label != wording.EFFECT]
+    whole = show_text and not words_for(shown).detail
     if show_text:
+        rows += replies.reply_rows(approval, with_arguments=whole)  # Before the request, which may be cut.
         rows += wording.subject(shown, with_detail=False)
+        rows += replies.asked_rows(approval)
         rows += grant_words.part_rows(shown)
         rows += [(f"{label} (as stated)", text) for label, text in wording.claims(shown, approval.source.session_key)]
-    # Lines are numbered, so that a requester cannot fake a row such as "Directory: ...".
-    text = "\n".join(
-        f"{label}:\n{wording.numbered(value)}" if "\n" in value else f"{label}: {value}" for label, value in rows
-    )
-    return text, show_text and not words_for(shown).detail
+    return rows_text(rows), whole
 
 
 def _guidance(approval: Approval, actions: list[Action], now: int, *, whole: bool) -> str:
     lines = [f"It expires {wording.span(max(0, approval.expires_at_ms - now))} after this message."]
     if not whole:
-        lines.append("This is only part of the request. Read all of it before you allow it.")
+        verb = "answer" if approval.presentation.questions else "allow"
+        lines.append(f"This is only part of the request. Read all of it before you {verb} it.")
+    if advice := replies.advice(approval.presentation, [each for each in actions if isinstance(each, ApprovalAction)]):
+        lines.append(advice)
     if any(isinstance(action, ApprovalAction) and action.decision == "allow-always" for action in actions):
         offer = grant_words.chat_offer(approval.presentation)
         lines.append(f"Always allow: {grant_words.always_covers(approval, offer)}")

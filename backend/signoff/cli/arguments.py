@@ -1,7 +1,6 @@
 """Every command and its options. A handler is "module:function" in `cli/commands`, imported only when it runs."""
 
 import os
-import re
 from argparse import REMAINDER, SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable
 
@@ -9,19 +8,16 @@ from signoff import __version__
 from signoff.client.text import printable
 from signoff.hooks.agents import CODING_AGENTS
 from signoff.protocol import limits
-
-_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
-_DURATION_PART = r"(\d+(?:\.\d+)?)(ms|[smhd]|$)"
+from signoff.protocol.durations import parse_seconds
 
 AddCommand = Callable[..., ArgumentParser]
 
 
 def duration(typed: str) -> float:
     """Seconds, from `90`, `45s`, `10m` or `1h30m`."""
-    text = typed.lower().replace(" ", "")
-    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+    seconds = parse_seconds(typed)
+    if seconds is None:
         raise ArgumentTypeError(f"{typed!r} is not a duration such as 90s, 10m or 1h30m")
-    seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
     if not 1 <= seconds * 1000 <= limits.LONGEST_WAIT_MS:
         raise ArgumentTypeError("the wait must be more than nothing, and at most 7 days")
     return seconds
@@ -85,12 +81,15 @@ def _commands_of(parent: ArgumentParser, *, required: bool) -> AddCommand:
 def _serving(add: AddCommand) -> None:
     example = "serve --host 0.0.0.0 --public-url http://laptop.local:7468"
     serve = add("serve", "serve:serve", "run the gateway", example, json=False)
-    serve.add_argument("--host", help="the address to listen on (default 127.0.0.1)")
-    serve.add_argument("--port", type=int, help="the port to listen on (default 7468; 0 picks a free one)")
-    serve.add_argument("--base-path", metavar="PATH", help="serve under this path, such as /gate")
-    serve.add_argument("--public-url", metavar="URL", help="the address that links begin with")
-    serve.add_argument("--tailscale", choices=["serve", "funnel"], help="expose it on your tailnet, or to the internet")
-    serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
+    add_service = _commands_of(
+        add("service", "", "keep the gateway running across logins", "service install", json=False), required=True
+    )
+    example = "service install --tailscale serve"
+    service = add_service("install", "service:install", "start the gateway as a service", example, json=False)
+    add_service("status", "service:status", "say whether the service runs and answers", "service status")
+    add_service("uninstall", "service:uninstall", "stop and remove the service", "service uninstall", json=False)
+    for parser in (serve, service):
+        _add_serve_flags(parser)
     add("doctor", "doctor:doctor", "check the set-up, and name the fix for each fault", "doctor")
     example = "backup ~/signoff-copy"
     backup = add("backup", "database:backup", "copy a SQLite state, even while it runs", example, json=False)
@@ -98,8 +97,18 @@ def _serving(add: AddCommand) -> None:
     example = "db copy --database-url postgresql://signoff@db.internal/signoff"
     add_db = _commands_of(add("db", "", "work on the database", example, json=False), required=True)
     copy = add_db("copy", "database:copy", "copy a stopped gateway's SQLite state to PostgreSQL", example, json=False)
-    for parser in (serve, copy):
+    for parser in (serve, service, copy):
         parser.add_argument("--database-url", metavar="URL", help="postgresql://…, which several gateways can share")
+
+
+def _add_serve_flags(serve: ArgumentParser) -> None:
+    serve.add_argument("--host", help="the address to listen on (default 127.0.0.1)")
+    serve.add_argument("--port", type=int, help="the port to listen on (default 7468; 0 picks a free one)")
+    serve.add_argument("--base-path", metavar="PATH", help="serve under this path, such as /gate")
+    serve.add_argument("--public-url", metavar="URL", help="the address that links begin with")
+    serve.add_argument("--tailscale", choices=["serve", "funnel"], help="expose it on your tailnet, or to the internet")
+    serve.add_argument("--no-ui", dest="ui", action="store_false", default=None, help="serve no pages")
+    serve.add_argument("--env-file", metavar="FILE", help="read variables, such as a bot's token, from this file")
 
 
 def _asking(add: AddCommand) -> None:
@@ -109,15 +118,20 @@ def _asking(add: AddCommand) -> None:
     run.add_argument("--warning", type=printable, metavar="TEXT", help="a warning for the reviewer")
     _add_env(run, "a variable that matters")
     run.add_argument("--local", action="store_true", help="ask on this terminal, with no gateway")
+    run.add_argument("--editable", action="store_true", help="let the reviewer change the command; bash runs the edit")
     run.add_argument("command", nargs=REMAINDER, help=SUPPRESS)
 
     example = 'ask "Publish 2.0?" && make release'
-    ask = add("ask", "run:ask", "exit 0 if a question is allowed", example, json=False)
+    ask = add("ask", "ask:ask", "ask for a yes, a choice, some text or a plan's approval", example, json=False)
     ask.add_argument("title", type=printable, metavar="TITLE", help="the question")
     ask.add_argument("--description", type=printable, default="", metavar="TEXT", help="a paragraph under the title")
     ask.add_argument(
-        "--detail", type=printable, default="", metavar="TEXT", help="text to show verbatim, such as a plan"
+        "--detail", type=printable, default="", metavar="TEXT", help="text to show verbatim, such as a log"
     )
+    ask.add_argument("--choice", action="append", default=[], metavar="TEXT", help="an answer to offer; up to six")
+    ask.add_argument("--multiple", action="store_true", help="take several choices, and print one a line")
+    ask.add_argument("--text", action="store_true", help="take an answer in the reviewer's own words")
+    ask.add_argument("--plan", metavar="FILE", help="a Markdown plan to approve or send back; - reads stdin")
     ask.add_argument("--severity", type=str.lower, choices=["info", "warning", "critical"], default="info")
     ask.add_argument("--grantable", action="store_true", help='offer "Always allow", for this same question')
 
@@ -156,12 +170,19 @@ def _add_env(parser: ArgumentParser, purpose: str) -> None:
 def _reviewing(add: AddCommand) -> None:
     pending = add("pending", "reviewing:pending", "list what is waiting", "pending")
     show = add("show", "reviewing:show", "show one request whole", "show 3f9c2a7be01d4c55")
-    approve = add("approve", "reviewing:approve", "allow a request", "approve 3f9c2a7be01d4c55")
+    approve = add(
+        "approve", "reviewing:approve", "allow a request, or answer its questions", "approve 3f9c2a7be01d4c55"
+    )
     deny = add("deny", "reviewing:deny", "deny a request", 'deny 3f9c2a7be01d4c55 --note "use staging"')
     for parser in (show, approve, deny):
         parser.add_argument("id", type=printable, metavar="ID", help="the request's id or link")
     for parser in (approve, deny):
         parser.add_argument("--note", type=printable, default="", metavar="TEXT", help="words for the requester")
+    text = "a choice's label, or your own words; for several questions, one each or N=TEXT"
+    approve.add_argument("--answer", type=printable, action="append", metavar="TEXT", help=text)
+    text = "allow it with this text in place of the command or an argument (default: open $EDITOR)"
+    approve.add_argument("--edit", nargs="?", const=True, metavar="TEXT", help=text)
+    approve.add_argument("--argument", type=printable, metavar="NAME", help="the argument that --edit changes")
     approve.add_argument("--always", action="store_true", help="also grant it, so that it need not be asked again")
     approve.add_argument("--for", dest="term", choices=["hour", "session"], help="grant it only this long")
     wider = approve.add_mutually_exclusive_group()
@@ -254,7 +275,7 @@ def _hooks(add: AddCommand) -> None:
     install.add_argument("--timeout", type=duration, default=600, help="how long each call waits (default 10m)")
     install.add_argument("--project", action="store_true", help="change this directory's settings, not the user's")
     install.add_argument("--dry-run", action="store_true", help="show the change, and make none")
-    install.add_argument("--uninstall", action="store_true", help="remove the hook and revoke its token")
+    install.add_argument("--uninstall", action="store_true", help="remove the hook, and revoke a token made for it")
     # The hook checks these values itself, so that a bad value is a deny and not a usage error.
     hook.add_argument("--timeout", nargs="?", const="?", help="how long to wait (default: less than the agent would)")
     hook.add_argument("--state-dir", nargs="?", const="?", metavar="DIR", help="where `install` put its token")

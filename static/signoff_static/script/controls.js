@@ -15,7 +15,7 @@ import { toggleOffers } from "./offers.js";
 import { app, pageData, required, targetOf } from "./page.js";
 import { clickHandlerOf } from "./patching.js";
 import { clearPicks, setPicked } from "./picks.js";
-import { subscribe } from "./push.js";
+import { openPushSettings, subscribe } from "./push.js";
 import { onQuestionInput } from "./questions.js";
 
 /** @param {MouseEvent} event */
@@ -64,6 +64,7 @@ function actInBrowser(control, event) {
     clearPicks();
     refresh();
   } else if ("retry" in dataset) connect();
+  else if ("pushSettings" in dataset) openPushSettings();
   else if ("signsOut" in dataset) oneAtATime(control, signOut);
   else if ("help" in dataset) app.querySelector("#help")?.showModal();
   else if ("nav" in dataset) {
