@@ -13,7 +13,7 @@ from e2e.support.browser import DESKTOP, LAUNCH, PHONE, button, expect_state, pa
 from e2e.support.gateway import Gateway
 from tests.support.waiting import until
 
-IN_README = {"queue-desktop-light", "approve-phone-light", "modal-edit-phone-dark"}
+IN_README = {"queue-desktop-light", "approve-phone-light", "modal-edit-phone-dark", "question-phone-light"}
 RECORDED = json.loads((Path(__file__).parent / "agents/recorded.json").read_text())
 EVENTS = {"claude-code": "PermissionRequest", "codex": "PreToolUse", "gemini": "BeforeTool"}
 # The `signoff` command, on a made-up host, so that no picture names the machine that it was taken on.
@@ -123,7 +123,7 @@ def capture(page, gateway, approval_id, save):
         button(page, "Close").click()
 
 
-def capture_replies(page, gateway, save):
+def capture_replies(page, gateway, agents, save):
     """A question, a plan and an edit, each with its outcome, and a denied command that ran anyway."""
 
     def show(kind, **request):
@@ -137,7 +137,9 @@ def capture_replies(page, gateway, save):
         expect_state(page, "resolved-here")
         save(f"{view}-outcome")
 
-    show("plugin", title="Two questions", description="", severity="info", questions=QUESTIONS)
+    asked = agents.call("claude-code", 10, "AskUserQuestion", {"questions": QUESTIONS}, session_id="orders")
+    page.goto(f"{gateway.url}/approve/{asked}")
+    expect_state(page, "pending")
     page.get_by_label("Unit tests").check()
     page.get_by_label("Your own answer").last.fill("And the linter")
     page.get_by_label("PostgreSQL").check()
@@ -164,7 +166,8 @@ def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent / "docs/images"
     with ExitStack() as stack:
         gateway = stack.enter_context(Gateway(Path(stack.enter_context(tempfile.TemporaryDirectory()))))
-        approval_id = stage(gateway, Agents(gateway, stack))
+        agents = Agents(gateway, stack)
+        approval_id = stage(gateway, agents)
         browser = stack.enter_context(sync_playwright()).chromium.launch(**LAUNCH)
         screens = {"desktop": DESKTOP | {"viewport": {"width": 1040, "height": 640}}, "phone": PHONE}
         for screen, options in screens.items():
@@ -178,7 +181,7 @@ def main():
                         page.screenshot(path=folder / f"{view}-{screen}-{scheme}.png")
 
             capture(page, gateway, approval_id, save)
-            capture_replies(page, gateway, save)
+            capture_replies(page, gateway, agents, save)
 
 
 if __name__ == "__main__":

@@ -225,3 +225,10 @@ def test_install_changes_nothing_without_a_person_or_in_a_file_that_it_cannot_ke
     file.write_text("{ // mine\n}")
     done = gateway.cli("install", "gemini", admin=True, HOME=str(tmp_path))
     assert (done.returncode, "line 1" in done.stderr, file.read_text()) == (1, True, "{ // mine\n}")
+
+
+def test_a_report_is_silent_and_succeeds_whatever_goes_wrong(gateway, tmp_path):
+    nowhere = {"SIGNOFF_STATE_DIR": str(tmp_path / "missing"), "SIGNOFF_URL": gateway.url, "SIGNOFF_TOKEN": "wrong"}
+    for event in ('{"hook_event_name": "Stop", garbage', json.dumps(COMMON | {"hook_event_name": "PostToolUse"})):
+        with start(gateway, "claude-code report", "--what", event=event, **nowhere) as hook:
+            assert (hook.wait(60), hook.stdout.read(), hook.stderr.read()) == (0, "", "")

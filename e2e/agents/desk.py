@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support.waiting import until
@@ -41,21 +42,23 @@ class Desk:
     def press(self, *keys):
         self._call("send-keys", *keys)
 
-    def say(self, text):
+    def say(self, text, was_heard):
         self.press("-l", text)
         self.sees(text)
-        self.press("Enter")
+        self._press_until("Enter", was_heard)
 
     def answer(self, key, *texts):
-        """Press `key` until the dialog with these texts has gone. A dialog ignores keys for its first moments."""
+        """Answer the dialog that has these texts."""
         self.sees(*texts)
-        for _ in range(30):
+        self._press_until(key, lambda: not all(text in self.screen() for text in texts))
+
+    def _press_until(self, key, condition):
+        """An agent ignores a key just after a dialog opens, and takes Enter just after fast typing as a paste."""
+        for _ in range(15):
             self.press(key)
-            try:
-                return until(lambda: not all(text in self.screen() for text in texts), 2)
-            except AssertionError:
-                continue
-        raise AssertionError(f"{key} did not close the dialog")
+            with suppress(AssertionError):
+                return until(condition, 4)
+        raise AssertionError(f"pressing {key} had no effect")
 
     def _call(self, *arguments):
         return subprocess.run(
