@@ -81,6 +81,8 @@ async def test_an_edit_is_held_to_the_rules(rig):
     asked, edit = await agent.ask(command="terraform plan", editable=True), {"command": "sudo terraform destroy"}
     assert "See the runbook." in str(await refusal(reviewer.call("approval.preview", id=asked.id, edit=edit)))
     assert "See the runbook." in str(await refusal(reviewer.resolve(asked, "allow-once", edit=edit)))
+    odd = await reviewer.call("approval.preview", id=asked.id, edit={"command": "f() { a; }; f"})
+    assert odd == {"flags": ["Is too long or unusual to check for flags"]}
     assert (await reviewer.resolve(asked, "allow-once", edit={"command": "terraform fmt"}))["applied"]
 
 

@@ -150,8 +150,6 @@ async def params_for(method, rig, cast, client):
         with suppress(RefusedError):
             ticket = (await client.call("exec.approval.request", command="true", inspect=True))["ticket"]
         return {"ticket": ticket, "facts": {"found": [], "directory": "/"}}
-    if method == "approval.withdraw":
-        return {"sessionKey": name}
     if method in ("approval.create", "rule.explain"):
         return {"exec": {"command": "true"}}
     if method == "push.answer":
@@ -171,6 +169,7 @@ async def params_for(method, rig, cast, client):
         if method == "token.revoke":
             await rig.token(name=name)
         known = {"key": name, "name": name if method.startswith("token") else None}
+        known |= {"sessionKey": name} if method == "approval.withdraw" else {}
         known |= {"afterMs": 0, "offersAllow": True} if method == "push.configure" else {}
         known |= {"key": "s", "includeApprovals": True} if "include_approvals" in fields else {}
     return {

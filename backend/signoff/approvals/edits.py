@@ -17,6 +17,8 @@ from signoff.protocol.answers import Edit, Reply
 from signoff.protocol.approvals import ExecPresentation, PluginPresentation
 from signoff.protocol.requests import Ask, ExecAsk, PluginAsk
 
+_NOT_CHECKED = "Is too long or unusual to check for flags"
+
 
 def check(issuer: drafts.Issuer, record: Record, given: Edit) -> Reply | None:
     """Returns `None` if it changes nothing. Raises `GatewayError` if it may not be made, or a rule denies it."""
@@ -49,7 +51,7 @@ def check(issuer: drafts.Issuer, record: Record, given: Edit) -> Reply | None:
     if ruling.stop and ruling.denies:
         message = f": {sanitize.line(ruling.stop.message)}" if ruling.stop.message else ""
         raise errors.bad_answer(f"the edit is denied by {ruling.stop.label}{message}")
-    return Reply(edit=edit, edit_flags=edited.flags)
+    return Reply(edit=edit, edit_flags=edited.flags if intake.reading.is_parsed else (*edited.flags, _NOT_CHECKED))
 
 
 def _command(shown: ExecPresentation, given: Edit) -> tuple[Edit | None, ExecAsk]:
