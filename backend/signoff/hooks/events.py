@@ -40,6 +40,16 @@ class HookEvent(Struct):
     turn_id: str | None = None
 
     @property
+    def conversation(self) -> str | None:
+        return printable(self.session_id or self.conversation_id or "") or None
+
+    @property
+    def session(self) -> str | None:
+        """The conversation is the session. A sub-agent gets a session of its own, below the conversation's."""
+        key = self.conversation
+        return f"{key}:{printable(self.agent_id)}" if key and self.agent_id else key
+
+    @property
     def turn(self) -> str | None:
         return printable(self.prompt_id or self.turn_id or "") or None
 
@@ -73,11 +83,8 @@ def describe(agent: CodingAgent, event: HookEvent) -> Ask:
 
 
 def request_options(agent: CodingAgent, event: HookEvent) -> RequestOptions:
-    """The conversation is the session. A sub-agent gets a session of its own, below the conversation's."""
-    key = printable(event.session_id or event.conversation_id or "") or None
-    if key and event.agent_id:
-        return RequestOptions(agent=agent.name, session=f"{key}:{printable(event.agent_id)}", parent=key)
-    return RequestOptions(agent=agent.name, session=key)
+    parent = event.conversation if event.agent_id else None
+    return RequestOptions(agent=agent.name, session=event.session, parent=parent)
 
 
 def _shell(agent: CodingAgent, arguments: dict[str, Any], cwd: str) -> Ask:

@@ -21,8 +21,7 @@ class Gate(asking.Observer):
     def __init__(self, agent: CodingAgent, event: HookEvent, state: StateFolder) -> None:
         super().__init__()
         self._agent, self._event = agent, event
-        self._options = events.request_options(agent, event)
-        session = self._options.session if event.hook_event_name == PROMPT_EVENT else None
+        session = event.session if event.hook_event_name == PROMPT_EVENT else None
         self._key = calls.digest(agent, event) if session else None
         self._prompts = Prompts.open(agent.name, state, session) if session else None
         self._prompt = self._prompts.add(self._key, event.turn, "waiting") if self._prompts and self._key else None
@@ -30,10 +29,11 @@ class Gate(asking.Observer):
 
     async def ask(self, endpoint: Endpoint, seconds: float) -> tuple[Verdict, Change | None]:
         key = self._prompt.key if self._prompt else self._key
+        options = events.request_options(self._agent, self._event)
         catching_up = asyncio.create_task(self._catch_up(endpoint))
         try:
             verdict = await asking.ask(
-                endpoint, lambda: calls.request(self._agent, self._event, key), seconds, self, self._options
+                endpoint, lambda: calls.request(self._agent, self._event, key), seconds, self, options
             )
         finally:
             catching_up.cancel()
@@ -64,4 +64,4 @@ class Gate(asking.Observer):
             self._became_pending.clear()
             with suppress(Exception):
                 if (state := self._prompts.state_of(self._prompt)) != "waiting":
-                    await withdraw(endpoint, self._options, self._prompt.key if state == "ran" else None)
+                    await withdraw(endpoint, self._agent, self._event, self._prompt.key if state == "ran" else None)

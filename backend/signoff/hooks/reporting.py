@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from signoff.client.describing import RequestOptions
 from signoff.client.endpoint import Endpoint
 from signoff.hooks import calls
 from signoff.hooks.agents import CALL_ENDED_EVENTS, TURN_ENDED_EVENTS, CodingAgent
@@ -40,10 +39,10 @@ def take(agent: CodingAgent, event: HookEvent, prompts: Prompts | None) -> Repor
     return Report()
 
 
-async def withdraw(endpoint: Endpoint, options: RequestOptions, ran: str | None) -> None:
+async def withdraw(endpoint: Endpoint, agent: CodingAgent, event: HookEvent, ran: str | None) -> None:
     # These are slow to import, and most events need neither.
     from signoff.client.connection import call_once
     from signoff.protocol import methods
 
-    told = Withdraw(session_key=str(options.session), agent_id=options.agent, ran=ran)
+    told = Withdraw(session_key=str(event.session), agent_id=agent.name, ran=ran)
     await call_once(endpoint, methods.APPROVAL_WITHDRAW, told, brief=True)

@@ -99,16 +99,15 @@ def _gate(agent: CodingAgent, name: str, event: HookEvent | BaseException, args:
 
 def _report(agent: CodingAgent, event: HookEvent, args: Namespace) -> None:
     signal.alarm(_REPORT_SECONDS)
-    options = events.request_options(agent, event)
-    if not options.session:
+    if not event.session:
         return
-    report = reporting.take(agent, event, Prompts.open(agent.name, _state(args), options.session))
+    report = reporting.take(agent, event, Prompts.open(agent.name, _state(args), event.session))
     if report.notice:
         _print({"hookSpecificOutput": {"hookEventName": event.hook_event_name, "additionalContext": report.notice}})
     if report.withdraws:
         import asyncio
 
-        asyncio.run(reporting.withdraw(_endpoint(agent, args), options, report.ran))
+        asyncio.run(reporting.withdraw(_endpoint(agent, args), agent, event, report.ran))
 
 
 def _state(args: Namespace) -> StateFolder:
