@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from signoff.cli.calls import call, confirmed_admin, with_connection
 from signoff.cli.terminal import EXIT_NOT_ALLOWED, CommandError, say
 from signoff.client.connection import Connection
 from signoff.client.endpoint import Endpoint, HookCredential, UnreachableError
+from signoff.hooks import prompts
 from signoff.hooks.agents import CODING_AGENTS, CodingAgent
 from signoff.protocol import errors, methods
 from signoff.protocol.errors import GatewayError
@@ -70,6 +72,7 @@ def retire(agent: CodingAgent, state: StateFolder, file: Path) -> None:
         credential.save(agent.name, state)
         return
     (state.path / f"hook-{agent.name}").unlink()
+    shutil.rmtree(prompts.folder_of(agent.name, state), ignore_errors=True)
     if credential.name is None:
         say("Its token was removed from this machine. It stays valid until the gateway's admin revokes it.")
         return

@@ -19,7 +19,7 @@ from signoff.protocol.claims import Claims
 from signoff.protocol.requests import Ask, McpTool
 
 # One list for all agents, since Cursor also runs Claude Code's hooks, and sends them its own tool names.
-_SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
+SHELL_TOOLS = ("Bash", "Monitor", "Shell", "run_shell_command")
 # Options that are not bound: a model varies them, and they do not change what runs.
 _COMMENTARY = ("description", "justification", "timeout", "timeout_ms")
 _REASON_KEYS = ("description", "justification", "instruction")
@@ -41,6 +41,22 @@ class HookEvent(Struct):
     mcp_server_name: str | None = None
     sandbox: bool | None = None
     transcript_path: Any = None
+    prompt_id: str | None = None
+    turn_id: str | None = None
+
+    @property
+    def conversation(self) -> str | None:
+        return printable(self.session_id or self.conversation_id or "") or None
+
+    @property
+    def session(self) -> str | None:
+        """The conversation is the session. A sub-agent gets a session of its own, below the conversation's."""
+        key = self.conversation
+        return f"{key}:{printable(self.agent_id)}" if key and self.agent_id else key
+
+    @property
+    def turn(self) -> str | None:
+        return printable(self.prompt_id or self.turn_id or "") or None
 
 
 def decode(raw: bytes) -> HookEvent:
@@ -61,9 +77,9 @@ def describe(agent: CodingAgent, event: HookEvent) -> Ask:
     if not event.tool_name or arguments is None:
         raise ValueError("the event names no tool call")
     server = event.mcp_server_name or event.url or event.command
-    if event.tool_name in _SHELL_TOOLS and not server and isinstance(arguments, dict) and "command" in arguments:
+    if event.tool_name in SHELL_TOOLS and not server and isinstance(arguments, dict) and "command" in arguments:
         return _shell(agent, arguments, cwd)
-    if event.tool_name in _SHELL_TOOLS and not server and event.tool_name != "Monitor":  # Monitor may have no command.
+    if event.tool_name in SHELL_TOOLS and not server and event.tool_name != "Monitor":  # Monitor may have no command.
         raise ValueError("the event's shell call has no command")
     tool = describe_tool(event.tool_name, arguments, cwd)
     if not server:
@@ -72,12 +88,8 @@ def describe(agent: CodingAgent, event: HookEvent) -> Ask:
 
 
 def request_options(agent: CodingAgent, event: HookEvent) -> RequestOptions:
-    """The conversation is the session. A sub-agent gets a session of its own, below the conversation's."""
-    key = printable(event.session_id or event.conversation_id or "") or None
-    options = RequestOptions(agent=agent.name, session=key, claims=_claims(event))
-    if key and event.agent_id:
-        return options._replace(session=f"{key}:{printable(event.agent_id)}", parent=key)
-    return options
+    parent = event.conversation if event.agent_id else None
+    return RequestOptions(agent=agent.name, session=event.session, parent=parent, claims=_claims(event))
 
 
 def _claims(event: HookEvent) -> Claims:
