@@ -13,7 +13,7 @@ from e2e.support.browser import DESKTOP, LAUNCH, PHONE, button, expect_state, pa
 from e2e.support.gateway import Gateway
 from tests.support.waiting import until
 
-IN_README = {"queue-desktop-light", "approve-phone-light", "modal-edit-phone-dark", "question-phone-light"}
+IN_DOCS = {"queue-desktop-light", "question-phone-light"}
 RECORDED = json.loads((Path(__file__).parent / "agents/recorded.json").read_text())
 EVENTS = {"claude-code": "PermissionRequest", "codex": "PreToolUse", "gemini": "BeforeTool"}
 # The `signoff` command, on a made-up host, so that no picture names the machine that it was taken on.
@@ -176,7 +176,7 @@ def main():
 
             def save(view, page=page, screen=screen):
                 for scheme in ("light", "dark"):
-                    if sys.argv[1:] or f"{view}-{screen}-{scheme}" in IN_README:
+                    if sys.argv[1:] or f"{view}-{screen}-{scheme}" in IN_DOCS:
                         page.emulate_media(color_scheme=scheme)
                         page.screenshot(path=folder / f"{view}-{screen}-{scheme}.png")
 

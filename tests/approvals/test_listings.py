@@ -82,9 +82,14 @@ async def test_search_treats_records_of_the_last_format_as_new_ones(rig, agent, 
             f"UPDATE operator_approvals SET search_text = replace(search_text, '\n{key}\n', '\nagent:main:{key}\n')"
         )
     assert len(rig.sql("SELECT 1 FROM operator_approvals WHERE search_text LIKE 'bot1_agent:main:%'")) == 2
-    rig.sql("ALTER TABLE operator_approvals DROP COLUMN outcome_search_text")
-    for column in ("uses", "last_used_at_ms"):
-        rig.sql(f"ALTER TABLE grants DROP COLUMN {column}")
+    added_since = {
+        "operator_approvals": "outcome_search_text call_digest edit_digest terminal edit_basis reply session_name",
+        "grants": "uses last_used_at_ms",
+        "devices": "push_after_ms push_offers_allow",
+    }
+    for table, columns in added_since.items():
+        for column in columns.split():
+            rig.sql(f"ALTER TABLE {table} DROP COLUMN {column}")
     for table in ("rule_hits", "suspensions"):
         rig.sql(f"DROP TABLE {table}")
     rig.sql("UPDATE alembic_version SET version_num = '0004'")

@@ -1,4 +1,4 @@
-"""What an allow carries, what an edit is checked against, and what became of a call in the agent's own terminal."""
+"""Answers and edits, what happened in the agent's own terminal, sessions' names, and each device's push choices."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,5 @@ def upgrade() -> None:
         op.add_column("operator_approvals", sa.Column(name, sa.String))
     for name in ("edit_basis", "reply", "session_name"):
         op.add_column("operator_approvals", sa.Column(name, sa.Text))
-    # Each device's choices for its notifications.
     op.add_column("devices", sa.Column("push_after_ms", sa.BigInteger))
     op.add_column("devices", sa.Column("push_offers_allow", sa.Boolean))
