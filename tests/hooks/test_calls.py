@@ -8,7 +8,7 @@ import pytest
 from signoff.client.endpoint import Endpoint
 from signoff.hooks import calls, events, reporting
 from signoff.hooks.agents import CODING_AGENTS
-from signoff.hooks.gating import Gate
+from signoff.hooks.gating import HookRequest
 from signoff.hooks.prompts import Prompts
 from signoff.state.folder import StateFolder
 from tests.support.waiting import eventually
@@ -45,7 +45,7 @@ async def test_answers_go_back_under_the_texts_that_were_sent_and_not_those_show
     options = [{"label": "One\u202e"}, {"label": "Two"}, {"label": " Three "}]
     arguments = {"questions": [{"question": "Which\u200b?", "header": "", "multiSelect": True, "options": options}]}
     token = (await rig.admin.call("token.create", name="claude-code"))["token"]
-    gate = Gate(CLAUDE, event("PreToolUse", "AskUserQuestion", arguments), StateFolder(tmp_path))
+    gate = HookRequest(CLAUDE, event("PreToolUse", "AskUserQuestion", arguments), StateFolder(tmp_path))
     asking = asyncio.create_task(gate.ask(Endpoint(rig.url, token), 60))
 
     async def pending():

@@ -13,14 +13,14 @@ from signoff.policy.covers import needs_of, tool_name
 from signoff.policy.rules import Subject
 from signoff.presentation.kinds import listed
 from signoff.protocol import errors
-from signoff.protocol.answers import Edit, Reply
+from signoff.protocol.answers import AllowExtras, Edit
 from signoff.protocol.approvals import ExecPresentation, PluginPresentation
 from signoff.protocol.requests import Ask, ExecAsk, PluginAsk
 
 _NOT_CHECKED = "Is too long or unusual to check for flags"
 
 
-def check(issuer: drafts.Issuer, record: Record, given: Edit) -> Reply | None:
+def check(issuer: drafts.Issuer, record: Record, given: Edit) -> AllowExtras | None:
     """Returns `None` if it changes nothing. Raises `GatewayError` if it may not be made, or a rule denies it."""
     shown, basis = record.presentation, record.edit_basis
     if basis is None or not shown.editable:
@@ -52,7 +52,7 @@ def check(issuer: drafts.Issuer, record: Record, given: Edit) -> Reply | None:
         message = f": {sanitize.line(ruling.stop.message)}" if ruling.stop.message else ""
         raise errors.bad_answer(f"the edit is denied by {ruling.stop.label}{message}")
     flags = edited.flags if intake.reading.is_parsed else (*edited.flags, _NOT_CHECKED)
-    return Reply(edit=edit, edit_flags=flags, edit_action=edited.action)
+    return AllowExtras(edit=edit, edit_flags=flags, edit_action=edited.action)
 
 
 def _command(shown: ExecPresentation, given: Edit) -> tuple[Edit | None, ExecAsk]:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from signoff import sanitize
 from signoff.protocol import errors
-from signoff.protocol.answers import Answers, AskedQuestion, Option, Question
+from signoff.protocol.answers import Answers, AskedQuestion, Option, ShownQuestion
 
 
-def present(asked: Sequence[AskedQuestion], tag: sanitize.Tag) -> tuple[Question, ...]:
+def present(asked: Sequence[AskedQuestion], tag: sanitize.Tag) -> tuple[ShownQuestion, ...]:
     return tuple(_present(question, number, tag) for number, question in enumerate(asked, 1))
 
 
-def _present(asked: AskedQuestion, number: int, tag: sanitize.Tag) -> Question:
+def _present(asked: AskedQuestion, number: int, tag: sanitize.Tag) -> ShownQuestion:
     options = tuple(
         Option(label=sanitize.line(option.label.strip(), tag), description=sanitize.text(option.description, tag))
         for option in asked.options
@@ -23,7 +23,7 @@ def _present(asked: AskedQuestion, number: int, tag: sanitize.Tag) -> Question:
         raise errors.invalid(f"question {number} has two options with the same label")
     if not (options or asked.free_text):
         raise errors.invalid(f"question {number} has no options and takes no free text, so it cannot be answered")
-    return Question(
+    return ShownQuestion(
         question=sanitize.text(asked.question, tag),
         header=asked.header and sanitize.line(asked.header, tag),
         options=options,
@@ -32,14 +32,14 @@ def _present(asked: AskedQuestion, number: int, tag: sanitize.Tag) -> Question:
     )
 
 
-def check(questions: Sequence[Question], given: Answers | None) -> Answers:
+def check(questions: Sequence[ShownQuestion], given: Answers | None) -> Answers:
     """Returns the answers as they are stored, or raises `GatewayError`."""
     if given is None or len(given) != len(questions):
         raise errors.bad_answer(f"give `answers`, with one list for each of the {len(questions)} questions, or deny")
     return tuple(_check(question, given[index], index + 1) for index, question in enumerate(questions))
 
 
-def _check(question: Question, given: Sequence[str], number: int) -> tuple[str, ...]:
+def _check(question: ShownQuestion, given: Sequence[str], number: int) -> tuple[str, ...]:
     texts = dict.fromkeys(filter(None, (text.replace("\r\n", "\n").strip() for text in given)))
     labels = [option.label for option in question.options]
     free = [text for text in texts if text not in labels]

@@ -21,7 +21,7 @@ from signoff.policy import grants
 from signoff.policy.coverage import Draft
 from signoff.presentation import grants as grant_words
 from signoff.protocol import errors, limits
-from signoff.protocol.answers import Edit, Reply
+from signoff.protocol.answers import AllowExtras, Edit
 from signoff.protocol.approvals import Kind
 from signoff.protocol.facts import Facts, Lookup
 from signoff.protocol.grants import GrantTerms
@@ -224,7 +224,7 @@ class ApprovalService:
         with attached, self._waiters.watch(approval_id) as ended:
             yield ended
 
-    async def _reply(self, who: Principal, record: Record, answer: Resolve) -> Reply | None:
+    async def _reply(self, who: Principal, record: Record, answer: Resolve) -> AllowExtras | None:
         asked = record.presentation.questions
         if answer.decision != "allow-once" and (answer.answers is not None or answer.edit is not None):
             raise errors.bad_answer("`answers` and `edit` go only with allow-once")
@@ -235,7 +235,7 @@ class ApprovalService:
                 raise errors.bad_answer("only a reviewer who may read the request can edit it")
             return await asyncio.to_thread(edits.check, self._issuer, record, answer.edit)
         if asked and answer.decision == "allow-once":
-            return Reply(answers=questions.check(asked, answer.answers))
+            return AllowExtras(answers=questions.check(asked, answer.answers))
         return None
 
     async def _draft(self, who: Principal, ask: Ask, handling: Handling, inspect: Inspector | None) -> Draft:

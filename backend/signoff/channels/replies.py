@@ -4,7 +4,7 @@ from typing import Any
 
 from signoff import sanitize
 from signoff.plugin_sdk import ApprovalAction, Channel
-from signoff.protocol.answers import Question
+from signoff.protocol.answers import ShownQuestion
 from signoff.protocol.approvals import Approval, Presentation
 
 _LABEL_SIZE = 60
@@ -60,7 +60,7 @@ def advice(shown: Presentation, buttons: list[ApprovalAction]) -> str | None:
     return "To send it back with a note, open it in Signoff." if shown.plan and buttons else None
 
 
-def _question_row(question: Question) -> tuple[str, str]:
+def _question_row(question: ShownQuestion) -> tuple[str, str]:
     text = f"[{question.header}] {question.question}" if question.header else question.question
     return "Question (multiple choice)" if question.multi_select else "Question", text
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from signoff.cli.terminal import EXIT_USAGE, CommandError, pick_numbers, read_line, styled
 from signoff.presentation import wording
-from signoff.protocol.answers import Answers, Question
+from signoff.protocol.answers import Answers, ShownQuestion
 
 
-def from_flags(questions: Sequence[Question], flags: Sequence[str]) -> Answers:
+def from_flags(questions: Sequence[ShownQuestion], flags: Sequence[str]) -> Answers:
     """Each flag is a label or free text. For several questions there is one each, or all have the form `N=TEXT`."""
     if len(questions) == 1:
         return (tuple(flags),)
@@ -23,11 +23,11 @@ def from_flags(questions: Sequence[Question], flags: Sequence[str]) -> Answers:
     raise CommandError(problem, EXIT_USAGE)
 
 
-def from_terminal(questions: Sequence[Question]) -> Answers:
+def from_terminal(questions: Sequence[ShownQuestion]) -> Answers:
     return tuple(map(_ask, questions))
 
 
-def _ask(question: Question) -> tuple[str, ...]:
+def _ask(question: ShownQuestion) -> tuple[str, ...]:
     print(f"\n{styled(wording.numbered(question.question), 'bold', sys.stderr)}", file=sys.stderr)
     labels = [option.label for option in question.options]
     if not labels:

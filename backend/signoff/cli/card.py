@@ -11,7 +11,7 @@ from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
 from signoff.presentation.kinds import listed
 from signoff.presentation.replies import edited_fields
-from signoff.protocol.answers import Answers, Edit, Question
+from signoff.protocol.answers import Answers, Edit, ShownQuestion
 from signoff.protocol.approvals import Approval, Offer, Presentation
 
 _LABEL_WIDTH = 13
@@ -84,7 +84,7 @@ def _progress(approval: Approval, link: str) -> list[Row]:
     ]
 
 
-def _questions(questions: Sequence[Question]) -> list[Row]:
+def _questions(questions: Sequence[ShownQuestion]) -> list[Row]:
     rows: list[Row] = []
     for number, question in enumerate(questions, 1):
         text = f"{question.header}: {question.question}" if question.header else question.question
@@ -95,7 +95,7 @@ def _questions(questions: Sequence[Question]) -> list[Row]:
     return rows
 
 
-def _takes(question: Question) -> str:
+def _takes(question: ShownQuestion) -> str:
     if not question.options:
         return "Your own words"
     choices = "One or more choices" if question.multi_select else "One choice"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from signoff.gateway.exposure.urls import Urls
 from signoff.model.record import Record, placeholder
 from signoff.protocol import limits
-from signoff.protocol.answers import Reply
+from signoff.protocol.answers import AllowExtras
 from signoff.protocol.approvals import Approval, Resolver, Source
 
 _TOO_LONG = "(too long to send back; open its link)"
@@ -39,7 +39,7 @@ def _snapshot(record: Record, urls: Urls, _origin: str | None) -> Approval:
         else record.resolver_name,
         surface=record.resolver_surface,
     )
-    reply = record.reply or Reply()
+    reply = record.reply or AllowExtras()
     return Approval(
         id=record.approval_id,
         status=record.status,

@@ -7,7 +7,15 @@ from msgspec.structs import asdict, replace
 
 from signoff.presentation.wording import CUT, FLAG, notices
 from signoff.protocol import errors, limits
-from signoff.protocol.approvals import Approval, Decided, ExecPresentation, One, PluginPresentation, Presentation, Scope
+from signoff.protocol.approvals import (
+    Approval,
+    ExecPresentation,
+    KindReply,
+    One,
+    PluginPresentation,
+    Presentation,
+    Scope,
+)
 from signoff.protocol.listings import Listing
 from signoff.protocol.requests import Ask, PluginAsk
 from signoff.protocol.sessions import Subscription
@@ -80,7 +88,7 @@ def reply(result: One) -> Json:
     return asdict(result) | {"approval": snapshot(result.approval)}
 
 
-def decided(result: Decided) -> object:
+def decided(result: KindReply) -> object:
     """Without the approval. An unset field is left out when a Struct is encoded."""
     return replace(result, approval=msgspec.UNSET)
 

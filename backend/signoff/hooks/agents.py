@@ -12,7 +12,7 @@ CALL_ENDED_EVENTS = ("PostToolUse", "PostToolUseFailure")
 TURN_ENDED_EVENTS = ("Stop", "SubagentStop")
 
 
-class Change(NamedTuple):
+class NewInput(NamedTuple):
     """The whole input that the agent runs in place of its own."""
 
     arguments: Json
@@ -45,7 +45,7 @@ class CodingAgent(NamedTuple):
             return Path(chosen, self.file)
         return Path(chosen or Path.home(), self.folder, self.file)
 
-    def hook_output(self, event: str, *, allowed: bool, reason: str, change: Change | None) -> Json | None:
+    def hook_output(self, event: str, *, allowed: bool, reason: str, change: NewInput | None) -> Json | None:
         word = "allow" if allowed else "deny"
         if self.name == "gemini":  # It tells the model of an edit itself.
             edit: Json = (

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from signoff.client.text import is_printable
 from signoff.hooks import dialogs, events
-from signoff.hooks.agents import Change, CodingAgent
+from signoff.hooks.agents import CodingAgent, NewInput
 from signoff.hooks.events import HookEvent
 from signoff.protocol.approvals import Approval
 from signoff.protocol.requests import Ask, PluginAsk
@@ -22,17 +22,17 @@ def request(agent: CodingAgent, event: HookEvent, call_key: str | None) -> Ask:
     return replace(ask, editable=_is_editable(agent, event, ask))
 
 
-def change(agent: CodingAgent, event: HookEvent, approval: Approval) -> Change | None:
+def change(agent: CodingAgent, event: HookEvent, approval: Approval) -> NewInput | None:
     """What the agent must run in place of the call that was allowed. `None` means the call as it is."""
     if _is_dialog(agent, event):
-        return Change(dialogs.answered(str(event.tool_name), event.tool_input, approval), None)
+        return NewInput(dialogs.answered(str(event.tool_name), event.tool_input, approval), None)
     if approval.edit is None:
         return None
     edited = approval.edit.arguments or {"command": approval.edit.command}
     quoted = json.dumps(edited, ensure_ascii=False)
     what = quoted if len(quoted) <= _QUOTED_CHARS else f"new text for {', '.join(edited)}"
     notice = f"Signoff: a reviewer edited your {event.tool_name} call before allowing it. It ran with {what}."
-    return Change(event.tool_input | edited, f"{notice} Note: {approval.note}" if approval.note else notice)
+    return NewInput(event.tool_input | edited, f"{notice} Note: {approval.note}" if approval.note else notice)
 
 
 def digest(agent: CodingAgent, event: HookEvent) -> str:

@@ -9,7 +9,7 @@ from signoff.client import asking
 from signoff.client.asking import Verdict
 from signoff.client.endpoint import Endpoint
 from signoff.hooks import calls, events
-from signoff.hooks.agents import PROMPT_EVENT, Change, CodingAgent
+from signoff.hooks.agents import PROMPT_EVENT, CodingAgent, NewInput
 from signoff.hooks.events import HookEvent
 from signoff.hooks.prompts import Prompts
 from signoff.hooks.reporting import withdraw
@@ -17,7 +17,7 @@ from signoff.protocol.approvals import Approval
 from signoff.state.folder import StateFolder
 
 
-class Gate(asking.Observer):
+class HookRequest(asking.Observer):
     def __init__(self, agent: CodingAgent, event: HookEvent, state: StateFolder) -> None:
         super().__init__()
         self._agent, self._event = agent, event
@@ -27,7 +27,7 @@ class Gate(asking.Observer):
         self._prompt = self._prompts.add(self._key, event.turn, "waiting") if self._prompts and self._key else None
         self._became_pending = asyncio.Event()
 
-    async def ask(self, endpoint: Endpoint, seconds: float) -> tuple[Verdict, Change | None]:
+    async def ask(self, endpoint: Endpoint, seconds: float) -> tuple[Verdict, NewInput | None]:
         key = self._prompt.key if self._prompt else self._key
         options = events.request_options(self._agent, self._event)
         catching_up = asyncio.create_task(self._catch_up(endpoint))
@@ -43,7 +43,7 @@ class Gate(asking.Observer):
     def pending(self, approval: Approval) -> None:
         self._became_pending.set()
 
-    def settle(self, verdict: Verdict, change: Change | None) -> None:
+    def settle(self, verdict: Verdict, change: NewInput | None) -> None:
         """Leave word for the hook that runs after the call."""
         if not (self._prompts and self._prompt):
             return

@@ -10,33 +10,33 @@ from signoff.hooks.prompts import Prompts
 from signoff.protocol.requests import Withdraw
 
 
-class Report(NamedTuple):
+class TerminalReport(NamedTuple):
     withdraws: bool = False
     ran: str | None = None
     notice: str | None = None
     """For the model."""
 
 
-def take(agent: CodingAgent, event: HookEvent, prompts: Prompts | None) -> Report:
+def take(agent: CodingAgent, event: HookEvent, prompts: Prompts | None) -> TerminalReport:
     """What there is to tell. Each prompt is told of once. Without `prompts`, every event goes to the gateway."""
     if event.hook_event_name in CALL_ENDED_EVENTS:
         digest = calls.digest(agent, event)
         if prompts is None:
-            return Report(withdraws=True, ran=digest)
+            return TerminalReport(withdraws=True, ran=digest)
         if prompt := prompts.behind(digest, event.turn):
-            report = Report(withdraws=prompt.state != "allowed", ran=prompt.key, notice=prompt.notice)
+            report = TerminalReport(withdraws=prompt.state != "allowed", ran=prompt.key, notice=prompt.notice)
             prompts.mark(prompt, "ran")
             if report.notice:
                 prompts.lower_notice_flag()
             return report
     elif event.hook_event_name in TURN_ENDED_EVENTS:
         if prompts is None:
-            return Report(withdraws=True)
+            return TerminalReport(withdraws=True)
         prompts.lower_notice_flag()
         for prompt in (waiting := prompts.waiting()):
             prompts.mark(prompt, "ended")
-        return Report(withdraws=bool(waiting))
-    return Report()
+        return TerminalReport(withdraws=bool(waiting))
+    return TerminalReport()
 
 
 async def withdraw(endpoint: Endpoint, agent: CodingAgent, event: HookEvent, ran: str | None) -> None:

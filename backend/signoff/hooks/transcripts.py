@@ -27,15 +27,15 @@ _SLASH_COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)</command-")
 _LAST_PROMPT_CHARS = 200
 
 
-class Prompts(NamedTuple):
+class UserMessages(NamedTuple):
     first: str | None = None
     latest: str | None = None
 
 
-def prompts(path: object) -> Prompts:
+def prompts(path: object) -> UserMessages:
     """It never raises for a file that is missing, unreadable or of another kind."""
     if not isinstance(path, str):
-        return Prompts()
+        return UserMessages()
     try:
         with open_regular(path) as file:
             size = os.fstat(file.fileno()).st_size
@@ -43,9 +43,9 @@ def prompts(path: object) -> Prompts:
             file.seek(max(0, size - _TAIL_BYTES))
             tail = file.read(_TAIL_BYTES).rsplit(b"\n", _MOST_ROWS)[: -_MOST_ROWS - 1 : -1]
     except (OSError, ValueError):
-        return Prompts()
+        return UserMessages()
     latest = next(_typed(tail), None) or next(_repeated(tail), None)
-    return Prompts(bounded(next(_typed(head), None)), bounded(latest))
+    return UserMessages(bounded(next(_typed(head), None)), bounded(latest))
 
 
 def _rows(lines: Iterable[bytes]) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from signoff.model.grant import GrantBasis
 from signoff.protocol import limits
-from signoff.protocol.answers import Reply
+from signoff.protocol.answers import AllowExtras
 from signoff.protocol.approvals import (
     PRESENTATIONS,
     Decision,
@@ -63,7 +63,7 @@ class Outcome(Struct, frozen=True):
     resolver_surface: Surface | None = None
     grant_id: str | None = None
     grant_text: str | None = None
-    reply: Reply | None = None
+    reply: AllowExtras | None = None
     edit_digest: str | None = None
     terminal: Terminal | None = None
 
@@ -141,7 +141,7 @@ class Record(Struct, frozen=True, gc=False):
     replaced_by: str | None = None
     grant_id: str | None = None
     grant_text: str | None = None
-    reply: Reply | None = None
+    reply: AllowExtras | None = None
     edit_digest: str | None = None
     terminal: Terminal | None = None
 

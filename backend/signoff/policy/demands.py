@@ -14,7 +14,7 @@ from signoff.policy.covers import Cover, Covers, needs_of, tool_name
 from signoff.policy.labels import ShownText
 from signoff.policy.rules import Rule, RuleSet, Subject
 from signoff.presentation.kinds import words_for
-from signoff.protocol.approvals import Part, Presentation
+from signoff.protocol.approvals import Presentation, ShownPart
 from signoff.protocol.requests import Ask, ExecAsk
 
 _LABEL_CHARS = 60
@@ -30,7 +30,7 @@ class ActiveRules(NamedTuple):
 class Demand(NamedTuple):
     """One part that needs cover, and all that would cover it."""
 
-    part: Part
+    part: ShownPart
     rank: Rank
     by_name: list[Cover]
     rule: Rule | None
@@ -105,10 +105,10 @@ def _sanitized(rule: Rule, keys: Keys) -> Rule:
     return replace(rule, message=rule.message and sanitize.text(rule.message, keys.tag))
 
 
-def _part(need: Need, ask: Ask, shown: ShownText) -> Part:
+def _part(need: Need, ask: Ask, shown: ShownText) -> ShownPart:
     words = need.part.words
     label = " ".join(shown.first_words(words[: max(need.shortest_prefix or 0, need.part.program + 2)], _LABEL_CHARS))
     places = [place for word in words if (where := word.written or word.origin) for place in (where[0], where[-1])]
     is_unchanged = isinstance(ask, ExecAsk) and shown.text == ask.command
     span = (min(places), max(places) + 1) if is_unchanged and places and min(places) >= 0 else None
-    return Part(label=label.strip() or "…", span=span)
+    return ShownPart(label=label.strip() or "…", span=span)

@@ -17,7 +17,7 @@ _SHORT_CHARS = 2000
 _SHORT_LINES = 60
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """A change to a file. `whole` is its new content, whatever it holds now."""
 
     form: Literal["replacement", "patch", "whole"]
@@ -38,17 +38,17 @@ def paths(fields: Sequence[Field]) -> list[Field]:
     return [field for field in fields if _PATH.fullmatch(field.label)][:4]
 
 
-def entries(shown: PluginPresentation) -> Iterator[Change | Field]:
+def entries(shown: PluginPresentation) -> Iterator[FileChange | Field]:
     """Every argument but the `paths`, once. The order of the keys does not affect which are a change."""
     named = paths(shown.arguments)
     writes = bool(named and _WRITER.fullmatch(shown.tool_name or ""))
     for field, new in _paired([field for field in shown.arguments if not any(field is path for path in named)]):
         if new:
-            yield Change("replacement", f"{field.label} → {new.label.rpartition('.')[2]}", new.text, field.text)
+            yield FileChange("replacement", f"{field.label} → {new.label.rpartition('.')[2]}", new.text, field.text)
         elif writes and field.is_string and _CONTENT.fullmatch(field.label):
-            yield Change("whole", field.label, field.text)
+            yield FileChange("whole", field.label, field.text)
         elif "\n" in field.text and is_patch(field.text):
-            yield Change("patch", field.label, field.text)
+            yield FileChange("patch", field.label, field.text)
         else:
             yield field
 
@@ -75,7 +75,7 @@ def edit_rows(shown: PluginPresentation) -> list[tuple[str, str]]:
     if not _is_edit(shown, found):
         return []
     rows = [("File", written(named[0]))] if len(named) == 1 else [_argument_row(field) for field in named]
-    is_short, is_one_of_many = is_short_edit(shown), sum(isinstance(entry, Change) for entry in found) > 1
+    is_short, is_one_of_many = is_short_edit(shown), sum(isinstance(entry, FileChange) for entry in found) > 1
     for entry in found:
         if isinstance(entry, Field):
             rows.append(_argument_row(entry))
@@ -86,8 +86,8 @@ def edit_rows(shown: PluginPresentation) -> list[tuple[str, str]]:
     return rows
 
 
-def _is_edit(shown: PluginPresentation, found: Sequence[Change | Field]) -> bool:
-    forms = {entry.form for entry in found if isinstance(entry, Change)}
+def _is_edit(shown: PluginPresentation, found: Sequence[FileChange | Field]) -> bool:
+    forms = {entry.form for entry in found if isinstance(entry, FileChange)}
     return "patch" in forms or bool(forms and paths(shown.arguments))
 
 

@@ -32,7 +32,7 @@ class Option(Payload, frozen=True, kw_only=True):
     description: str
 
 
-class Question(Payload, frozen=True, kw_only=True):
+class ShownQuestion(Payload, frozen=True, kw_only=True):
     """As it is shown. No two of its labels are the same."""
 
     question: str
@@ -53,7 +53,7 @@ class Edit(Params, frozen=True, kw_only=True):
         return hash((self.command, *(self.arguments or ())))
 
 
-class Reply(Payload, frozen=True, kw_only=True):
+class AllowExtras(Payload, frozen=True, kw_only=True):
     """What an allow carries to the requester besides the decision."""
 
     answers: Answers | None = None

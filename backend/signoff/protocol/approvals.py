@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from msgspec import UNSET, Meta, UnsetType
 
-from signoff.protocol.answers import Answers, Edit, Question
+from signoff.protocol.answers import Answers, Edit, ShownQuestion
 from signoff.protocol.claims import Claims
 from signoff.protocol.frames import Params, Payload
 
@@ -85,7 +85,7 @@ class Offer(Payload, frozen=True, kw_only=True):
     text: str
 
 
-class Part(Payload, frozen=True, kw_only=True):
+class ShownPart(Payload, frozen=True, kw_only=True):
     """One command of a chain, or a redirection or an assignment, that needs a grant or a rule."""
 
     label: str
@@ -118,7 +118,7 @@ class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
     """Each path that leads somewhere other than it says, and where."""
     offers: tuple[Offer, ...] = ()
     """Narrowest first."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[ShownPart, ...] = ()
     """Given only if some are covered already."""
     rule_message: str | None = None
     """From the rule that says to ask."""
@@ -132,7 +132,7 @@ class _Presentation(Payload, frozen=True, kw_only=True, tag_field="kind"):
 
 class ExecPresentation(_Presentation, frozen=True, kw_only=True, tag="exec"):
     kind: ClassVar[Kind] = "exec"
-    questions: ClassVar[tuple[Question, ...]] = ()
+    questions: ClassVar[tuple[ShownQuestion, ...]] = ()
     plan: ClassVar[None] = None
     action: ClassVar[None] = None
 
@@ -172,7 +172,7 @@ class PluginPresentation(_Presentation, frozen=True, kw_only=True, tag="plugin")
     """`detail` again, value by value, if it is a JSON object."""
     omitted: tuple[str, ...] = ()
     """The names of arguments whose values the requester does not show."""
-    questions: tuple[Question, ...] = ()
+    questions: tuple[ShownQuestion, ...] = ()
     plan: str | None = None
     """Markdown."""
     plugin_id: str | None = None
@@ -276,7 +276,7 @@ class Consumed(One, frozen=True, kw_only=True):
     consumed: Literal[True]
 
 
-class Decided(One, frozen=True, kw_only=True):
+class KindReply(One, frozen=True, kw_only=True):
     """A reply of the per-kind request and wait methods."""
 
     id: str

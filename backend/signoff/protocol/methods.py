@@ -82,16 +82,16 @@ PUSH_ANSWER = Method("push.answer", channels.PushAnswer, channels.Notification)
 class KindMethods(NamedTuple):
     """Protocol v4 has these four for each kind of request."""
 
-    request: Method[Any, approvals.Decided]
-    wait_decision: Method[ById, approvals.Decided]
+    request: Method[Any, approvals.KindReply]
+    wait_decision: Method[ById, approvals.KindReply]
     list_pending: Method[Params, list[dict[str, Any]]]
     resolve: Method[requests.Answer, Ok]
 
 
 PER_KIND: dict[Kind, KindMethods] = {
     ask.kind: KindMethods(
-        Method(f"{ask.kind}.approval.request", ask, approvals.Decided),
-        Method(f"{ask.kind}.approval.waitDecision", ById, approvals.Decided),
+        Method(f"{ask.kind}.approval.request", ask, approvals.KindReply),
+        Method(f"{ask.kind}.approval.waitDecision", ById, approvals.KindReply),
         Method(f"{ask.kind}.approval.list", Params, list[dict[str, Any]]),
         Method(f"{ask.kind}.approval.resolve", requests.Answer, Ok),
     )

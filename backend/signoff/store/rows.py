@@ -12,7 +12,7 @@ from signoff.model.grant import GrantBasis
 from signoff.model.record import EditBasis, Outcome, Record, placeholder
 from signoff.presentation import about
 from signoff.presentation.kinds import words_for
-from signoff.protocol.answers import Reply
+from signoff.protocol.answers import AllowExtras
 from signoff.protocol.approvals import KINDS
 from signoff.protocol.sessions import short_session
 from signoff.store.models import ApprovalRow
@@ -26,7 +26,7 @@ _UNREADABLE = {kind: placeholder(kind, "(this request could not be read)") for k
 _presentations = {kind: msgspec.json.Decoder(type(shown)).decode for kind, shown in _UNREADABLE.items()}
 _basis = msgspec.json.Decoder(GrantBasis).decode
 _edit_basis = msgspec.json.Decoder(EditBasis).decode
-_reply = msgspec.json.Decoder(Reply).decode
+_reply = msgspec.json.Decoder(AllowExtras).decode
 _strings = msgspec.json.Decoder(tuple[str, ...]).decode
 
 

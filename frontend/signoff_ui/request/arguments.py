@@ -5,7 +5,7 @@ import re
 from reactpy import html
 from reactpy.types import VdomDict
 
-from signoff.presentation.arguments import Change, entries, paths, written
+from signoff.presentation.arguments import FileChange, entries, paths, written
 from signoff.presentation.compare import is_patch, patched_files, read_patch
 from signoff.presentation.wording import count
 from signoff.protocol.approvals import Field, PluginPresentation
@@ -40,7 +40,7 @@ def argument_blocks(shown: PluginPresentation) -> list[VdomDict]:
     budget = min(MAX_ELEMENTS, max(8, _ELEMENTS_PER_CARD // max(1, len(found))))
     blocks = []
     for entry in found:
-        if isinstance(entry, Change):
+        if isinstance(entry, FileChange):
             blocks.append(_change(entry, contents, budget))
         else:
             blocks.append(_argument(entry, "command" if _COMMAND.fullmatch(entry.label) else contents, budget))
@@ -51,7 +51,7 @@ def argument_kind(name: str) -> TextKind:
     return "command" if _COMMAND.fullmatch(name) else "text"
 
 
-def _change(change: Change, kind: TextKind, budget: int) -> VdomDict:
+def _change(change: FileChange, kind: TextKind, budget: int) -> VdomDict:
     if change.form == "patch":
         return _long_argument(change.label, change.text, kind, budget)
     runs = change.runs()

@@ -4,7 +4,7 @@ from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.protocol import limits
-from signoff.protocol.answers import Option, Question
+from signoff.protocol.answers import Option, ShownQuestion
 from signoff.protocol.approvals import Approval
 from signoff_ui.icons import Icon, icon
 from signoff_ui.request.fields import field, unsent_caption
@@ -54,7 +54,7 @@ def _option(option: Option, choice: VdomChild) -> VdomDict:
     return (html.label if choice else html.div)({"class": "option"}, choice, words)
 
 
-def _free_text(approval: Approval, index: int, question: Question) -> VdomDict:
+def _free_text(approval: Approval, index: int, question: ShownQuestion) -> VdomDict:
     """Where only one answer counts, the text has a radio button of its own, so that it is plain which one that is."""
     label = "Your own answer" if question.options else "Your answer"
     text = field(approval, f"text-{index}") | {"key": "text", "aria-label": label, "placeholder": label}

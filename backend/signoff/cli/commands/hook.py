@@ -63,7 +63,7 @@ def _gate(agent: CodingAgent, name: str, event: HookEvent | BaseException, args:
     import asyncio
 
     from signoff.client.asking import Verdict
-    from signoff.hooks.gating import Gate
+    from signoff.hooks.gating import HookRequest
 
     gate, change = None, None
 
@@ -79,7 +79,7 @@ def _gate(agent: CodingAgent, name: str, event: HookEvent | BaseException, args:
             raise ValueError(f"the hook's command has an unknown argument, {args.unknown[0]}")
         seconds = duration(args.timeout) if args.timeout else agent.default_wait_seconds
         signal.alarm(round(seconds) + _GRACE_SECONDS)  # Unlike an asyncio timeout, this also ends blocking work.
-        gate = Gate(agent, event, _state(args))
+        gate = HookRequest(agent, event, _state(args))
         signal.signal(signal.SIGTERM, stop)
         verdict, change = asyncio.run(gate.ask(_endpoint(agent, args), seconds))
     except BaseException as error:

@@ -23,7 +23,7 @@ _LOOKS = {"allow": ("allowed", Icon.CHECK), "deny": ("denied", Icon.CROSS), "ask
 _VERBATIM = {"autocomplete": "off", "autocapitalize": "off", "autocorrect": "off", "spellcheck": "false"}
 
 
-class Question(NamedTuple):
+class ExplainQuery(NamedTuple):
     params: Explain
     press: int
     """Counts presses of the button, so that the same command is explained afresh each time."""
@@ -86,7 +86,7 @@ def _row(rule: ListedRule) -> VdomDict:
 def explainer(view: ViewContext, digest: str, agents: list[str], recent: Approval | None) -> VdomDict:
     """The fields start as a recent request had them. An answer is worked out again when the rules change."""
     first, _ = use_state(recent)
-    question, set_question = use_state(cast(Question | None, None))
+    question, set_question = use_state(cast(ExplainQuery | None, None))
     answer, set_answer = use_state(cast(Explanation | str | None, None))
 
     @use_async_effect(dependencies=[question, digest])
@@ -101,7 +101,7 @@ def explainer(view: ViewContext, digest: str, agents: list[str], recent: Approva
         command = fields.get("command", "").replace("\r\n", "\n").strip()
         ask = ExecAsk(command=command, cwd=fields.get("directory", "").strip() or None)
         params = Explain(exec=ask, requester=fields.get("agent") or "local")
-        set_question(lambda last: Question(params, last.press + 1 if last else 0))
+        set_question(lambda last: ExplainQuery(params, last.press + 1 if last else 0))
 
     chosen = first.requester if first else None
     options = [html.option({"value": name, "key": name, "selected": name == chosen}, name) for name in agents]

@@ -12,14 +12,14 @@ from signoff.gateway.rpc.call import READERS, REQUESTERS, REVIEWERS, Call, Handl
 from signoff.gateway.rpc.methods.approvals import offered
 from signoff.model.record import Record
 from signoff.protocol import errors, limits, methods
-from signoff.protocol.approvals import DECISIONS, Decided, Decision, Kind
+from signoff.protocol.approvals import DECISIONS, Decision, Kind, KindReply
 from signoff.protocol.facts import Facts, GiveFacts, Inspect, Lookup
 from signoff.protocol.frames import Ok, Params
 from signoff.protocol.listings import Filter
 from signoff.protocol.requests import Answer, Ask, ById, Resolve
 
 
-async def request(call: Call, params: Ask) -> Decided:
+async def request(call: Call, params: Ask) -> KindReply:
     handling, inspect = Handling(route_required=params.require_delivery_route is not False), None
     if call.caller.is_plain_v4:
         v4.check_request(params)
@@ -44,7 +44,7 @@ async def give_facts(call: Call, params: GiveFacts) -> Ok:
     return Ok(ok=True)
 
 
-async def wait_decision(kind: Kind, call: Call, params: ById) -> Decided:
+async def wait_decision(kind: Kind, call: Call, params: ById) -> KindReply:
     approvals = call.gateway.approvals
     record = await approvals.wait(call.who, params.id, kind, cancel_if_dropped=not call.caller.is_plain_v4)
     is_void = await approvals.is_void(record)
@@ -100,8 +100,8 @@ async def ask_for_facts(call: Call, reply: Callable[[object], None], lookups: tu
         del call.caller.inspections[ticket]
 
 
-def _reply(call: Call, record: Record, **more: Any) -> Decided:
-    return Decided(
+def _reply(call: Call, record: Record, **more: Any) -> KindReply:
+    return KindReply(
         id=record.approval_id,
         created_at_ms=record.created_at_ms,
         expires_at_ms=record.expires_at_ms,
