@@ -77,8 +77,8 @@ async def test_every_field_of_a_request_is_sanitized(agent, admin):
     command = dict.fromkeys(["command", "warningText", "nodeId", "resolvedPath"], dirty)
     tool = dict.fromkeys(["title", "description", "detail", "toolName", "pluginId"], dirty)
     for asked, fields in [
-        (await agent.ask(**shared, **command, commandArgv=[dirty], env={dirty: "v"}, files={dirty: "d"}), 12),
-        (await agent.ask("plugin", **shared, **tool, mcpTool={"server": dirty, "tool": dirty}), 18),
+        (await agent.ask(**shared, **command, commandArgv=[dirty], env={dirty: "v"}, files={dirty: "d"}), 13),
+        (await agent.ask("plugin", **shared, **tool, mcpTool={"server": dirty, "tool": dirty}), 19),
     ]:
         shown = repr((await admin.get(asked.id))["presentation"])
         assert shown.count(r"a\\u{200B}\\u{202E} [redacted:") == fields

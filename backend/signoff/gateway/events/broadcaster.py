@@ -119,11 +119,14 @@ class Broadcaster:
         while await self._devices_changed.wait():
             self._devices_changed.clear()
             try:
-                self.rename({device.device_id: device.name for device in await read()})
+                devices = await read()
             except GatewayError:
                 await asyncio.sleep(1)
                 self._devices_changed.set()
                 continue
+            if self._devices_changed.is_set():
+                continue  # A change came during the read, whose names may be older than the connections' own.
+            self.rename({device.device_id: device.name for device in devices})
             self.tell_pages(Broadcast("devices", DevicesUpdated()))
 
     def tell_pages(self, event: Broadcast) -> None:
