@@ -106,7 +106,7 @@ def draft(issuer: Issuer, who: Principal, intake: Intake, facts: Facts | None, h
         runtime_epoch=issuer.epoch,
         binding_digest=binding_digest(keys, fingerprint(ask, facts)),
         grant_basis=None,
-        edit_basis=_edit_basis(ask, facts, keys.tag) if presentation.editable else None,
+        edit_basis=_edit_basis(ask, assessment, keys.tag) if presentation.editable else None,
         call_digest=ask.call_key and call_digest(keys, ask.call_key),
         created_at_ms=now,
         expires_at_ms=now + (ask.timeout_ms or handling.default_wait_ms),
@@ -115,10 +115,12 @@ def draft(issuer: Issuer, who: Principal, intake: Intake, facts: Facts | None, h
     return Draft(record, wanted)
 
 
-def _edit_basis(ask: Ask, facts: Facts | None, tag: Tag) -> EditBasis:
+def _edit_basis(ask: Ask, assessment: Assessment, tag: Tag) -> EditBasis:
     def clean(text: str) -> str:
         return sanitize.line(text, tag)
 
+    facts = assessment.facts
+    links = tuple((clean(path), clean(real)) for path, real in assessment.known_links().items())
     machine = facts and Facts(
         found=(),
         directory=clean(facts.directory),
@@ -128,9 +130,9 @@ def _edit_basis(ask: Ask, facts: Facts | None, tag: Tag) -> EditBasis:
         protected=tuple(map(clean, facts.protected)),
     )
     if not isinstance(ask, PluginAsk):
-        return EditBasis(machine)
+        return EditBasis(machine, links=links)
     mcp_tool = ask.mcp_tool and McpTool(server=clean(ask.mcp_tool.server), tool=clean(ask.mcp_tool.tool))
-    return EditBasis(machine, ask.tool_name and clean(ask.tool_name), mcp_tool)
+    return EditBasis(machine, ask.tool_name and clean(ask.tool_name), mcp_tool, links)
 
 
 def _id_digits(keys: Keys, who: Principal, idempotency_key: str | None) -> str:

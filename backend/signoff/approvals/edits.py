@@ -36,8 +36,8 @@ def check(issuer: drafts.Issuer, record: Record, given: Edit) -> AllowExtras | N
 
     machine, facts = basis.machine, None
     intake = drafts.read(replace(ask, cwd=machine.directory if machine else shown.cwd, host=shown.host))
-    if machine:  # The requester is not asked again, so the edit's paths are taken as written.
-        assumed = assuming.facts(intake.reading, machine.directory, machine.home)
+    if machine:  # The requester is not asked again, so the only links known are those that the original met.
+        assumed = assuming.facts(intake.reading, machine.directory, machine.home, dict(basis.links))
         facts = replace(machine, found=assumed.found, environment=assumed.environment)
     edited, assessment = drafts.present(intake, facts, issuer.state_folder, issuer.keys.tag)
     # The requester gets the stored text, so a mask or an escape would change what runs.

@@ -140,6 +140,21 @@ class Assessment:
             return posixpath.normpath(posixpath.join(self.facts.directory, posixpath.relpath(path, cwd)))
         return path
 
+    def known_links(self) -> dict[str, str]:
+        """Where the request's directory and its paths really lead, under each name that they could be given by."""
+        existing = {
+            found.path: found.real
+            for use, found in self.found
+            if use.role != "program" and found.kind in ("file", "folder") and found.real != self.as_written(found.path)
+        }
+        directory = {self.cwd: self.facts.directory} if self.facts else {}
+        return {
+            name: real
+            for path, real in (directory | existing | self.links).items()
+            for name in (posixpath.normpath(path), self.as_written(path))
+            if name != real
+        }
+
     def _is_protected(self, use: PathUse, found: Found) -> bool:
         real, home = found.real, self.facts.home if self.facts else UNKNOWN_HOME
         if any(places.is_within(real, folder) for folder in self._protected):

@@ -91,6 +91,8 @@ class EditBasis(Struct, frozen=True):
     """The requester's project and home folder, with no paths found and no environment."""
     tool_name: str | None = None
     mcp_tool: McpTool | None = None
+    links: tuple[tuple[str, str], ...] = ()
+    """Each path of the request that leads somewhere other than it says, and its real path."""
 
     def __hash__(self) -> int:
         return hash(self.tool_name)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 from string import Template
 
 from signoff.effects import places
@@ -14,14 +15,14 @@ _ASSUMED = "assumed"
 """Stands in for the digest of a script or a variable."""
 
 
-def facts(reading: Reading, directory: str, home: str | None = None) -> Facts:
-    """The directory is the project, no path is a link, and every script and variable exists."""
+def facts(reading: Reading, directory: str, home: str | None = None, links: Mapping[str, str] | None = None) -> Facts:
+    """The directory is the project, no path but `links` is a link, and every script and variable exists."""
     home = home or home_above(directory)
     roles: dict[Lookup, set[Role]] = {}
     for use in reading.paths:
         roles.setdefault(use.lookup, set()).add(use.role)
     return Facts(
-        found=tuple(_found(lookup, roles[lookup], directory, home) for lookup in lookups(reading)),
+        found=tuple(_found(lookup, roles[lookup], directory, home, links or {}) for lookup in lookups(reading)),
         directory=directory,
         project=() if places.is_within(home, directory) else (directory,),
         home=home,
@@ -40,13 +41,18 @@ def unknown_variables(reading: Reading) -> list[str]:
     return sorted((reading.variables | in_paths) - {"HOME", "PWD"})
 
 
-def _found(lookup: Lookup, roles: set[Role], directory: str, home: str) -> tuple[Found, ...]:
+def _through(links: Mapping[str, str], path: str) -> str:
+    link = max((name for name in places.with_parents(path) if name in links), key=len, default=None)
+    return posixpath.normpath(posixpath.join(links[link], posixpath.relpath(path, link))) if link else path
+
+
+def _found(lookup: Lookup, roles: set[Role], directory: str, home: str, links: Mapping[str, str]) -> tuple[Found, ...]:
     if lookup.on_path:
         return ()
     written = Template(lookup.path).safe_substitute(HOME=home, PWD=directory)
     # A path that begins with an unknown variable could be anywhere, so it is not taken to be in the project.
     path = posixpath.join("/" if written.startswith("${") else directory, written)
-    real = posixpath.normpath(path)
+    real = _through(links, posixpath.normpath(path))
     if "directory" in roles or path.endswith("/") or places.is_within(directory, real) or real == home:
         return (Found(path=path, real=real, kind="folder"),)
     if "script" in roles or "." in posixpath.basename(real):
