@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from signoff.client.endpoint import Endpoint
-from signoff.hooks import calls, events, reporting
+from signoff.client.endpoint import Endpoint, UnreachableError
+from signoff.hooks import calls, events, gating, reporting
 from signoff.hooks.agents import CODING_AGENTS
 from signoff.hooks.gating import HookRequest
 from signoff.hooks.prompts import Prompts
@@ -56,6 +56,42 @@ async def test_answers_go_back_under_the_texts_that_were_sent_and_not_those_show
     await rig.admin.call("approval.resolve", id=request["id"], decision="allow-once", answers=[[*labels[::2], "Four"]])
     _, change = await asking
     assert change.arguments == arguments | {"answers": {"Which\u200b?": "One\u202e,  Three , Four"}}
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "edit", "action"),
+    [
+        ("Write", {"file_path": "notes", "content": "a"}, {"arguments": {"content": "b"}}, "Write .git/hooks/run"),
+        ("Bash", {"command": "echo a > notes"}, {"command": "echo b >> ./notes"}, None),
+    ],
+)
+async def test_an_edit_keeps_the_flag_of_a_link_that_the_original_met(rig, tmp_path, tool, arguments, edit, action):
+    (tmp_path / "shop/.git/hooks").mkdir(parents=True)
+    (tmp_path / "shop/notes").symlink_to(".git/hooks/run")
+    (tmp_path / "alias").symlink_to("shop")
+    token = (await rig.admin.call("token.create", name="claude-code"))["token"]
+    call = event("PreToolUse", tool, arguments, cwd=str(tmp_path / "alias"))
+    asking = asyncio.create_task(HookRequest(CLAUDE, call, StateFolder(tmp_path)).ask(Endpoint(rig.url, token), 60))
+
+    async def pending():
+        return (await rig.admin.call("approval.list"))["items"]
+
+    (request,) = await eventually(pending)
+    await rig.admin.call("approval.resolve", id=request["id"], decision="allow-once", edit=edit)
+    verdict, _ = await asking
+    assert (verdict.approval.edit_flags, verdict.approval.edit_action) == (("Touches a protected path",), action)
+
+
+def test_only_a_hook_that_holds_back_the_prompt_gives_up_on_a_lost_gateway(tmp_path, monkeypatch):
+    def lose_gateway(host, name):
+        HookRequest(CODING_AGENTS[host], event(name), StateFolder(tmp_path)).connected(False)
+
+    lose_gateway("codex", "PermissionRequest")
+    monkeypatch.setattr(gating, "_RETURN_SECONDS", 0)
+    lose_gateway("codex", "PreToolUse")
+    lose_gateway("claude-code", "PermissionRequest")
+    with pytest.raises(UnreachableError):
+        lose_gateway("codex", "PermissionRequest")
 
 
 def test_the_gateway_hears_only_of_prompts_that_it_did_not_allow(tmp_path):

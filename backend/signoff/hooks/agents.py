@@ -32,6 +32,8 @@ class CodingAgent(NamedTuple):
     """The events on which the agent runs an input that the hook changed."""
     report_events: tuple[str, ...]
     """The events that tell what became of a `PROMPT_EVENT` in the terminal."""
+    prompts_beside_hook: bool
+    """Whether it shows its own prompt while the hook for a `PROMPT_EVENT` is still running."""
     prompt_matcher: str
     default_wait_seconds: int
     """For a hook with no `--timeout`. It is below the agent's default timeout, after which the agent goes ahead."""
@@ -76,6 +78,7 @@ _CLAUDE_CODE = CodingAgent(
     call_events=("PreToolUse",),
     edit_events=(PROMPT_EVENT, "PreToolUse"),
     report_events=(*CALL_ENDED_EVENTS, *TURN_ENDED_EVENTS),
+    prompts_beside_hook=True,
     prompt_matcher=".*",
     default_wait_seconds=570,
     fail_closed_setting={"onFailure": "block"},
@@ -91,6 +94,7 @@ CODING_AGENTS = {
             folder_variable="CODEX_HOME",
             edit_events=("PreToolUse",),
             report_events=("PostToolUse", *TURN_ENDED_EVENTS),
+            prompts_beside_hook=False,
         ),
         CodingAgent(
             name="gemini",
@@ -101,6 +105,7 @@ CODING_AGENTS = {
             call_events=("BeforeTool",),
             edit_events=("BeforeTool",),
             report_events=(),
+            prompts_beside_hook=False,
             prompt_matcher="^(run_shell_command|write_file|replace|web_fetch|mcp_.*)$",
             default_wait_seconds=50,
             fail_closed_setting={},
@@ -114,6 +119,7 @@ CODING_AGENTS = {
             call_events=("preToolUse",),
             edit_events=("preToolUse",),
             report_events=(),
+            prompts_beside_hook=False,
             prompt_matcher=".*",
             default_wait_seconds=25,
             fail_closed_setting={"failClosed": True},

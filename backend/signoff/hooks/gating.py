@@ -1,13 +1,14 @@
 """Asking about one call, beside any prompt that the agent shows in its own terminal."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from signoff.client import asking
 from signoff.client.asking import Verdict
-from signoff.client.endpoint import Endpoint
+from signoff.client.endpoint import Endpoint, UnreachableError
 from signoff.hooks import calls, events
 from signoff.hooks.agents import PROMPT_EVENT, CodingAgent, NewInput
 from signoff.hooks.events import HookEvent
@@ -15,6 +16,9 @@ from signoff.hooks.prompts import Prompts
 from signoff.hooks.reporting import withdraw
 from signoff.protocol.approvals import Approval
 from signoff.state.folder import StateFolder
+
+_RETURN_SECONDS = 10
+"""How long a lost gateway may keep the agent from showing its own prompt. It is enough for a restart."""
 
 
 class HookRequest(asking.Observer):
@@ -26,6 +30,7 @@ class HookRequest(asking.Observer):
         self._prompts = Prompts.open(agent.name, state, session) if session else None
         self._prompt = self._prompts.add(self._key, event.turn, "waiting") if self._prompts and self._key else None
         self._became_pending = asyncio.Event()
+        self._lost_at: float | None = None
 
     async def ask(self, endpoint: Endpoint, seconds: float) -> tuple[Verdict, NewInput | None]:
         key = self._prompt.key if self._prompt else self._key
@@ -42,6 +47,15 @@ class HookRequest(asking.Observer):
 
     def pending(self, approval: Approval) -> None:
         self._became_pending.set()
+
+    def connected(self, connected: bool) -> None:
+        """Give way to the terminal if the gateway stays away while this hook holds back the agent's prompt."""
+        if connected:
+            self._lost_at = None
+        elif self._event.hook_event_name == PROMPT_EVENT and not self._agent.prompts_beside_hook:
+            self._lost_at = self._lost_at or time.monotonic()
+            if time.monotonic() - self._lost_at >= _RETURN_SECONDS:
+                raise UnreachableError("the gateway went away, and did not come back")
 
     def settle(self, verdict: Verdict, change: NewInput | None) -> None:
         """Leave word for the hook that runs after the call."""
