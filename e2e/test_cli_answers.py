@@ -81,7 +81,7 @@ def test_history_says_what_really_ran(gateway):
     detail = json.dumps({"path": "a", "text": "a\n" * 9 + "b"})
     edited = gateway.ask("plugin", title="Call write", detail=detail, editable=True, sessionKey="desk")
     gateway.json("approve", edited, "--edit", "a\n" * 9 + "c", "--argument", "text")
-    assert re.search(r"Edited +text\s+@@ -7,4 \+7,4 @@\s+a\s+a\s+a\s+-b\s+\+c\n", gateway.cli("show", edited).stdout)
+    assert re.search(r"Edited +text\s+@@ 6 unchanged lines(\s+a){3}\s+- b\s+\+ c\n", gateway.cli("show", edited).stdout)
     gateway.answer(gateway.ask(command="make denied", sessionKey="desk", callKey="a"), "deny")
     gateway.ask(command="make typed", sessionKey="desk", callKey="b")
     for key in "ab":

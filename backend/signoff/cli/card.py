@@ -1,6 +1,5 @@
 """The card: everything about one approval, printed in a terminal."""
 
-import difflib
 import shlex
 import time
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import TextIO
 from signoff.cli.terminal import Style, local_time, styled
 from signoff.presentation import grants as grant_words
 from signoff.presentation import wording
+from signoff.presentation.compare import compare, diff_text
 from signoff.presentation.kinds import listed
 from signoff.presentation.replies import edited_fields
 from signoff.protocol.answers import Answers, Edit, ShownQuestion
@@ -123,7 +123,7 @@ def _difference(before: str, after: str) -> list[Row]:
     if "\n" not in before + after:
         return [("  From", before or "(empty)", "bad"), ("  To", after or "(empty)", "good")]
     styles: dict[str, Style] = {"-": "bad", "+": "good", "@": "dim"}
-    lines = [*difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm="")][2:]  # Without the file names.
+    lines = diff_text(compare(before, after), folds=True).split("\n")
     return [("", line, styles.get(line[0])) for line in lines]
 
 

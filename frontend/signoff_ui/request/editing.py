@@ -1,6 +1,5 @@
 """Edit, then allow: the editor, what the gateway says of an edit before it is allowed, and the stored edit."""
 
-import json
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from reactpy import html
 from reactpy.types import VdomChild, VdomDict
 
 from signoff.presentation.compare import compare
+from signoff.presentation.replies import editable_texts
 from signoff.protocol import limits, methods
 from signoff.protocol.approvals import Approval, ExecPresentation, Presentation
 from signoff.protocol.errors import GatewayError
@@ -52,7 +52,9 @@ def editor(approval: Approval) -> VdomDict | None:
     shown, pending = approval.presentation, approval.status == "pending"
     if not shown.editable:
         return None
-    texts = [_text_field(approval, index, name, text) for index, (name, text) in enumerate(_originals(shown).items())]
+    texts = [
+        _text_field(approval, index, name, text) for index, (name, text) in enumerate(editable_texts(shown).items())
+    ]
     return html.div(
         {"class": "editor", "key": "editor"},
         html.input(field(approval, "editing") | {"type": "checkbox", "hidden": True}),
@@ -88,7 +90,7 @@ def stored_edit(approval: Approval) -> VdomDict | None:
     """The original and the edit, as a diff."""
     if approval.edit is None:
         return None
-    shown, originals = approval.presentation, _originals(approval.presentation)
+    shown, originals = approval.presentation, editable_texts(approval.presentation)
     changed = approval.edit.arguments or {"command": approval.edit.command}
     budget = max(8, MAX_ELEMENTS // len(changed))
     diffs = [
@@ -103,13 +105,6 @@ def stored_edit(approval: Approval) -> VdomDict | None:
             html.div({"class": "subject"}, diffs),
         )
     )
-
-
-def _originals(shown: Presentation) -> dict[str, str]:
-    if isinstance(shown, ExecPresentation):
-        return {"command": shown.command_text}
-    arguments = json.loads(shown.detail or "{}")
-    return {name: arguments[name] for name in shown.editable}
 
 
 def _label(shown: Presentation, name: str) -> str:
