@@ -146,3 +146,10 @@ async def test_a_tokens_name_cannot_pass_for_another(rig, name):
 async def test_a_token_is_shown_once(rig, admin):
     await rig.token(name="ci")
     assert await admin.call("token.list") == {"tokens": [{"name": "ci", "role": "agent", "createdAtMs": rig.clock()}]}
+
+
+async def test_each_connection_of_one_credential_is_its_own_and_can_be_anothers_route(rig):
+    asker, reviewer = [await rig.connect(caps=["approvals"]) for _ in range(2)]
+    agents = [await rig.connect(rig.state.read("agent-token")) for _ in range(2)]
+    assert len({client.hello["server"]["connId"] for client in (asker, reviewer, *agents)}) == 4
+    assert (await asker.ask(requireDeliveryRoute=True)).accepted["status"] == "accepted"

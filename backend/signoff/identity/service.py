@@ -36,8 +36,6 @@ from signoff.store.models import DeviceRow, TokenRow
 from signoff.store.wakeups import DevicesChanged, Revoked, Wakeup
 
 _TOKEN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
-_ADMIN = Principal(role="operator", credential="admin", name="admin", scopes=frozenset({ADMIN}))
-_LOCAL_AGENT = Principal(role="agent", credential="local", name="local")
 
 AcceptProof = Callable[[str, str], bool]
 """Given a connection's challenge and a secret: whether they prove that the caller can write the state folder."""
@@ -80,9 +78,9 @@ class IdentityService:
     async def bearer(self, secret: str, device_id: str | None = None) -> Principal | None:
         """The holder of a token. A device's token counts only from the device that has proved its key."""
         if self._keys.admin_token and _same(secret, self._keys.admin_token):
-            return _ADMIN
+            return _admin()
         if _same(secret, self._keys.agent_token):
-            return _LOCAL_AGENT
+            return _local_agent()
         row = await self._lookup(secret)
         return _principal(row) if isinstance(row, TokenRow) or (row and row.device_id == device_id) else None
 
@@ -152,7 +150,7 @@ class IdentityService:
 
     async def requesters(self) -> list[Principal]:
         """The holder of each token that can ask."""
-        holders = [_LOCAL_AGENT, *map(_principal, await self._store.tokens())]
+        holders = [_local_agent(), *map(_principal, await self._store.tokens())]
         return [holder for holder in holders if holder.may_ask]
 
     async def create_token(self, wanted: NewToken) -> Token:
@@ -187,7 +185,7 @@ class IdentityService:
     async def _authenticate(self, connect: Connect, nonce: str, address: str) -> SignedIn:
         auth, device = connect.auth, connect.device
         if auth.token and self._accept_proof(nonce, auth.token):
-            return SignedIn(_ADMIN)
+            return SignedIn(_admin())
         if auth.approval_runtime_token:
             row = await self._lookup(auth.approval_runtime_token)
             if isinstance(row, TokenRow) and row.role == "runtime":
@@ -253,6 +251,15 @@ class IdentityService:
     async def _code_hash(self, code: str) -> str:
         async with self._hashing:  # One at a time, so that a flood of guesses takes one core and little memory.
             return await asyncio.to_thread(codes.slow_hash, code, self._keys.digest("pairing code", b""))
+
+
+def _admin() -> Principal:
+    """A new one each time, since a principal also names its connection."""
+    return Principal(role="operator", credential="admin", name="admin", scopes=frozenset({ADMIN}))
+
+
+def _local_agent() -> Principal:
+    return Principal(role="agent", credential="local", name="local")
 
 
 def _same(given: str, known: str) -> bool:
