@@ -1,4 +1,4 @@
-"""`make bench`. With no section named it runs them all, in about seven minutes."""
+"""`make bench`. With no section named it runs them all, in about eight minutes."""
 
 import argparse
 import os

@@ -23,10 +23,12 @@ async def count_asked(calls, home):
     def answer(frame):
         if frame["event"].endswith(".requested"):
             approval = frame["payload"]["approval"]
-            offers, kind = approval["presentation"].get("offers"), approval["presentation"]["kind"]
-            grant = {"grant": {"offer": offers[-1]["id"]}} if offers else {}
-            decision = "allow-always" if offers else "allow-once"
-            asked.append(asyncio.ensure_future(reviewer.resolve(approval["id"], decision, kind, **grant)))
+            shown, decision, more = approval["presentation"], "allow-once", {}
+            if offers := shown.get("offers"):
+                decision, more = "allow-always", {"grant": {"offer": offers[-1]["id"]}}
+            elif questions := shown.get("questions"):
+                more = {"answers": [[question["options"][0]["label"]] for question in questions]}
+            asked.append(asyncio.ensure_future(reviewer.resolve(approval["id"], decision, shown["kind"], **more)))
 
     with signoff() as subject:
         reviewer = await subject.open("approvals", "signoff-v1", on_event=answer)
@@ -36,7 +38,7 @@ async def count_asked(calls, home):
             event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(folder), "tool_name": call["tool"]}
             text = json.dumps(event | {"tool_input": call["input"]}).replace("{home}", str(home))
             options = {"env": subject.gateway.env(HOME=str(home)), "capture_output": True, "text": True, "check": True}
-            await asyncio.to_thread(subprocess.run, [SIGNOFF, "hook", "claude-code"], input=text, **options)
+            await asyncio.to_thread(subprocess.run, [SIGNOFF, "hook", "claude-code"], input=text, timeout=60, **options)
         await asyncio.gather(*asked)
         await reviewer.close()
     return len(asked)
