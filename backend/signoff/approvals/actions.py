@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from signoff import sanitize
 from signoff.effects.assessment import Assessment
 from signoff.effects.places import is_within
+from signoff.effects.tools import LINK
 from signoff.presentation.about import shortened
 from signoff.presentation.arguments import paths
 from signoff.presentation.compare import patched_files
@@ -31,7 +32,6 @@ _PATCH_VERBS = {"Delete File": "delete", "Move to": "move a file to", "Add File"
 _FETCHERS = ("webfetch", "web_fetch")
 _WEB_SEARCHES = ("websearch", "google_web_search")
 _TELLING_ARGUMENTS = ("command", "url", "query", "pattern", "title", "name")
-_ADDRESS = re.compile(r"\b\w++://\S+")
 _PLAIN_HTTPS = re.compile(r"https://(?=[\w.:-]+(?:[/?#]|$))")
 
 
@@ -68,7 +68,7 @@ def _own_tool(ask: PluginAsk, fields: Sequence[Field], files: "_Files") -> str |
     if tool in _FETCHERS:
         # Gemini CLI has no `url`, and takes its addresses from the prompt.
         texts = [field.text for field in fields if field.label == "url"] or [field.text for field in fields]
-        addresses = [_without_https(address) for text in texts for address in _ADDRESS.findall(text)]
+        addresses = [_without_https(address) for text in texts for address in LINK.findall(text)]
         return f"Fetch {_some(addresses)}" if addresses else None
     if tool in _WEB_SEARCHES and (query := _telling_argument(fields)):
         return f"Search the web for {query}"

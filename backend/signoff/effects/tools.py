@@ -51,7 +51,7 @@ _KEY_END_CHARS = 64
 _COMMAND_KEYS = {"command", "cmd", "commands", "script", "shell_command"}
 _LEAVES_THE_DIRECTORY = re.compile(r"(?:file://)?(?:/(?![/*])|~/|\.\./)[^\n]{1,4096}")
 _MAY_BE_EXPANDED = re.compile(r"\w++://|@[/~.]|\$\{?\w++\}?/")
-_LINK = re.compile(r"\b\w++://\S+")
+LINK = re.compile(r"\b\w++://\S+")
 _PATCHED_FILE = re.compile(r"^[^\S\n]*+\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
 
 
@@ -116,12 +116,12 @@ def _add_command(reading: Reading, text: str, budget: Budget) -> None:
 
 def _add_argument(reading: Reading, key: str, text: str, *, fetches: bool) -> None:
     """One argument of a tool that is not in the table. It is judged by its name and its look."""
-    if _LEAVES_THE_DIRECTORY.fullmatch(text) or (_PATH_KEY.fullmatch(key) and not _LINK.match(text)):
+    if _LEAVES_THE_DIRECTORY.fullmatch(text) or (_PATH_KEY.fullmatch(key) and not LINK.match(text)):
         _add_file(reading, text.removeprefix("file://"), "name")
     elif _URL_KEY.fullmatch(key) or _PATH_KEY.fullmatch(key):
         add_host(reading, Word.of(text.strip()))
     elif fetches:  # Gemini CLI takes its addresses from the prompt.
-        for link in _LINK.findall(text):
+        for link in LINK.findall(text):
             add_host(reading, Word.of(link))
 
 

@@ -22,6 +22,7 @@ from signoff.protocol.approvals import (
     Status,
     Surface,
     Terminal,
+    label_reason,
 )
 from signoff.protocol.facts import Facts
 from signoff.protocol.requests import McpTool
@@ -154,10 +155,7 @@ class Record(Struct, frozen=True, gc=False):
 
     @property
     def reason_label(self) -> str | None:
-        """As `reason`, but `grant` or `rule` where no person decided."""
-        if self.is_automatic:
-            return "grant" if self.grant_id else "rule"
-        return self.reason
+        return label_reason(self.reason, self.grant_id, is_automatic=self.is_automatic)
 
     @property
     def digests(self) -> Digests:

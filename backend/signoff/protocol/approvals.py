@@ -247,10 +247,7 @@ class Approval(Payload, frozen=True, kw_only=True):
 
     @property
     def reason_label(self) -> str | None:
-        """As `reason`, but `grant` or `rule` where no person decided."""
-        if self.is_automatic:
-            return "grant" if self.grant_id else "rule"
-        return self.reason
+        return label_reason(self.reason, self.grant_id, is_automatic=self.is_automatic)
 
     @property
     def waited_ms(self) -> int:
@@ -294,3 +291,10 @@ class Withdrawn(Payload, frozen=True, kw_only=True):
 
 class Watching(Payload, frozen=True, kw_only=True):
     watching: Literal[True]
+
+
+def label_reason(reason: Reason | None, grant_id: str | None, *, is_automatic: bool) -> str | None:
+    """Why an approval ended: its `reason`, or `grant` or `rule` where no person decided."""
+    if is_automatic:
+        return "grant" if grant_id else "rule"
+    return reason
