@@ -27,6 +27,12 @@ PRESS = """async action => {
     const [{title, body, actions}] = await registration.getNotifications();
     return {title, body, buttons: actions.map(each => each.title)};
 }"""
+# Chromium can lose a notification if the list is read while it is being shown, so the tests wait on this count.
+COUNT_SHOWN = """() => {
+    const show = registration.showNotification.bind(registration);
+    self.timesShown = 0;
+    registration.showNotification = (...given) => show(...given).then(() => { self.timesShown++; });
+}"""
 BUTTONS = "registration.getNotifications().then(([shown]) => shown.actions.map(each => each.title))"
 
 
@@ -128,13 +134,17 @@ def test_one_tap_turns_push_on_and_the_worker_shows_replaces_and_answers_notific
         expect(button(page, "Turn off notifications")).to_be_visible()
         push.server_key = page.evaluate("serverKey")
         assert workers[0]["scopeURL"] == f"{gateway.url}/"
+        (worker,) = page.context.service_workers
+        worker.evaluate(COUNT_SHOWN)
 
         def deliver(number):
             origin, message = gateway.url.removesuffix("/gate"), portal.call(push.nth, number)
+            before = worker.evaluate("timesShown")
             devtools.send(
                 "ServiceWorker.deliverPushMessage",
                 {"origin": origin, "registrationId": workers[0]["registrationId"], "data": json.dumps(message)},
             )
+            until(lambda: worker.evaluate("timesShown") > before)
             return until(lambda: message["title"] in str(notifications := page.evaluate(SHOWN)) and notifications)
 
         approval_id = gateway.ask()
@@ -158,7 +168,6 @@ def test_one_tap_turns_push_on_and_the_worker_shows_replaces_and_answers_notific
         expect_accessible(page)
         button(page, "Save").click()
         expect(page.get_by_role("status")).to_contain_text("saved")
-        (worker,) = page.context.service_workers
 
         def ask():
             worker.evaluate("registration.getNotifications().then(all => all.forEach(each => each.close()))")
